@@ -1,0 +1,55 @@
+cmake_minimum_required(VERSION 3.22)
+project(Halyard VERSION 0.1.0 LANGUAGES C)
+
+option(HALYARD_WERROR "Treat compiler warnings in src/ as errors" OFF)
+option(HALYARD_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+include(CTest)
+include(GNUInstallDirs)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+find_package(MPI REQUIRED COMPONENTS C)
+find_package(OpenMP REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc)
+pkg_check_modules(FFTW REQUIRED IMPORTED_TARGET fftw3f)
+
+# What every file of the program and of its tests is built with.
+add_library(halyard_settings INTERFACE)
+target_include_directories(halyard_settings INTERFACE src)
+target_compile_definitions(halyard_settings INTERFACE _GNU_SOURCE HALYARD_VERSION="${PROJECT_VERSION}")
+# A kernel finds its own source by __FILE__, which must therefore be relative to src/.
+target_compile_options(halyard_settings INTERFACE -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/src/= -fno-math-errno
+                                                  -fno-trapping-math)
+target_link_libraries(halyard_settings INTERFACE MPI::MPI_C OpenMP::OpenMP_C PkgConfig::HWLOC PkgConfig::FFTW m)
+if(HALYARD_SANITIZE)
+  target_compile_options(halyard_settings INTERFACE -g -fsanitize=address,undefined -fno-sanitize-recover=all)
+  target_link_options(halyard_settings INTERFACE -fsanitize=address,undefined)
+endif()
+
+set(warnings -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla $<$<BOOL:${HALYARD_WERROR}>:-Werror>)
+
+# Everything but main(). The files under cmake/ add to this list and to the settings.
+file(GLOB library_sources CONFIGURE_DEPENDS src/*/*.c src/backends/cpu/*.c)
+list(FILTER library_sources EXCLUDE REGEX "/app/main\\.c$")
+include(cmake/Backends.cmake OPTIONAL)
+include(cmake/Cases.cmake OPTIONAL)
+
+add_library(halyard_library STATIC ${library_sources})
+target_link_libraries(halyard_library PUBLIC halyard_settings)
+target_compile_options(halyard_library PRIVATE ${warnings})
+
+if(EXISTS ${PROJECT_SOURCE_DIR}/src/app/main.c)
+add_executable(halyard src/app/main.c)
+target_link_libraries(halyard PRIVATE halyard_library)
+target_compile_options(halyard PRIVATE ${warnings})
+install(TARGETS halyard)
+endif()
+
+if(BUILD_TESTING)
+  add_subdirectory(tests)
+endif()

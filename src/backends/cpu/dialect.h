@@ -1,0 +1,113 @@
+// The CPU's dialect of backends/kernel.h. Kernels are compiled with the host code, and their flavour is a value.
+#pragma once
+
+#include "backends/device.h"
+#include "core/kernels/vector.h"
+
+#define UNROLL
+#define NO_UNROLL
+
+typedef unsigned TeamMask;
+
+typedef struct {
+    int index, team;
+    void *scratch;
+} Lane;
+
+// The tests build the kernels a second time with a header that emulates a GPU's teams.
+#ifndef TEAM
+#define TEAM 1
+
+DEVICE TeamMask team_ballot(Lane lane, bool condition)
+{
+    (void)lane;
+    return condition;
+}
+
+// Also makes the team's earlier writes, local and global, visible to all its lanes.
+DEVICE void team_sync(Lane lane)
+{
+    (void)lane;
+}
+
+// The value that lane `source` passed.
+DEVICE int team_shuffle_int(Lane lane, int value, int source)
+{
+    (void)lane, (void)source;
+    return value;
+}
+
+DEVICE float team_shuffle_float(Lane lane, float value, int source)
+{
+    (void)lane, (void)source;
+    return value;
+}
+#endif
+
+DEVICE int bit_count(TeamMask mask)
+{
+    return __builtin_popcount(mask);
+}
+
+// Returns the old value.
+DEVICE int atomic_add_int(int *target, int value)
+{
+    return __atomic_fetch_add(target, value, __ATOMIC_RELAXED);
+}
+
+// Stores the value if the target holds -1, and says whether it did.
+DEVICE bool atomic_claim(int *target, int value)
+{
+    int empty = -1;
+    return __atomic_compare_exchange_n(target, &empty, value, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+}
+
+DEVICE void atomic_add_float(float *target, float value)
+{
+#pragma omp atomic
+    *target += value;
+}
+
+DEVICE void atomic_add_double(double *target, double value)
+{
+#pragma omp atomic
+    *target += value;
+}
+
+DEVICE void atomic_add_vec(Float4 *target, Vec3 value)
+{
+    atomic_add_float(&target->x, value.x);
+    atomic_add_float(&target->y, value.y);
+    atomic_add_float(&target->z, value.z);
+}
+
+DEVICE float fast_rsqrt(float x)
+{
+    return 1 / sqrtf(x);
+}
+
+DEVICE float fast_exp(float x)
+{
+    return expf(x);
+}
+
+#define KERNEL_CODE(function, Args, call, ...)                                                                      \
+    static void function##_run(const void *args, const void *flavour, int first, int end, int index, void *scratch) \
+    {                                                                                                               \
+        const Args own = *(const Args *)args;                                                                       \
+        (void)flavour;                                                                                              \
+        for (Lane lane = {index, first, scratch}; lane.team < end; lane.team++)                                     \
+            call;                                                                                                   \
+    }                                                                                                               \
+    __attribute__((unused)) static const KernelCode function##_code = {.name = #function,                           \
+                                                                       .file = __FILE__,                            \
+                                                                       .args_type = #Args,                          \
+                                                                       .args_bytes = sizeof(Args),                  \
+                                                                       .run = function##_run,                       \
+                                                                       __VA_ARGS__};
+
+#define KERNEL(function, Args) KERNEL_CODE(function, Args, function(lane, &own), .flavour_type = NULL)
+
+#define TUNED_KERNEL(function, Args, Flavour, ...)                                                         \
+    KERNEL_CODE(function, Args, function(lane, &own, *(const Flavour *)flavour), .flavour_type = #Flavour, \
+                .flavour_bytes = sizeof(Flavour), __VA_ARGS__)

@@ -1,0 +1,125 @@
+// A device, as the rest of Halyard sees it: buffers, streams, events, kernels and FFTs, with no physics.
+//
+// The device owns everything that is made on it, and device_close frees it all. Its first failure sticks: later calls
+// do nothing and return NULL, so set-up code runs straight through and asks device_check once. The calls that hand
+// data to the host (stream_wait, stream_read) end the run if the device has failed.
+//
+// A buffer is held as a typed pointer, so that kernel arguments are checked, but to the host it is only a handle:
+// never read through it, and never add to it.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "core/error.h"
+
+typedef struct Backend Backend; // backends/backend.h
+typedef struct Device Device;
+typedef struct Stream Stream;
+typedef struct Event Event;
+typedef struct Kernel Kernel;
+typedef struct Fft Fft;
+
+typedef struct {
+    char name[128];
+    bool gpu;
+    bool synchronous; // work is done when the call that queues it returns
+    int team;         // lanes
+    int processors;   // multiprocessors, or threads
+    size_t memory;    // bytes
+} DeviceInfo;
+
+// The back ends that Halyard knows, the best first, whether or not they work here. NULL after the last.
+const Backend *backend_at(int index);
+const Backend *backend_named(const char *name);
+const char *backend_name(const Backend *backend);
+
+// The number of usable devices. With none, `why` says what is missing.
+int backend_device_count(const Backend *backend, Error *why);
+DeviceInfo backend_device_info(const Backend *backend, int index);
+
+// `threads` is how many a CPU device may use.
+Device *device_open(const Backend *backend, int index, int threads, Error *error);
+void device_close(Device *device);
+const DeviceInfo *device_info(const Device *device);
+bool device_check(const Device *device, Error *error);
+
+// ---- Buffers. New memory holds anything. ----
+
+// Returns a buffer of at least `bytes`: `buffer` itself if it is large enough, or else a new one with room to spare.
+// That waits for the whole device and frees `buffer`, after copying its contents if `keep`. `buffer` may be NULL.
+void *device_reserve(Device *device, void *buffer, size_t bytes, bool keep);
+#define DEVICE_RESERVE(device, buffer, count) \
+    ((buffer) = device_reserve(device, buffer, (size_t)(count) * sizeof *(buffer), false))
+#define DEVICE_EXTEND(device, buffer, count) \
+    ((buffer) = device_reserve(device, buffer, (size_t)(count) * sizeof *(buffer), true))
+
+// The same for page-locked host memory, whose contents are not kept.
+void *device_reserve_pinned(Device *device, void *block, size_t bytes);
+#define PINNED_RESERVE(device, block, count) \
+    ((block) = device_reserve_pinned(device, block, (size_t)(count) * sizeof *(block)))
+
+// A new buffer that holds a copy of `data`, for any stream to read at once.
+void *device_table(Device *device, const void *data, size_t bytes);
+#define DEVICE_TABLE(device, data, count) device_table(device, data, (size_t)(count) * sizeof *(data))
+
+// ---- Streams run their work in order. Only events order one stream against another. ----
+
+Stream *device_stream(Device *device, const char *name, bool urgent);
+Event *device_event(Device *device, const char *name);
+
+void stream_signal(Stream *stream, Event *event);
+// Later work on the stream waits for the latest stream_signal of the event, if there was one.
+void stream_await(Stream *stream, Event *event);
+
+// Offsets are in bytes. These three return at once, so the host memory must be pinned and left alone until they ran.
+void stream_fill(Stream *stream, void *buffer, unsigned char byte, size_t bytes);
+void stream_upload(Stream *stream, void *buffer, size_t offset, const void *pinned, size_t bytes);
+void stream_download(Stream *stream, void *pinned, const void *buffer, size_t offset, size_t bytes);
+
+// These three block until the stream is idle, and take any host memory.
+void stream_wait(Stream *stream);
+void stream_write(Stream *stream, void *buffer, size_t offset, const void *host, size_t bytes);
+void stream_read(Stream *stream, void *host, const void *buffer, size_t offset, size_t bytes);
+
+// ---- Kernels; backends/kernel.h says how to write one. ----
+
+typedef struct {
+    const char *name, *file; // the file's path is relative to src/
+    const char *args_type, *flavour_type;
+    size_t args_bytes, flavour_bytes;
+    size_t scratch_bytes; // local memory per team
+    int block_teams;      // teams that a GPU starts together; 0 for the default
+    int resident_teams;   // teams that a multiprocessor must hold at once, which limits registers; 0 for any
+    // The CPU's form: runs lane `index` of teams first to end - 1.
+    void (*run)(const void *args, const void *flavour, int first, int end, int index, void *scratch);
+} KernelCode;
+
+// Builds a kernel, or finds it in the cache. `flavour` is NULL for a plain KERNEL. Kernels and FFTs that share a
+// label share a row of the timings.
+Kernel *device_kernel(Device *device, const KernelCode *code, const void *flavour, const char *label);
+
+// Queue a kernel with at least `items` lanes, or with exactly `teams` teams. The arguments are copied. A count of 0
+// queues nothing.
+void stream_launch(Stream *stream, Kernel *kernel, int64_t items, const void *args);
+void stream_launch_teams(Stream *stream, Kernel *kernel, int teams, const void *args);
+
+// ---- Three-dimensional real FFTs, out of place and not normalised. ----
+
+// The real grid is float[size[0]][size[1]][size[2]], and the spectrum Float2[size[0]][size[1]][size[2] / 2 + 1].
+Fft *device_fft(Device *device, const int size[3], const char *label);
+void stream_fft_forward(Stream *stream, Fft *fft, void *grid, void *spectrum);
+void stream_fft_backward(Stream *stream, Fft *fft, void *spectrum, void *grid); // destroys the spectrum
+
+// ---- Timings. A few launches of each kernel are timed with events, so that timing costs next to nothing. ----
+
+typedef struct {
+    char label[32];
+    int64_t calls;
+    double seconds; // the mean of the timed calls, times the calls
+} DeviceTiming;
+
+// Waits for the device. Returns the number of rows, in the order in which their labels were first given.
+int device_timings(Device *device, DeviceTiming *rows, int capacity);
+void device_reset_timings(Device *device);

@@ -1,0 +1,110 @@
+// The language of kernels: the subset of C that CUDA and OpenCL also accept, plus one dialect header per back end.
+// Every kernel file includes this header first.
+//
+// A kernel runs on *teams* of TEAM lanes: a warp on CUDA, one lane on a CPU. Teams never wait for each other. All
+// lanes of a team must reach each team_ call together, so a kernel that uses one may not return early by lane.
+//
+//     typedef struct {
+//         GLOBAL float *y;     buffers first, then an Atoms if there is one, then values
+//         int count;
+//     } HalveArgs;
+//
+//     DEVICE void halve(Lane lane, const HalveArgs *args)
+//     {
+//         if (lane_item(lane) < args->count)
+//             args->y[lane_item(lane)] /= 2;
+//     }
+//     KERNEL(halve, HalveArgs)
+//
+// The host file that includes this gets `halve_code`, a KernelCode for device_kernel. A kernel with compile-time
+// choices or local memory takes a third argument, a struct of ints, and ends with
+//
+//     TUNED_KERNEL(name, Args, Flavour, .scratch_bytes = ..., .resident_teams = ...)
+//
+// A dialect defines:
+//     DEVICE, GLOBAL, LOCAL        qualifiers of functions, buffers and local memory
+//     UNROLL, NO_UNROLL            before a loop
+//     TEAM, TeamMask               the width, and an unsigned type with a bit per lane
+//     Lane                         .index within the team, .team, and .scratch, the team's local memory
+//     team_ballot, team_sync, team_shuffle_int, team_shuffle_float, bit_count
+//     atomic_add_int, atomic_claim, atomic_add_float, atomic_add_double, atomic_add_vec
+//     fast_rsqrt, fast_exp         within a few units in the last place; <math.h>'s float functions are there too
+#pragma once
+
+#ifndef KERNEL
+#include "backends/cpu/dialect.h"
+#endif
+
+#include "core/kernels/sums.h"
+#include "core/kernels/vector.h"
+
+// The flavour of a kernel that has no choices.
+typedef struct {
+    int unused;
+} NoFlavour;
+
+// The lane's place in the whole launch.
+DEVICE int lane_item(Lane lane)
+{
+    return lane.team * TEAM + lane.index;
+}
+
+// How many lanes before this one are in the mask.
+DEVICE int team_rank(Lane lane, TeamMask mask)
+{
+    return bit_count(mask & (((TeamMask)1 << lane.index) - 1));
+}
+
+// Every lane gets the sum over its run of `width` lanes, a power of two.
+DEVICE float team_sum_within(Lane lane, float value, int width)
+{
+    UNROLL
+    for (int distance = width / 2; distance > 0; distance /= 2)
+        value += team_shuffle_float(lane, value, lane.index ^ distance);
+    return value;
+}
+
+DEVICE float team_sum(Lane lane, float value)
+{
+    return team_sum_within(lane, value, TEAM);
+}
+
+// Returns the sum over the lanes before this one, and gives every lane the team's total.
+DEVICE int team_scan(Lane lane, int value, int *total)
+{
+    int sum = value;
+    UNROLL
+    for (int distance = 1; distance < TEAM; distance *= 2) {
+        const int below = team_shuffle_int(lane, sum, int_max(lane.index - distance, 0));
+        sum += lane.index >= distance ? below : 0;
+    }
+    *total = team_shuffle_int(lane, sum, TEAM - 1);
+    return sum - value;
+}
+
+// Takes `count` places for this lane at the end of a list, and returns the first. A team's places are adjacent.
+DEVICE int team_append(Lane lane, GLOBAL int *length, int count)
+{
+    int total = 0;
+    const int before = team_scan(lane, count, &total);
+    const int first = lane.index == 0 && total > 0 ? atomic_add_int(length, total) : 0;
+    return team_shuffle_int(lane, first, 0) + before;
+}
+
+// Adds every lane's value to one of the sums of core/kernels/sums.h.
+DEVICE void team_add_sum(Lane lane, GLOBAL double *sums, int which, float value)
+{
+    const float total = team_sum(lane, value);
+    if (lane.index == 0 && total != 0)
+        atomic_add_double(&sums[lane.team % SUM_STRIPES * SUM_COUNT + which], total);
+}
+
+DEVICE void team_add_tensor(Lane lane, GLOBAL double *sums, int which, Tensor value)
+{
+    team_add_sum(lane, sums, which, value.xx);
+    team_add_sum(lane, sums, which + 1, value.yy);
+    team_add_sum(lane, sums, which + 2, value.zz);
+    team_add_sum(lane, sums, which + 3, value.xy);
+    team_add_sum(lane, sums, which + 4, value.xz);
+    team_add_sum(lane, sums, which + 5, value.yz);
+}

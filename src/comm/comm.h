@@ -1,0 +1,39 @@
+// Groups of MPI ranks, and what they do together. All calls but the first four are collective. NULL is the group of
+// this process alone, and needs no MPI.
+#pragma once
+
+#include <stddef.h>
+
+#include "core/error.h"
+
+typedef struct Comm Comm;
+
+// Starts MPI, and returns the group of all ranks. comm_finish destroys it and ends MPI.
+Comm *comm_start(void);
+void comm_finish(Comm *world);
+
+int comm_rank(const Comm *comm);
+int comm_size(const Comm *comm);
+
+// The ranks that are members form a new group, in their old order. The others get NULL.
+Comm *comm_subset(const Comm *comm, bool member);
+// The ranks that share this rank's memory.
+Comm *comm_node(const Comm *comm);
+void comm_destroy(Comm *comm);
+
+// Whether `ok` holds on every rank. If not, every rank gets the error of the first that failed. Call it after any
+// set-up that can fail on some ranks only, so that none goes on to wait for them.
+bool comm_agree(const Comm *comm, bool ok, Error *error);
+
+void comm_sum(const Comm *comm, double *values, int count);
+void comm_broadcast(const Comm *comm, int root, void *data, size_t bytes);
+
+// Every rank gets every rank's item, in rank order.
+void comm_share(const Comm *comm, const void *mine, void *all, size_t bytes);
+
+// Sends counts[r] items to each rank r, from `items`, which is ordered by destination. Returns those that were sent to
+// this rank, ordered by origin, for the caller to free, and leaves their counts in `counts`.
+void *comm_deliver(const Comm *comm, const void *items, size_t item_bytes, int *counts);
+
+// A barrier that leaves the processor to others while it waits.
+void comm_rest(const Comm *comm);

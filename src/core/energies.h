@@ -1,0 +1,21 @@
+// The energies of one step, for the whole system.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "core/kernels/sums.h"
+#include "core/system.h"
+
+typedef struct {
+    int64_t step;
+    double time;
+    double term[TERM_COUNT];
+    double virial[3][3]; // -1/2 the sum of x (x) f
+} Energies;
+
+// GROMACS's name for the term.
+const char *term_name(Term term);
+
+// Whether the system has the term, even if its value is 0.
+bool term_applies(Term term, const System *system);

@@ -1,0 +1,71 @@
+// The atoms of one rank, on its device. Every search sorts them anew into *slots*, eight to a cluster. Slots that pad
+// a cluster hold *fillers*: id -1, no charge, and a place far from every atom.
+//
+// Slots are ordered by *zone*. Bit d of a zone is set for copies of atoms whose home is further up axis d of the
+// domain grid, so zone 0 is the rank's own atoms and zones 1 to 7 are its halo. A rank computes an interaction when
+// the zones of its atoms have no bit in common, which is true on exactly one rank: the eighth-shell scheme.
+//
+// Positions are relative to the centre of the rank's domain. A constraint group is at home on one rank, and whole.
+#pragma once
+
+#include "core/kernels/cell.h"
+
+enum { CLUSTER = 8, ZONES = 8 };
+
+typedef struct {
+    GLOBAL Float4 *xq;       // position and charge
+    GLOBAL Float4 *force;    // kernels add to it atomically; the update takes it and leaves zeros
+    GLOBAL Float4 *velocity; // of zone 0; w is unused
+    GLOBAL int *id, *kind;   // see core/system.h
+    GLOBAL int *directory;   // a hash table of slots, keyed by id; -1 where empty
+    GLOBAL Cell *cell;
+    GLOBAL double *sums; // see core/kernels/sums.h
+
+    int directory_mask; // its size, a power of two, less 1
+    int split_axes;     // bit d is set if axis d has several domains
+    int zone_end[ZONES];
+} Atoms;
+
+// An atom between ranks, or before it has a slot.
+typedef struct __attribute__((aligned(16))) {
+    Vec3 x;
+    int id;
+    Vec3 v;
+    int kind;
+} AtomRecord;
+
+DEVICE int atoms_home_slots(const Atoms *atoms)
+{
+    return atoms->zone_end[0];
+}
+
+DEVICE int atoms_slots(const Atoms *atoms)
+{
+    return atoms->zone_end[ZONES - 1];
+}
+
+DEVICE int atoms_zone(const Atoms *atoms, int slot)
+{
+    int zone = 0;
+    for (int z = 0; z < ZONES - 1; z++)
+        zone += slot >= atoms->zone_end[z];
+    return zone;
+}
+
+// The directory uses double hashing. The first probe is the id itself, so neighbours in a molecule share cache lines
+// and a single rank has no collisions; the odd stride breaks up runs of ids that do collide.
+DEVICE int directory_probe(const Atoms *atoms, int id, int attempt)
+{
+    const unsigned stride = ((unsigned)id * 2654435761U >> 7) | 1U;
+    return (int)(((unsigned)id + (unsigned)attempt * stride) & (unsigned)atoms->directory_mask);
+}
+
+// The slot of atom `id`, or -1 if this rank has no copy of it. A rank never has two.
+DEVICE int atoms_find(const Atoms *atoms, int id)
+{
+    for (int attempt = 0;; attempt++) {
+        const int slot = atoms->directory[directory_probe(atoms, id, attempt)];
+        if (slot < 0 || atoms->id[slot] == id)
+            return slot;
+    }
+}

@@ -1,0 +1,36 @@
+// The energy terms, in the log's order, and the sums that kernels build on an energy step.
+#pragma once
+
+typedef enum {
+    TERM_BOND,
+    TERM_ANGLE,
+    TERM_PROPER,
+    TERM_PERIODIC_IMPROPER,
+    TERM_LJ_14,
+    TERM_COULOMB_14,
+    TERM_LJ,
+    TERM_COULOMB,
+    TERM_COULOMB_MESH,
+    TERM_POTENTIAL, // the sum of all before it
+    TERM_KINETIC,
+    TERM_TOTAL,
+    TERM_CONSERVED,
+    TERM_TEMPERATURE,
+    TERM_PRESSURE,
+    TERM_CONSTRAINT_RMSD,
+    TERM_COUNT
+} Term;
+
+// One stripe of Atoms.sums. It begins with the terms before TERM_POTENTIAL. A tensor takes six places, in the order
+// of Tensor.
+enum {
+    // The sum of x (x) f, which is -2 times the virial. Each interaction adds its own part, from differences of
+    // positions, so neither periodic images nor halos need any care.
+    SUM_MOMENT = TERM_POTENTIAL,
+    // The sum of m v (x) v over the half steps before and after, which is 4 times the step's kinetic tensor.
+    SUM_KINETIC = SUM_MOMENT + 6,
+    SUM_CONSTRAINT_ERROR = SUM_KINETIC + 6, // squared relative errors of the LINCS constraints
+    SUM_COUNT,
+    // Teams take turns over the stripes, because atomic additions to one address run one at a time.
+    SUM_STRIPES = 64
+};

@@ -1,0 +1,13 @@
+// Frames in GROMACS's formats. Arrays hold every atom of the system, by id. The caller opens the file, and learns of a
+// failed write from ferror and fclose.
+#pragma once
+
+#include <stdio.h>
+
+#include "core/system.h"
+
+// One single-precision .trr frame of the system's first step, with its starting positions and these forces.
+void output_write_forces(FILE *file, const System *system, float (*forces)[3]);
+
+// A .gro configuration. It moves atoms of `x` by cell vectors so that molecules are whole.
+void output_write_configuration(FILE *file, const System *system, float (*x)[3], float (*v)[3]);

@@ -1,0 +1,15 @@
+#include "support/testing.h"
+
+void check_near(double got, double want, double limit, const char *what, const char *file, int line)
+{
+    if (fabs(got - want) <= limit)
+        return;
+    print_error("%s is %.9g, should be %.9g within %.3g\n", what, got, want, limit);
+    _fail(file, line);
+}
+
+double random_between(uint64_t *state, double low, double high)
+{
+    *state = *state * 6364136223846793005U + 1442695040888963407U;
+    return low + (high - low) * ldexp((double)(*state >> 11), -53);
+}
