@@ -53,9 +53,6 @@ typedef struct {
     char notes[8][256]; // choices that the user did not expect, a sentence each
 } RunPlan;
 
-// Chooses roles and devices as a run with a mesh would, without opening any. `places` has room for every rank.
-bool simulation_place(const RunOptions *options, const Comm *world, RankPlace *places, Error *error);
-
 typedef struct Simulation Simulation;
 
 // The system, the options' strings and the group must outlive the simulation.
