@@ -1,0 +1,341 @@
+// The energy-drift estimate of Pall and Hess, Comput. Phys. Commun. 184, 2641 (2013).
+//
+// Atoms fly freely while a list is in use, so the distance of a pair changes by a Gaussian of some width s. With a
+// buffer b, the pairs that began outside the list and are now a depth d inside the cut-off number
+// 4 pi r^2 density Q((b + d)/s) per unit of d, where Q is the Gaussian's tail. The energy of each is a Taylor series
+// in d about the cut-off, and integrating d^n/n! against Q gives s^(n+1) Q_(n+1)(b/s), with Q_k the k-th repeated
+// integral of Q. The drift is that missed energy over the life of the list. Errors of opposite sign are never allowed
+// to cancel.
+#include "nbnxm/verlet_buffer.h"
+
+#include <math.h>
+
+#include "core/memory.h"
+#include "core/units.h"
+
+enum { ORDERS = 4 }; // the potential and its first three derivatives
+enum { CLUSTER_ATOMS = 8 };
+
+// How an atom moves: with a centre of mass, and around it on an arm. Speeds are variances along one axis, in (nm/ps)^2.
+typedef struct {
+    double centre_speed, turning_speed, arm;
+} Motion;
+
+struct VerletBuffer {
+    double cutoff, dt;
+    double mean_density, local_density;
+    int motion_count;
+    Motion *motions;
+    // [a * motion_count + b][n]: the mean over all pairs of atoms of |d^n V/dr^n| at the cut-off, counting only the
+    // pairs whose atoms have motions a and b.
+    double (*derivatives)[ORDERS];
+};
+
+// Atoms that the estimate cannot tell apart.
+typedef struct {
+    int motion, lj_type;
+    double charge, share; // the share of all atoms
+} AtomClass;
+
+// ---- The state of the system ----
+
+// A system at rest with no thermostat heats up by an amount that cannot be known beforehand. One that was cut out of
+// a run at room temperature reaches about 150 K, so 500 K leaves room for much strain.
+static double expected_temperature(const System *system)
+{
+    const Settings *settings = &system->settings;
+    const double at_rest = 1, assumed = 500;
+    if (settings->thermostat != THERMOSTAT_NONE && settings->temperature > at_rest)
+        return settings->temperature;
+
+    int *kinds = system_tile_kinds(system);
+    double twice_kinetic = 0;
+    for (int i = 0; i < system->tile_atoms; i++)
+        for (int d = 0; d < 3; d++)
+            twice_kinetic += system->kinds[kinds[i]].mass * system->v[i][d] * system->v[i][d];
+    free(kinds);
+    const double temperature = twice_kinetic * system_tile_count(system) / (BOLTZMANN * settings->degrees_of_freedom);
+    return isfinite(temperature) && temperature > at_rest ? temperature : assumed;
+}
+
+static int compare_cells(const void *a, const void *b)
+{
+    const int64_t first = *(const int64_t *)a, second = *(const int64_t *)b;
+    return (first > second) - (first < second);
+}
+
+// The density that the average atom finds around itself, in cells about a cut-off wide. Vacuum does not lower it.
+static double local_density(const System *system)
+{
+    double cells[3], cell_volume = box_volume(&system->box);
+    for (int d = 0; d < 3; d++) {
+        const double fitting = system->box.vector[d][d] / system->tiles[d] / system->settings.cutoff;
+        cells[d] = fmin(fmax(floor(fitting), 1), 1e6);
+        cell_volume /= cells[d] * system->tiles[d];
+    }
+    int64_t *cell = NEW(int64_t, system->tile_atoms);
+    for (int i = 0; i < system->tile_atoms; i++) {
+        double fraction[3];
+        box_to_fractions(&system->box, system->x[i], fraction);
+        for (int d = 0; d < 3; d++) {
+            const double in_tiles = fraction[d] * system->tiles[d];
+            cell[i] =
+                cell[i] * (int64_t)cells[d] + (int64_t)fmin((in_tiles - floor(in_tiles)) * cells[d], cells[d] - 1);
+        }
+    }
+    qsort(cell, system->tile_atoms, sizeof *cell, compare_cells);
+    double pairs = 0;
+    for (int i = 0, first = 0; i < system->tile_atoms; i++) {
+        if (cell[i] != cell[first])
+            first = i;
+        pairs += i - first;
+    }
+    free(cell);
+    return 2 * pairs / system->tile_atoms / cell_volume;
+}
+
+// ---- Classes of atoms ----
+
+// An atom that is constrained to a heavier one turns about their centre of mass. Other constraints only slow it
+// further, and the heavier atom gains too little to matter, so both are left out.
+static void constrain_motion(Motion *motion, double mass, double partner_mass, double length, double kt)
+{
+    const double total = mass + partner_mass;
+    if (partner_mass > mass && kt / total < motion->centre_speed)
+        *motion = (Motion){kt / total, kt / mass - kt / total, length * partner_mass / total};
+}
+
+// The motion of each atom of a molecule type. The caller frees the array.
+static Motion *molecule_motions(const System *system, const MoleculeType *type, double kt)
+{
+    const AtomKind *kinds = &system->kinds[type->first_kind];
+    Motion *motions = NEW(Motion, type->atoms);
+    for (int i = 0; i < type->atoms; i++)
+        motions[i].centre_speed = kt / kinds[i].mass;
+    for (InteractionType t = INTERACTION_CONSTRAINT; t <= INTERACTION_SETTLE; t++)
+        for (int n = 0; n < type->interactions[t].count; n++) {
+            const Interaction *item = &type->interactions[t].item[n];
+            const double length = system->parameters[item->parameters].value[0];
+            for (int k = 1; k < interaction_atoms(t); k++) {
+                const int i = item->atom[0], j = item->atom[k];
+                constrain_motion(&motions[i], kinds[i].mass, kinds[j].mass, length, kt);
+                constrain_motion(&motions[j], kinds[j].mass, kinds[i].mass, length, kt);
+            }
+        }
+    return motions;
+}
+
+static bool similar(double a, double b)
+{
+    return fabs(a - b) <= 0.05 * fmax(a, b);
+}
+
+// Similar motions share an entry, which takes the larger of each figure. A protein in water has about ten.
+static int find_motion(VerletBuffer *buffer, Motion motion)
+{
+    for (int m = 0; m < buffer->motion_count; m++) {
+        Motion *known = &buffer->motions[m];
+        if (similar(known->centre_speed, motion.centre_speed) && similar(known->turning_speed, motion.turning_speed) &&
+            similar(known->arm, motion.arm)) {
+            *known = (Motion){fmax(known->centre_speed, motion.centre_speed),
+                              fmax(known->turning_speed, motion.turning_speed), fmax(known->arm, motion.arm)};
+            return m;
+        }
+    }
+    RESIZE(buffer->motions, buffer->motion_count + 1);
+    buffer->motions[buffer->motion_count] = motion;
+    return buffer->motion_count++;
+}
+
+// Fills the buffer's motions and `classes`, which has room for every kind. Returns the number of classes.
+static int classify_atoms(VerletBuffer *buffer, const System *system, AtomClass *classes)
+{
+    const double kt = BOLTZMANN * expected_temperature(system);
+    int count = 0;
+    for (int t = 0; t < system->molecule_type_count; t++) {
+        const MoleculeType *type = &system->molecule_types[t];
+        double copies = 0;
+        for (int b = 0; b < system->block_count; b++)
+            copies += system->blocks[b].type == t ? system->blocks[b].copies : 0;
+        Motion *motions = molecule_motions(system, type, kt);
+        for (int i = 0; i < type->atoms; i++) {
+            const AtomKind *kind = &system->kinds[type->first_kind + i];
+            const AtomClass atom = {find_motion(buffer, motions[i]), kind->lj_type, kind->charge, 0};
+            int c = 0;
+            while (c < count && (classes[c].charge != atom.charge || classes[c].lj_type != atom.lj_type ||
+                                 classes[c].motion != atom.motion))
+                c++;
+            if (c == count)
+                classes[count++] = atom;
+            classes[c].share += copies / system->tile_atoms;
+        }
+        free(motions);
+    }
+    return count;
+}
+
+// ---- The potential at the cut-off ----
+
+// Of r^-power.
+static void power_derivatives(int power, double r, bool shifted, double derivative[ORDERS])
+{
+    derivative[0] = pow(r, -power);
+    for (int n = 1; n < ORDERS; n++)
+        derivative[n] = -derivative[n - 1] * (power + n - 1) / r;
+    if (shifted)
+        derivative[0] = 0;
+}
+
+// Of two unit charges.
+static void coulomb_derivatives(const System *system, double derivative[ORDERS])
+{
+    const CoulombConstants c = system_coulomb_constants(system);
+    const double r = system->settings.cutoff, beta2 = c.beta * c.beta;
+    // With u = erfc(beta r) + k_rf r^3 and V = u/r, Leibniz's rule gives r V^(n) = u^(n) - n V^(n-1).
+    const double slope = -2 * c.beta / sqrt(PI) * exp(-beta2 * r * r);
+    const double u[ORDERS] = {erfc(c.beta * r) + c.k_rf * r * r * r, slope + 3 * c.k_rf * r * r,
+                              -2 * beta2 * r * slope + 6 * c.k_rf * r,
+                              2 * beta2 * (2 * beta2 * r * r - 1) * slope + 6 * c.k_rf};
+    derivative[0] = c.factor * u[0] / r;
+    for (int n = 1; n < ORDERS; n++)
+        derivative[n] = (c.factor * u[n] - n * derivative[n - 1]) / r;
+    derivative[0] -= c.factor * c.shift;
+}
+
+static void sum_derivatives(VerletBuffer *buffer, const System *system, const AtomClass *classes, int count)
+{
+    double coulomb[ORDERS], dispersion[ORDERS], repulsion[ORDERS];
+    coulomb_derivatives(system, coulomb);
+    power_derivatives(6, buffer->cutoff, system->settings.lj_shift, dispersion);
+    power_derivatives(12, buffer->cutoff, system->settings.lj_shift, repulsion);
+    for (const AtomClass *a = classes; a < classes + count; a++)
+        for (const AtomClass *b = classes; b < classes + count; b++) {
+            const LennardJones lj = system->lj[a->lj_type * system->lj_types + b->lj_type];
+            double *sum = buffer->derivatives[a->motion * buffer->motion_count + b->motion];
+            for (int n = 0; n < ORDERS; n++)
+                sum[n] += a->share * b->share *
+                          fabs(a->charge * b->charge * coulomb[n] + lj.c12 * repulsion[n] - lj.c6 * dispersion[n]);
+        }
+}
+
+VerletBuffer *verlet_buffer_create(const System *system)
+{
+    VerletBuffer *buffer = NEW(VerletBuffer, 1);
+    buffer->cutoff = system->settings.cutoff;
+    buffer->dt = system->settings.dt;
+    buffer->mean_density = system_atom_count(system) / box_volume(&system->box);
+    buffer->local_density = fmax(buffer->mean_density, local_density(system));
+
+    AtomClass *classes = NEW(AtomClass, system->kind_count);
+    const int count = classify_atoms(buffer, system, classes);
+    buffer->derivatives =
+        memory_allocate((size_t)buffer->motion_count * buffer->motion_count, sizeof *buffer->derivatives);
+    sum_derivatives(buffer, system, classes, count);
+    free(classes);
+    return buffer;
+}
+
+void verlet_buffer_destroy(VerletBuffer *buffer)
+{
+    if (!buffer)
+        return;
+    free(buffer->motions);
+    free(buffer->derivatives);
+    free(buffer);
+}
+
+// ---- The drift ----
+
+// A j-atom is listed if it is within the radius of any atom of an i-cluster, so a pair that is a distance e beyond
+// the radius is missed only with a chance of at most `at_radius + slope * e`. Shares measured for clusters cut from
+// columns of side cbrt(8/density), with this bound in brackets:
+//
+//              atoms/nm^3  radius  e = 0.01     0.05         0.09 nm
+//     water    100         0.7     0.22 (0.26)  0.32 (0.37)  0.43 (0.47)
+//     water    100         1.0     0.20 (0.23)  0.29 (0.34)  0.40 (0.45)
+//     water    100         1.4     0.18 (0.21)  0.27 (0.32)  0.38 (0.43)
+//     gas      10          1.0     0.25 (0.29)  0.29 (0.34)  0.35 (0.39)
+//     gas      1           1.0     0.36 (0.45)  0.40 (0.47)  0.43 (0.49)
+typedef struct {
+    double at_radius, slope;
+} MissedShare;
+
+// In an uneven system, each part of the bound takes the density that is worse for it.
+static MissedShare missed_share(const VerletBuffer *buffer)
+{
+    return (MissedShare){0.14 + 0.15 * cbrt(CLUSTER_ATOMS / buffer->mean_density) / buffer->cutoff,
+                         1.15 / cbrt(CLUSTER_ATOMS / buffer->local_density)};
+}
+
+// An atom that turns cannot move along its arm, so its displacement along the line of a pair depends on the angle
+// between the two. Gauss-Legendre quadrature in the cosine averages over that angle.
+static const struct {
+    double sine_squared, weight;
+} orientations[] = {{0.884413, 0.652145}, {0.258444, 0.347855}};
+
+// Of the displacement along the line of a pair. Turning levels off at 2/3 arm^2 in the mean over orientations, which
+// is the variance between two unrelated directions of the arm.
+static double displacement_variance(const Motion *motion, int orientation, double time)
+{
+    const double arc = motion->turning_speed * time * time;
+    const double chord = motion->arm > 0 ? arc / (1 + arc / (motion->arm * motion->arm)) : 0;
+    return motion->centre_speed * time * time + orientations[orientation].sine_squared * chord;
+}
+
+// The energy that one atom misses with partners of unit density, whose distances have changed by `width`.
+static double missed_energy(const double derivative[ORDERS], double width, double cutoff, double margin,
+                            MissedShare share)
+{
+    const double x = margin / width;
+    if (x > 10)
+        return 0;
+    // k Q_k = Q_(k-2) - x Q_(k-1), where Q_(-1) is the Gaussian itself.
+    double tail[ORDERS + 2] = {erfc(x / sqrt(2)) / 2};
+    tail[1] = exp(-x * x / 2) / sqrt(2 * PI) - x * tail[0];
+    for (int k = 2; k < LENGTH(tail); k++)
+        tail[k] = (tail[k - 2] - x * tail[k - 1]) / k;
+
+    // Weighting each pair by how far beyond the radius it began turns Q_(n+1) into width Q_(n+2).
+    double energy = 0, power = width;
+    for (int n = 0; n < ORDERS; n++, power *= width)
+        energy += derivative[n] * power *
+                  fmin(tail[n + 1], share.at_radius * tail[n + 1] + share.slope * width * tail[n + 2]);
+    // Missed pairs begin within about one width of the radius.
+    const double r = cutoff + margin + width;
+    return 4 * PI * r * r * energy;
+}
+
+// In kJ/mol/ps per atom, with a list that reaches `margin` beyond the cut-off.
+static double drift(const VerletBuffer *buffer, int age, double margin)
+{
+    const MissedShare share = missed_share(buffer);
+    const double time = age * buffer->dt;
+    double energy = 0;
+    for (int a = 0; a < buffer->motion_count; a++)
+        for (int b = 0; b <= a; b++)
+            for (int i = 0; i < LENGTH(orientations); i++)
+                for (int j = 0; j < LENGTH(orientations); j++) {
+                    const double width = sqrt(displacement_variance(&buffer->motions[a], i, time) +
+                                              displacement_variance(&buffer->motions[b], j, time));
+                    const double *derivative = buffer->derivatives[a * buffer->motion_count + b];
+                    energy += (a == b ? 0.5 : 1) * orientations[i].weight * orientations[j].weight *
+                              missed_energy(derivative, width, buffer->cutoff, margin, share);
+                }
+    return buffer->local_density * energy / ((age + 1) * buffer->dt);
+}
+
+double verlet_buffer_radius(const VerletBuffer *buffer, int age, double tolerance)
+{
+    if (age == 0 || drift(buffer, age, 0) <= tolerance)
+        return buffer->cutoff;
+    const double resolution = 0.0005; // nm
+    double low = 0, high = 0.128;
+    while (drift(buffer, age, high) > fmax(tolerance, 0)) {
+        low = high;
+        high *= 2;
+    }
+    for (double step = (high - low) / 2; step >= resolution; step /= 2)
+        if (drift(buffer, age, high - step) <= tolerance)
+            high -= step;
+    return buffer->cutoff + high;
+}
