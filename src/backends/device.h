@@ -2,7 +2,8 @@
 //
 // The device owns everything that is made on it, and device_close frees it all. Its first failure sticks: later calls
 // do nothing and return NULL, so set-up code runs straight through and asks device_check once. The calls that hand
-// data to the host (stream_wait, stream_read) end the run if the device has failed.
+// data to the host (stream_wait, stream_read) end the run if the device has failed. So that a run gets that far, a
+// failed device still hands out streams and pinned memory.
 //
 // A buffer is held as a typed pointer, so that kernel arguments are checked, but to the host it is only a handle:
 // never read through it, and never add to it.

@@ -1,0 +1,116 @@
+// Device buffers and pinned memory: their sizes, growth and release.
+#include "backends/internal.h"
+
+#include "core/memory.h"
+
+typedef struct {
+    Object object;
+    size_t bytes;
+    bool stand_in; // ordinary host memory, which a failed device hands out for pinned
+} Block;
+
+// Fibonacci hashing: the top bits of the product depend on all bits of an aligned address.
+static Object **bucket_of(Device *device, const void *handle)
+{
+    return &device->memory[(uint64_t)(uintptr_t)handle * 0x9E3779B97F4A7C15U >> (64 - MEMORY_BUCKET_BITS)];
+}
+
+static Block *find(Device *device, ObjectKind kind, const void *handle)
+{
+    for (Object *object = *bucket_of(device, handle); object; object = object->next)
+        if (object->handle == handle && object->kind == kind)
+            return (Block *)object;
+    error_abort("%p is not %s of this device", handle, kind == OBJECT_BUFFER ? "a buffer" : "pinned memory");
+}
+
+static void *allocate(Device *device, ObjectKind kind, size_t bytes)
+{
+    Context *context = &device->context;
+    bytes = bytes ? bytes : 1;
+    void *handle = context->failed ? NULL : device->backend->create_memory(context, kind, bytes);
+    if (!handle && kind == OBJECT_BUFFER) {
+        context_fail(context, "out of memory on %s: asked for %zu bytes with %.1f MB in use, of %.1f MB",
+                     device->info.name, bytes, 1e-6 * (double)device->buffer_bytes, 1e-6 * (double)device->info.memory);
+        return NULL;
+    }
+    if (!handle)
+        context_fail(context, "out of page-locked host memory: asked for %zu bytes", bytes);
+
+    Block *block = NEW(Block, 1);
+    block->bytes = bytes;
+    block->stand_in = !handle;
+    handle = handle ? handle : memory_allocate(bytes, 1);
+    Object **bucket = bucket_of(device, handle);
+    block->object = (Object){*bucket, kind, handle};
+    *bucket = &block->object;
+    device->buffer_bytes += kind == OBJECT_BUFFER ? bytes : 0;
+    return handle;
+}
+
+static void release(Device *device, Block *block)
+{
+    const Object object = block->object;
+    Object **link = bucket_of(device, object.handle);
+    while (*link != &block->object)
+        link = &(*link)->next;
+    *link = object.next;
+
+    if (block->stand_in)
+        free(object.handle);
+    else
+        device->backend->destroy(&device->context, object.kind, object.handle);
+    device->buffer_bytes -= object.kind == OBJECT_BUFFER ? block->bytes : 0;
+    free(block);
+}
+
+// A fifth more than asked, so that counts which wander from search to search seldom cost a wait for the device.
+static size_t with_spare(size_t bytes)
+{
+    return bytes > SIZE_MAX / 2 ? bytes : bytes + bytes / 5;
+}
+
+static void *reserve(Device *device, ObjectKind kind, void *handle, size_t bytes, bool keep)
+{
+    if (!handle)
+        return allocate(device, kind, with_spare(bytes));
+    Block *old = find(device, kind, handle);
+    if (bytes <= old->bytes)
+        return handle;
+
+    device_wait(device);
+    if (!keep) {
+        release(device, old); // first, so that the two never need room at once
+        return allocate(device, kind, with_spare(bytes));
+    }
+    void *larger = allocate(device, kind, with_spare(bytes));
+    if (larger) {
+        device->backend->copy(&device->context, device->chores->object.handle, larger, handle, old->bytes);
+        device->backend->wait(&device->context, device->chores->object.handle);
+    }
+    release(device, old);
+    return larger;
+}
+
+void *device_reserve(Device *device, void *buffer, size_t bytes, bool keep)
+{
+    return device->context.failed ? NULL : reserve(device, OBJECT_BUFFER, buffer, bytes, keep);
+}
+
+void *device_reserve_pinned(Device *device, void *block, size_t bytes)
+{
+    return reserve(device, OBJECT_PINNED, block, bytes, false);
+}
+
+void *device_table(Device *device, const void *data, size_t bytes)
+{
+    void *buffer = allocate(device, OBJECT_BUFFER, bytes);
+    stream_write(device->chores, buffer, 0, data, bytes);
+    return buffer;
+}
+
+void device_free_memory(Device *device)
+{
+    for (int bucket = 0; bucket < LENGTH(device->memory); bucket++)
+        while (device->memory[bucket])
+            release(device, (Block *)device->memory[bucket]);
+}

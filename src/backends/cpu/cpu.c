@@ -1,0 +1,229 @@
+// The CPU as a device. Work is done when it is queued, so streams and events have nothing to do.
+#include <fftw3.h>
+#include <omp.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "backends/backend.h"
+#include "backends/cpu/dialect.h"
+#include "core/memory.h"
+
+// The tests' emulation of wider teams has its own way to run them.
+#ifndef RUN_TEAMS
+#define RUN_TEAMS(code, args, flavour, first, end, scratch) (code)->run(args, flavour, first, end, 0, scratch)
+#endif
+
+enum {
+    CACHE_LINE = 64,
+    CHUNKS_PER_THREAD = 8 // enough to even out teams of unequal cost, and few enough that taking one costs nothing
+};
+
+typedef struct {
+    int threads;
+} Cpu;
+
+typedef struct {
+    KernelCode code;
+    void *flavour;
+    char *scratch; // whole cache lines for each thread
+} CpuKernel;
+
+typedef struct {
+    fftwf_plan forward, backward;
+} CpuFft;
+
+static int threads_of(const Context *context)
+{
+    return ((const Cpu *)context->state)->threads;
+}
+
+static size_t whole_lines(size_t bytes)
+{
+    return (bytes + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+}
+
+static int cpu_device_count(Error *why)
+{
+    (void)why;
+    return 1;
+}
+
+static DeviceInfo cpu_device_info(int index, int threads)
+{
+    (void)index;
+    DeviceInfo info = {.name = "CPU",
+                       .synchronous = true,
+                       .team = TEAM,
+                       .processors = threads > 0 ? threads : omp_get_num_procs(),
+                       .memory = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE)};
+    FILE *file = fopen("/proc/cpuinfo", "r");
+    if (file) {
+        char line[256];
+        while (fgets(line, sizeof line, file) && sscanf(line, "model name : %127[^\n]", info.name) != 1)
+            continue;
+        fclose(file);
+    }
+    return info;
+}
+
+static void cpu_open(Context *context, int index, int threads)
+{
+    (void)index;
+    if (!fftwf_init_threads()) {
+        context_fail(context, "FFTW could not start its threads");
+        return;
+    }
+    Cpu *cpu = NEW(Cpu, 1);
+    cpu->threads = threads > 0 ? threads : omp_get_num_procs();
+    context->state = cpu;
+}
+
+static void cpu_close(Context *context)
+{
+    free(context->state);
+}
+
+static void *cpu_create_memory(Context *context, ObjectKind kind, size_t bytes)
+{
+    (void)context, (void)kind;
+    void *block = NULL;
+    return posix_memalign(&block, CACHE_LINE, bytes) == 0 ? block : NULL;
+}
+
+static void *cpu_create_stream_or_event(Context *context, const char *name, bool option)
+{
+    (void)name, (void)option;
+    return context; // any handle will do
+}
+
+static void *cpu_create_kernel(Context *context, const KernelCode *code, const void *flavour)
+{
+    const size_t scratch_bytes = whole_lines(code->scratch_bytes) * (size_t)threads_of(context);
+    char *scratch = scratch_bytes ? cpu_create_memory(context, OBJECT_BUFFER, scratch_bytes) : NULL;
+    if (scratch_bytes && !scratch) {
+        context_fail(context, "out of memory: kernel %s asked for %zu bytes", code->name, scratch_bytes);
+        return NULL;
+    }
+    CpuKernel *kernel = NEW(CpuKernel, 1);
+    *kernel = (CpuKernel){*code, memory_allocate(code->flavour_bytes, 1), scratch};
+    if (flavour)
+        memcpy(kernel->flavour, flavour, code->flavour_bytes);
+    return kernel;
+}
+
+static void cpu_destroy(Context *context, ObjectKind kind, void *handle)
+{
+    (void)context;
+    if (kind == OBJECT_STREAM || kind == OBJECT_EVENT)
+        return;
+    if (kind == OBJECT_KERNEL) {
+        free(((CpuKernel *)handle)->flavour);
+        free(((CpuKernel *)handle)->scratch);
+    } else if (kind == OBJECT_FFT) {
+        fftwf_destroy_plan(((CpuFft *)handle)->forward);
+        fftwf_destroy_plan(((CpuFft *)handle)->backward);
+    }
+    free(handle);
+}
+
+static void *cpu_create_fft(Context *context, const int size[3])
+{
+    // FFTW_ESTIMATE never touches the arrays: it learns from them only that they are aligned and distinct.
+    _Alignas(CACHE_LINE) float grid[1];
+    _Alignas(CACHE_LINE) fftwf_complex spectrum[1];
+    fftwf_plan_with_nthreads(threads_of(context));
+    CpuFft *fft = NEW(CpuFft, 1);
+    fft->forward = fftwf_plan_dft_r2c(3, size, grid, spectrum, FFTW_ESTIMATE);
+    fft->backward = fftwf_plan_dft_c2r(3, size, spectrum, grid, FFTW_ESTIMATE);
+    if (fft->forward && fft->backward)
+        return fft;
+    context_fail(context, "FFTW has no plan for a grid of %d x %d x %d", size[0], size[1], size[2]);
+    cpu_destroy(context, OBJECT_FFT, fft);
+    return NULL;
+}
+
+static void cpu_fill(Context *context, void *stream, void *buffer, unsigned char byte, size_t bytes)
+{
+    (void)context, (void)stream;
+    memset(buffer, byte, bytes);
+}
+
+static void cpu_copy(Context *context, void *stream, void *to, const void *from, size_t bytes)
+{
+    (void)context, (void)stream;
+    memcpy(to, from, bytes);
+}
+
+static void cpu_upload(Context *context, void *stream, void *buffer, size_t offset, const void *host, size_t bytes)
+{
+    cpu_copy(context, stream, (char *)buffer + offset, host, bytes);
+}
+
+static void cpu_download(Context *context, void *stream, void *host, const void *buffer, size_t offset, size_t bytes)
+{
+    cpu_copy(context, stream, host, (const char *)buffer + offset, bytes);
+}
+
+static void cpu_launch(Context *context, void *stream, void *handle, int teams, const void *args)
+{
+    (void)stream;
+    const CpuKernel *kernel = handle;
+    const int threads = threads_of(context);
+    if (threads == 1 || teams == 1) {
+        RUN_TEAMS(&kernel->code, args, kernel->flavour, 0, teams, kernel->scratch);
+        return;
+    }
+    const int64_t chunks = int_min(teams, threads * CHUNKS_PER_THREAD);
+    const size_t stride = whole_lines(kernel->code.scratch_bytes);
+#pragma omp parallel for num_threads(threads) schedule(dynamic)
+    for (int64_t chunk = 0; chunk < chunks; chunk++) {
+        const int first = (int)(teams * chunk / chunks), end = (int)(teams * (chunk + 1) / chunks);
+        char *scratch = stride ? kernel->scratch + stride * (size_t)omp_get_thread_num() : NULL;
+        RUN_TEAMS(&kernel->code, args, kernel->flavour, first, end, scratch);
+    }
+}
+
+static void cpu_transform(Context *context, void *stream, void *handle, bool forward, void *grid, void *spectrum)
+{
+    (void)stream;
+    const CpuFft *fft = handle;
+    omp_set_num_threads(threads_of(context)); // FFTW's loops take the default number
+    if (forward)
+        fftwf_execute_dft_r2c(fft->forward, grid, spectrum);
+    else
+        fftwf_execute_dft_c2r(fft->backward, spectrum, grid);
+}
+
+static void cpu_signal_or_await(Context *context, void *stream, void *event)
+{
+    (void)context, (void)stream, (void)event;
+}
+
+static void cpu_wait(Context *context, void *stream)
+{
+    (void)context, (void)stream;
+}
+
+const Backend cpu_backend = {
+    .name = "cpu",
+    .device_count = cpu_device_count,
+    .device_info = cpu_device_info,
+    .open = cpu_open,
+    .close = cpu_close,
+    .create_memory = cpu_create_memory,
+    .create_stream = cpu_create_stream_or_event,
+    .create_event = cpu_create_stream_or_event,
+    .create_kernel = cpu_create_kernel,
+    .create_fft = cpu_create_fft,
+    .destroy = cpu_destroy,
+    .fill = cpu_fill,
+    .copy = cpu_copy,
+    .upload = cpu_upload,
+    .download = cpu_download,
+    .launch = cpu_launch,
+    .transform = cpu_transform,
+    .signal = cpu_signal_or_await,
+    .await = cpu_signal_or_await,
+    .wait = cpu_wait,
+};

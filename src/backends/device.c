@@ -1,0 +1,132 @@
+// A device's life, and the making of its streams, events, kernels and FFTs.
+#include "backends/internal.h"
+
+#include <stdio.h>
+
+#include "core/memory.h"
+
+Device *device_open(const Backend *backend, int index, int threads, Error *error)
+{
+    const int count = backend->device_count(error);
+    if (count == 0)
+        return NULL;
+    if (index < 0 || index >= count) {
+        error_set(error, STATUS_BAD_INPUT, "there is no %s device %d; this node has %d", backend->name, index, count);
+        return NULL;
+    }
+
+    Device *device = NEW(Device, 1);
+    device->backend = backend;
+    device->info = backend->device_info(index, threads);
+    backend->open(&device->context, index, threads);
+    if (!device_check(device, error)) {
+        free(device);
+        return NULL;
+    }
+    device->chores = device_stream(device, "chores", false);
+    if (!device_check(device, error)) {
+        device_close(device);
+        return NULL;
+    }
+    return device;
+}
+
+void device_close(Device *device)
+{
+    if (!device)
+        return;
+    device_wait(device);
+    device_free_memory(device);
+    while (device->objects) {
+        Object *object = device->objects;
+        device->objects = object->next;
+        if (object->handle)
+            device->backend->destroy(&device->context, object->kind, object->handle);
+        free(object);
+    }
+    device->backend->close(&device->context);
+    free(device->rows);
+    free(device);
+}
+
+const DeviceInfo *device_info(const Device *device)
+{
+    return &device->info;
+}
+
+bool device_check(const Device *device, Error *error)
+{
+    if (device->context.failed)
+        *error = device->context.failure;
+    return !device->context.failed;
+}
+
+void device_wait(Device *device)
+{
+    for (const Object *object = device->objects; object; object = object->next)
+        if (object->kind == OBJECT_STREAM && object->handle)
+            device->backend->wait(&device->context, object->handle);
+}
+
+// Makes an object that has no handle yet.
+static void *adopt(Device *device, ObjectKind kind, size_t bytes)
+{
+    Object *object = memory_allocate(1, bytes);
+    object->kind = kind;
+    object->next = device->objects;
+    device->objects = object;
+    return object;
+}
+
+Stream *device_stream(Device *device, const char *name, bool urgent)
+{
+    Stream *stream = adopt(device, OBJECT_STREAM, sizeof *stream);
+    stream->device = device;
+    snprintf(stream->name, sizeof stream->name, "%s", name);
+    if (!device->context.failed)
+        stream->object.handle = device->backend->create_stream(&device->context, stream->name, urgent);
+    return stream;
+}
+
+static Event *create_event(Device *device, const char *name, bool timed)
+{
+    if (device->context.failed)
+        return NULL;
+    Event *event = adopt(device, OBJECT_EVENT, sizeof *event);
+    snprintf(event->name, sizeof event->name, "%s", name);
+    event->object.handle = device->backend->create_event(&device->context, event->name, timed);
+    return device->context.failed ? NULL : event;
+}
+
+Event *device_event(Device *device, const char *name)
+{
+    return create_event(device, name, false);
+}
+
+Event *device_timed_event(Device *device)
+{
+    return create_event(device, "timer", true);
+}
+
+Kernel *device_kernel(Device *device, const KernelCode *code, const void *flavour, const char *label)
+{
+    if (!flavour != !code->flavour_type)
+        context_fail(&device->context, "kernel %s %s flavour", code->name, flavour ? "takes no" : "needs a");
+    if (device->context.failed)
+        return NULL;
+    Kernel *kernel = adopt(device, OBJECT_KERNEL, sizeof *kernel);
+    kernel->object.handle = device->backend->create_kernel(&device->context, code, flavour);
+    meter_attach(device, &kernel->meter, label);
+    return device->context.failed ? NULL : kernel;
+}
+
+Fft *device_fft(Device *device, const int size[3], const char *label)
+{
+    if (device->context.failed)
+        return NULL;
+    Fft *fft = adopt(device, OBJECT_FFT, sizeof *fft);
+    fft->object.handle = device->backend->create_fft(&device->context, size);
+    meter_attach(device, &fft->forward, label);
+    meter_attach(device, &fft->backward, label);
+    return device->context.failed ? NULL : fft;
+}

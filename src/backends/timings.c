@@ -1,0 +1,94 @@
+// Where a device's time goes. A synchronous device has every call timed by the host's clock. On any other, a pair of
+// events costs as much as a small kernel, so only a sample of the calls gets one.
+#include "backends/internal.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "core/clock.h"
+#include "core/memory.h"
+
+// A prime, so that the samples do not fall in step with searches, pruning or energy steps.
+enum { SAMPLE_PERIOD = 61 };
+
+void meter_attach(Device *device, Meter *meter, const char *label)
+{
+    DeviceTiming row = {0};
+    snprintf(row.label, sizeof row.label, "%s", label);
+    while (meter->row < device->row_count && strcmp(device->rows[meter->row].label, row.label) != 0)
+        meter->row++;
+    if (meter->row == device->row_count) {
+        RESIZE(device->rows, device->row_count + 1);
+        device->rows[device->row_count++] = row;
+    }
+    if (!device->info.synchronous) {
+        meter->start = device_timed_event(device);
+        meter->stop = device_timed_event(device);
+    }
+    meter->next = device->meters;
+    device->meters = meter;
+}
+
+// Counts the last sample, if the device has got that far.
+static void collect(Device *device, Meter *meter)
+{
+    double seconds = 0;
+    if (!meter->pending || device->context.failed ||
+        !device->backend->elapsed(&device->context, meter->start->object.handle, meter->stop->object.handle, &seconds))
+        return;
+    meter->timed_seconds += seconds;
+    meter->timed_calls++;
+    meter->pending = false;
+}
+
+double meter_begin(Stream *stream, Meter *meter)
+{
+    if (stream->device->info.synchronous)
+        return clock_seconds();
+    if (meter->calls_to_sample == 0) {
+        collect(stream->device, meter);
+        if (meter->pending) // the host is a whole period ahead: skip a sample rather than wait
+            meter->calls_to_sample = SAMPLE_PERIOD;
+        else
+            stream_signal(stream, meter->start);
+    }
+    return 0;
+}
+
+void meter_end(Stream *stream, Meter *meter, double began)
+{
+    meter->calls++;
+    if (stream->device->info.synchronous) {
+        meter->timed_seconds += clock_seconds() - began;
+        meter->timed_calls++;
+        return;
+    }
+    if (meter->calls_to_sample == 0) {
+        stream_signal(stream, meter->stop);
+        meter->pending = true;
+        meter->calls_to_sample = SAMPLE_PERIOD;
+    }
+    meter->calls_to_sample--;
+}
+
+int device_timings(Device *device, DeviceTiming *rows, int capacity)
+{
+    const int count = device->row_count < capacity ? device->row_count : capacity;
+    for (int row = 0; row < count; row++)
+        rows[row] = device->rows[row];
+    device_wait(device);
+    for (Meter *meter = device->meters; meter; meter = meter->next) {
+        collect(device, meter);
+        if (meter->row >= count || meter->timed_calls == 0)
+            continue;
+        rows[meter->row].calls += meter->calls;
+        rows[meter->row].seconds += meter->timed_seconds / (double)meter->timed_calls * (double)meter->calls;
+    }
+    return count;
+}
+
+void device_reset_timings(Device *device)
+{
+    for (Meter *meter = device->meters; meter; meter = meter->next)
+        *meter = (Meter){.next = meter->next, .row = meter->row, .start = meter->start, .stop = meter->stop};
+}
