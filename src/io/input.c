@@ -1,0 +1,86 @@
+#include "io/input.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "core/embedded.h"
+#include "io/convert.h"
+#include "io/support.h"
+#include "io/validate.h"
+#include "io/whole.h"
+
+extern const EmbeddedFile embedded_cases[]; // cmake/Cases.cmake
+
+System *input_read_bytes(const void *bytes, size_t size, const char *name, Error *error)
+{
+    Error cause;
+    Tpr *tpr = tpr_create(bytes, size, &cause);
+    System *system = tpr && support_check(tpr, &cause) ? convert_to_system(tpr, &cause) : NULL;
+    tpr_destroy(tpr);
+    if (!system || !validate_system(system, &cause)) {
+        system_destroy(system);
+        error_set(error, cause.status, "%s: %s", name, cause.message);
+        return NULL;
+    }
+    whole_groups(system);
+    return system;
+}
+
+// Mapping the file means that a huge one, named by mistake, costs no memory. Returns why it failed, or NULL.
+static const char *map_file(int file, void **bytes, size_t *size)
+{
+    struct stat status;
+    if (file < 0 || fstat(file, &status) != 0)
+        return strerror(errno);
+    if (!S_ISREG(status.st_mode))
+        return "it is not a regular file";
+    if (status.st_size == 0)
+        return "it is empty";
+    *size = status.st_size;
+    *bytes = mmap(NULL, *size, PROT_READ, MAP_PRIVATE, file, 0);
+    return *bytes == MAP_FAILED ? strerror(errno) : NULL;
+}
+
+System *input_read_file(const char *path, Error *error)
+{
+    const int file = open(path, O_RDONLY | O_NONBLOCK); // a named pipe must not hang the run
+    void *bytes = NULL;
+    size_t size = 0;
+    const char *failure = map_file(file, &bytes, &size);
+    System *system = NULL;
+    if (failure) {
+        error_set(error, STATUS_BAD_INPUT, "cannot read %s: %s", path, failure);
+    } else {
+        system = input_read_bytes(bytes, size, path, error);
+        munmap(bytes, size);
+    }
+    if (file >= 0)
+        close(file);
+    return system;
+}
+
+const char *input_case_name(int index)
+{
+    for (int n = 0; embedded_cases[n].name; n++)
+        if (n == index)
+            return embedded_cases[n].name;
+    return NULL;
+}
+
+System *input_read_case(const char *name, Error *error)
+{
+    char known[256] = "";
+    for (const EmbeddedFile *file = embedded_cases; file->name; file++) {
+        if (strcmp(file->name, name) == 0)
+            return input_read_bytes(file->bytes, file->size, name, error);
+        const size_t used = strlen(known);
+        snprintf(known + used, sizeof known - used, "%s%s", used ? ", " : "", file->name);
+    }
+    error_set(error, STATUS_BAD_INPUT, "there is no built-in case \"%s\"; the cases are: %s", name, known);
+    return NULL;
+}

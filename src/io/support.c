@@ -1,0 +1,218 @@
+// Adding physics to Halyard means striking out its line here.
+#include "io/support.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "core/memory.h"
+
+// Names separated by commas, each once.
+typedef struct {
+    char text[1792];
+} Names;
+
+static void add_if(Names *names, bool condition, const char *name)
+{
+    if (!condition)
+        return;
+    const size_t used = strlen(names->text), length = strlen(name);
+    for (size_t at = 0; at < used; at += strcspn(names->text + at, ",") + 2)
+        if (strcspn(names->text + at, ",") == length && strncmp(names->text + at, name, length) == 0)
+            return;
+    snprintf(names->text + used, sizeof names->text - used, "%s%s", used ? ", " : "", name);
+}
+
+// Adds the choice that `value` numbers, unless its name is NULL, which marks one that Halyard has.
+static void add_choice(Names *names, const char *key, int value, const char *const *choices, int count)
+{
+    char unknown[64];
+    snprintf(unknown, sizeof unknown, "%s number %d", key, value);
+    const char *name = value >= 0 && value < count ? choices[value] : unknown;
+    if (name)
+        add_if(names, true, name);
+}
+
+#define ADD_CHOICE(names, record, key, ...) \
+    add_choice(names, #key, (record)->key, (const char *[]){__VA_ARGS__}, LENGTH(((const char *[]){__VA_ARGS__})))
+
+InteractionType support_interaction_type(int tpr_type)
+{
+    switch (tpr_type) {
+    case TPR_BONDS:
+        return INTERACTION_BOND;
+    case TPR_ANGLES:
+        return INTERACTION_ANGLE;
+    case TPR_PDIHS:
+        return INTERACTION_PROPER;
+    case TPR_PIDIHS:
+        return INTERACTION_PERIODIC_IMPROPER;
+    case TPR_LJ14:
+        return INTERACTION_PAIR;
+    case TPR_CONSTR:
+    case TPR_CONSTRNC:
+        return INTERACTION_CONSTRAINT;
+    case TPR_SETTLE:
+        return INTERACTION_SETTLE;
+    default:
+        return INTERACTION_TYPES;
+    }
+}
+
+static void list_dynamics(Names *lacking, const Tpr *tpr)
+{
+    const TprRecord *record = &tpr->record;
+    ADD_CHOICE(lacking, record, integrator, NULL, "steepest-descent minimisation", "conjugate-gradient minimisation",
+               "Brownian dynamics", "stochastic dynamics (sd2)", "normal-mode analysis", "L-BFGS minimisation",
+               "test-particle insertion", "test-particle insertion", "stochastic dynamics (sd)",
+               "the velocity Verlet integrator (md-vv)", "the velocity Verlet integrator (md-vv-avek)", "MiMiC QM/MM");
+    ADD_CHOICE(lacking, record, pbc, NULL, "open boundaries (pbc = no)", "periodicity in two dimensions (pbc = xy)",
+               "screw periodicity");
+    ADD_CHOICE(lacking, record, tcoupl, NULL, "the Berendsen thermostat", "the Nose-Hoover thermostat",
+               "the Berendsen thermostat", "the Andersen thermostat", "the massive Andersen thermostat", NULL);
+    add_if(lacking, record->tcoupl && record->temperature_groups > 1, "several temperature-coupling groups");
+    add_if(lacking, record->tcoupl && record->temperature_groups == 1 && record->tau_t <= 0,
+           "a thermostat without a positive tau-t");
+    ADD_CHOICE(lacking, record, pcoupl, NULL, "the Berendsen barostat", "the Parrinello-Rahman barostat",
+               "the Berendsen barostat", "the MTTK barostat", "the C-rescale barostat");
+    if (record->nstcomm != 0 && record->comm_mode != TPR_COMM_NONE) {
+        ADD_CHOICE(lacking, record, comm_mode, NULL, "angular motion removal", NULL,
+                   "motion removal with acceleration correction");
+        add_if(lacking, !tpr->topology.one_motion_group, "motion removal by group (comm-grps)");
+    }
+}
+
+static void list_non_bonded(Names *lacking, const TprRecord *record)
+{
+    ADD_CHOICE(lacking, record, cutoff_scheme, NULL, "the group cut-off scheme");
+    ADD_CHOICE(lacking, record, coulombtype, "plain cut-off electrostatics", NULL, "the generalised reaction field",
+               NULL, "the plain Ewald sum", "P3M electrostatics", "Poisson electrostatics", "switched electrostatics",
+               "shifted electrostatics", "user tables", "generalised Born electrostatics",
+               "the reaction field without exclusion correction", "Encad electrostatics", "user tables", "PME-Switch",
+               "user tables", NULL, "the fast multipole method");
+    ADD_CHOICE(lacking, record, coulomb_modifier, NULL, NULL, NULL, "the Coulomb potential switch", NULL,
+               "the Coulomb force switch");
+    ADD_CHOICE(lacking, record, vdwtype, NULL, "the Lennard-Jones potential switch", "the Lennard-Jones force switch",
+               "user tables", "Encad Lennard-Jones", "LJ-PME");
+    ADD_CHOICE(lacking, record, vdw_modifier, NULL, NULL, NULL, "the Lennard-Jones potential switch", NULL,
+               "the Lennard-Jones force switch");
+    add_if(lacking, record->rcoulomb != record->rvdw, "twin cut-offs (rcoulomb differs from rvdw)");
+    add_if(lacking, record->dispcorr, "dispersion correction");
+    add_if(lacking, record->epsilon_r == 0, "an infinite epsilon-r");
+    if (record->coulombtype == TPR_COULOMB_PME) {
+        add_if(lacking, record->pme_order < 4 || record->pme_order > 6, "a pme-order other than 4 or 5 or 6");
+        add_if(lacking, record->ewald_geometry, "the Ewald slab correction (3dc)");
+        add_if(lacking, record->epsilon_surface != 0, "the Ewald surface dipole term (epsilon-surface)");
+    }
+}
+
+static void list_methods(Names *lacking, const TprRecord *record)
+{
+    add_if(lacking, record->mts, "multiple time stepping");
+    add_if(lacking, record->implicit_solvent, "implicit solvent");
+    add_if(lacking, record->free_energy, "free-energy perturbation");
+    add_if(lacking, record->simulated_tempering, "simulated tempering");
+    add_if(lacking, record->expanded_ensemble, "the expanded ensemble");
+    add_if(lacking, record->deform, "box deformation");
+    add_if(lacking, record->acceleration || record->cos_acceleration != 0, "acceleration");
+    add_if(lacking, record->adress, "AdResS");
+    add_if(lacking, record->pull, "pulling");
+    add_if(lacking, record->awh, "AWH");
+    add_if(lacking, record->rotation, "enforced rotation");
+    add_if(lacking, record->imd, "interactive MD");
+    add_if(lacking, record->freeze, "freeze groups");
+    add_if(lacking, record->energy_group_flags, "energy-group exclusions or tables");
+    add_if(lacking, record->annealing, "simulated annealing");
+    add_if(lacking, record->nwall, "walls");
+    add_if(lacking, record->electric_field, "an electric field");
+    add_if(lacking, record->swapcoords, "ion swapping");
+    add_if(lacking, record->qmmm, "QM/MM");
+    add_if(lacking, record->fast_multipoles, "the fast multipole method");
+    for (int m = 0; m < record->module_count; m++) {
+        char name[64];
+        snprintf(name, sizeof name, "the %s module", record->modules[m]);
+        add_if(lacking, true, name);
+    }
+}
+
+// Constraints must form SETTLEs, and stars in which only the central atom has more than one.
+static void list_constraints(Names *lacking, const Tpr *tpr, const TprMolecule *molecule)
+{
+    int *degree = NEW(int, molecule->atom_count);
+    for (int type = TPR_CONSTR; type <= TPR_SETTLE; type++) {
+        const TprList *list = &molecule->lists[type];
+        for (size_t n = 0; n < (size_t)list->count * list->stride; n++)
+            if (n % list->stride != 0)
+                degree[list->item[n]]++;
+    }
+    for (int type = TPR_CONSTR; type <= TPR_CONSTRNC; type++) {
+        const TprList *list = &molecule->lists[type];
+        const int *item = list->item;
+        for (int n = 0; n < list->count; n++, item += list->stride) {
+            const int first = degree[item[1]], second = degree[item[2]];
+            add_if(lacking, first > 1 && second > 1, "coupled constraints (all-bond or angle constraints)");
+            add_if(lacking, first > 4 || second > 4, "more than four constraints on an atom");
+            add_if(lacking, tpr->topology.entries[item[0]].stored.value[0] == 0, "flexible constraints");
+        }
+        if (list->count > 0)
+            ADD_CHOICE(lacking, &tpr->record, constraint_algorithm, NULL, "SHAKE");
+    }
+    const TprList *settles = &molecule->lists[TPR_SETTLE];
+    const int *item = settles->item;
+    for (int n = 0; n < settles->count; n++, item += settles->stride) {
+        add_if(lacking, degree[item[1]] > 1 || degree[item[2]] > 1 || degree[item[3]] > 1,
+               "further constraints on a SETTLE's atoms");
+        add_if(lacking, molecule->atoms[item[2]].mass != molecule->atoms[item[3]].mass,
+               "SETTLE with hydrogens of unequal mass");
+    }
+    free(degree);
+}
+
+static void list_topology(Names *lacking, const Tpr *tpr)
+{
+    const TprTopology *topology = &tpr->topology;
+    add_if(lacking, topology->entries[0].type == TPR_BUCKINGHAM, tpr_type_name(TPR_BUCKINGHAM));
+    add_if(lacking, topology->repulsion_power != 12, "a repulsion power other than 12");
+    add_if(lacking, topology->has_intermolecular, "intermolecular interactions");
+    add_if(lacking, topology->has_isolated_atoms, "an embedded region without non-bonded interactions");
+    for (int m = 0; m < topology->molecule_count; m++) {
+        const TprMolecule *molecule = &topology->molecules[m];
+        if (!molecule->used)
+            continue;
+        add_if(lacking, molecule->has_shells, "shell particles");
+        add_if(lacking, molecule->has_sites, "virtual sites");
+        for (int type = 0; type < TPR_TYPES; type++)
+            if (molecule->lists[type].count > 0)
+                add_if(lacking, support_interaction_type(type) == INTERACTION_TYPES, tpr_type_name(type));
+        list_constraints(lacking, tpr, molecule);
+    }
+}
+
+bool support_check(const Tpr *tpr, Error *error)
+{
+    Names lacking = {""};
+    list_dynamics(&lacking, tpr);
+    if (!tpr->record.mts) // which stops the reading before these settings
+        list_non_bonded(&lacking, &tpr->record);
+    list_methods(&lacking, &tpr->record);
+    list_topology(&lacking, tpr);
+    if (!lacking.text[0])
+        return true;
+    return error_set(error, STATUS_BAD_INPUT, "Halyard does not support what this input uses: %s%s", lacking.text,
+                     tpr->record.stopped ? " (and it cannot read the remaining settings of such an input)" : "");
+}
+
+void support_list_not_applied(const Tpr *tpr, char *text, size_t size)
+{
+    const double default_warning_angle = 30;
+    const TprRecord *record = &tpr->record;
+    Names names = {""};
+    add_if(&names, record->nstxout, "nstxout");
+    add_if(&names, record->nstvout, "nstvout");
+    add_if(&names, record->nstfout, "nstfout");
+    add_if(&names, record->nstxout_compressed, "nstxout-compressed");
+    add_if(&names, record->nstenergy, "nstenergy");
+    add_if(&names, record->energy_groups > 1, "energygrps");
+    add_if(&names, record->verlet_buffer_pressure_tolerance > 0, "verlet-buffer-pressure-tolerance");
+    add_if(&names, record->lincs_warnangle != default_warning_angle, "lincs-warnangle");
+    text_copy((Text){names.text, strlen(names.text)}, text, size);
+}

@@ -1,0 +1,116 @@
+#include "io/whole.h"
+
+#include "core/memory.h"
+
+bool whole_move_beside(const Box *box, const double anchor[3], double x[3])
+{
+    double nearest[3] = {x[0] - anchor[0], x[1] - anchor[1], x[2] - anchor[2]};
+    box_nearest_image(box, nearest);
+    bool moved = false;
+    for (int d = 0; d < 3; d++)
+        if (nearest[d] != x[d] - anchor[d]) {
+            x[d] = anchor[d] + nearest[d];
+            moved = true;
+        }
+    return moved;
+}
+
+void whole_groups(System *system)
+{
+    int *kinds = system_tile_kinds(system), first = 0;
+    for (int b = 0; b < system->block_count; b++) {
+        const int atoms = system->molecule_types[system->blocks[b].type].atoms;
+        for (int copy = 0; copy < system->blocks[b].copies; copy++, first += atoms)
+            for (int i = first; i < first + atoms; i++)
+                whole_move_beside(&system->box, system->x[first + system->kinds[kinds[i]].leader], system->x[i]);
+    }
+    free(kinds);
+}
+
+// A spanning forest of one molecule type, grown edge by edge.
+typedef struct {
+    int *set;   // union-find: an atom's representative, or one nearer to it
+    int *first; // an atom's first edge, or -1
+    struct Edge {
+        int to, next;
+    } * edge;
+    int edge_count;
+} Forest;
+
+static int find_set(Forest *forest, int atom)
+{
+    while (forest->set[atom] != atom)
+        atom = forest->set[atom] = forest->set[forest->set[atom]];
+    return atom;
+}
+
+static void add_edge(Forest *forest, int from, int to)
+{
+    forest->edge[forest->edge_count] = (struct Edge){to, forest->first[from]};
+    forest->first[from] = forest->edge_count++;
+}
+
+static void join(Forest *forest, int i, int j)
+{
+    const int set_i = find_set(forest, i), set_j = find_set(forest, j);
+    if (set_i == set_j)
+        return;
+    forest->set[set_j] = set_i;
+    add_edge(forest, i, j);
+    add_edge(forest, j, i);
+}
+
+// The shortest ties come first. Longer ones count only between parts that no bond or constraint joins.
+static void grow_forest(Forest *forest, const System *system, const MoleculeType *type)
+{
+    for (int i = 0; i < type->atoms; i++) {
+        forest->set[i] = i;
+        forest->first[i] = -1;
+    }
+    for (int i = 0; i < type->atoms; i++)
+        join(forest, system->kinds[type->first_kind + i].leader, i);
+    for (int t = 0; t < INTERACTION_TYPES; t++)
+        for (int n = 0; n < type->interactions[t].count; n++)
+            for (int a = 1; a < interaction_atoms(t); a++)
+                join(forest, type->interactions[t].item[n].atom[a - 1], type->interactions[t].item[n].atom[a]);
+    for (int i = 0; i < type->atoms; i++)
+        for (int n = type->exclusion_start[i]; n < type->exclusion_start[i + 1]; n++)
+            join(forest, i, type->excluded[n]);
+}
+
+// Walks the forest breadth first, with the links as the queue. A root is its own anchor.
+static Link *link_molecule_type(const System *system, const MoleculeType *type)
+{
+    Forest forest = {NEW(int, type->atoms), NEW(int, type->atoms), NEW(struct Edge, 2 * (size_t)type->atoms), 0};
+    grow_forest(&forest, system, type);
+    Link *link = NEW(Link, type->atoms);
+    int count = 0;
+    for (int root = 0; root < type->atoms; root++) {
+        if (forest.set[root] != root)
+            continue;
+        link[count] = (Link){root, root};
+        for (int n = count++; n < count; n++)
+            for (int e = forest.first[link[n].atom]; e >= 0; e = forest.edge[e].next)
+                if (forest.edge[e].to != link[n].anchor)
+                    link[count++] = (Link){forest.edge[e].to, link[n].atom};
+    }
+    free(forest.set);
+    free(forest.first);
+    free(forest.edge);
+    return link;
+}
+
+Link *whole_molecule_links(const System *system)
+{
+    Link *links = NEW(Link, system->tile_atoms);
+    int first = 0;
+    for (int b = 0; b < system->block_count; b++) {
+        const MoleculeType *type = &system->molecule_types[system->blocks[b].type];
+        Link *within = link_molecule_type(system, type);
+        for (int copy = 0; copy < system->blocks[b].copies; copy++, first += type->atoms)
+            for (int n = 0; n < type->atoms; n++)
+                links[first + n] = (Link){first + within[n].atom, first + within[n].anchor};
+        free(within);
+    }
+    return links;
+}
