@@ -13,3 +13,7 @@ foreach(source ${unit_tests})
   target_link_libraries(test_${name} PRIVATE test_support halyard_library)
   add_test(NAME ${name} COMMAND test_${name})
 endforeach()
+
+# The unit tests that run a second time with a GPU's teams, emulated.
+set(team_tests)
+add_subdirectory(devices)
