@@ -43,12 +43,10 @@ add_library(halyard_library STATIC ${library_sources})
 target_link_libraries(halyard_library PUBLIC halyard_settings)
 target_compile_options(halyard_library PRIVATE ${warnings})
 
-if(EXISTS ${PROJECT_SOURCE_DIR}/src/app/main.c)
 add_executable(halyard src/app/main.c)
 target_link_libraries(halyard PRIVATE halyard_library)
 target_compile_options(halyard PRIVATE ${warnings})
 install(TARGETS halyard)
-endif()
 
 if(BUILD_TESTING)
   add_subdirectory(tests)

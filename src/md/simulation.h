@@ -38,6 +38,7 @@ typedef struct {
     char host[64], backend[16], device[128];
     Role role;
     int device_index, threads;
+    bool gpu;
 } RankPlace;
 
 // What set-up chose.

@@ -1,0 +1,33 @@
+#include "app/commands.h"
+#include "core/memory.h"
+#include "md/placement.h"
+#include "report/log.h"
+
+static void list_backend(const Backend *backend)
+{
+    Error why = {0};
+    const int count = backend_device_count(backend, &why);
+    if (count == 0)
+        printf("%-7s no device: %s\n", backend_name(backend), why.message);
+    for (int d = 0; d < count; d++) {
+        const DeviceInfo info = backend_device_info(backend, d);
+        printf("%-7s %d: %s, %d %s, %.1f GiB\n", backend_name(backend), d, info.name, info.processors,
+               info.gpu ? "multiprocessors" : "threads", (double)info.memory / (1 << 30));
+    }
+}
+
+bool command_devices(const Options *options, const Comm *world, Error *error)
+{
+    const bool prints = comm_rank(world) == 0;
+    for (int b = 0; prints && backend_at(b); b++)
+        list_backend(backend_at(b));
+
+    RankPlace *places = NEW(RankPlace, comm_size(world));
+    const bool ok = placement_choose(&options->run, world, true, places, error);
+    if (ok && prints) {
+        printf("\nAn input with PME would run as follows.\n");
+        log_places(stdout, places, comm_size(world));
+    }
+    free(places);
+    return ok;
+}

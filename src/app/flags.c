@@ -1,0 +1,187 @@
+#include "app/flags.h"
+
+#include <string.h>
+
+#include "core/memory.h"
+
+#define AT(member) offsetof(Options, member)
+#define TARGETS "auto|cpu|gpu" // in the order of Target
+
+enum { MAX_THREADS = 4096 };
+enum { CHOICE_OFF = 1 }; // -dlb and -pin begin with "auto" and "off"
+
+// clang-format off
+const Flag flags[] = {
+    {"s",         GROUP_FILES, FLAG_TEXT,    AT(input_name), "FILE", "the run input (topol.tpr)", 0, 0},
+    {"case",      GROUP_FILES, FLAG_TEXT,    AT(case_name), "NAME", "a built-in input, in place of -s", 0, 0},
+    {"replicate", GROUP_FILES, FLAG_TRIPLE,  AT(tiles), "NX NY NZ", "tile the input along its cell vectors", 1, 0},
+    {"g",         GROUP_FILES, FLAG_TEXT,    AT(log_name), "FILE", "the log (md.log)", 0, 0},
+    {"c",         GROUP_FILES, FLAG_TEXT,    AT(configuration_name), "FILE", "the last configuration (confout.gro)", 0, 0},
+    {"confout",   GROUP_FILES, FLAG_BOOLEAN, AT(confout), "", "write the last configuration (yes)", 0, 0},
+    {"o",         GROUP_FILES, FLAG_TEXT,    AT(frame_name), "FILE", "the frame that `forces` writes (forces.trr)", 0, 0},
+    {"deffnm",    GROUP_FILES, FLAG_TEXT,    AT(default_name), "NAME", "the name of every file that no flag names", 0, 0},
+    {"backup",    GROUP_FILES, FLAG_BOOLEAN, AT(backup), "", "keep an existing output as #NAME.1# (yes)", 0, 0},
+
+    {"nsteps",    GROUP_RUN, FLAG_STEPS,   AT(run.steps), "N", "steps to run; -1: no limit (the input's)", STEPS_FROM_INPUT, 0},
+    {"maxh",      GROUP_RUN, FLAG_REAL,    AT(run.max_hours), "HOURS", "stop after this much time", 0, 0},
+    {"resethway", GROUP_RUN, FLAG_BOOLEAN, AT(run.reset_halfway), "", "time only the second half of the run (no)", 0, 0},
+    {"resetstep", GROUP_RUN, FLAG_STEPS,   AT(run.reset_step), "N", "time only what follows the first N steps", -1, 0},
+    {"nstlist",   GROUP_RUN, FLAG_INT,     AT(run.search_interval), "N", "steps between pair searches (chosen)", 0, 0},
+    {"dd",        GROUP_RUN, FLAG_TRIPLE,  AT(run.domains), "NX NY NZ", "the grid of domains (chosen)", 0, 1024},
+    {"transport", GROUP_RUN, FLAG_CHOICE,  AT(transport), "auto|staged|peer|gpu-aware", "how ranks exchange data; only staged exists", 0, 0},
+    {"overlap",   GROUP_RUN, FLAG_BOOLEAN, AT(overlap), "", "compute during the halo exchange; only yes exists", 0, 0},
+
+    {"backend",   GROUP_LAUNCH, FLAG_CHOICE, AT(backend), "auto|cpu|cuda|opencl|sycl", "`halyard devices` lists those that exist", 0, 0},
+    {"nb",        GROUP_LAUNCH, FLAG_CHOICE, AT(pair_target), TARGETS, "where pairs, listed forces and the update run", 0, 0},
+    {"pme",       GROUP_LAUNCH, FLAG_CHOICE, AT(mesh_target), TARGETS, "where the PME mesh runs (with the pairs)", 0, 0},
+    {"npme",      GROUP_LAUNCH, FLAG_INT,    AT(run.mesh_ranks), "N", "ranks that do only PME (1 of several)", -1, 0},
+    {"ntomp",     GROUP_LAUNCH, FLAG_INT,    AT(run.threads), "N", "threads per rank (its share of the cores)", 0, MAX_THREADS},
+    {"gpu_id",    GROUP_LAUNCH, FLAG_TEXT,   AT(run.gpu_ids), "LIST", "the GPUs that a node's ranks share, as 01 or 0,1", 0, 0},
+    {"gputasks",  GROUP_LAUNCH, FLAG_TEXT,   AT(run.gpu_tasks), "LIST", "the GPU of each of a node's ranks", 0, 0},
+
+    {"v",         GROUP_GENERAL, FLAG_BOOLEAN, AT(verbose), "", "show the progress line even without a terminal (no)", 0, 0},
+    {"quiet",     GROUP_GENERAL, FLAG_BOOLEAN, AT(quiet), "", "print only errors and the speed (no)", 0, 0},
+    {"h",         GROUP_GENERAL, FLAG_BOOLEAN, AT(help), "", "print this help", 0, 0},
+    {"version",   GROUP_GENERAL, FLAG_BOOLEAN, AT(version), "", "print the version", 0, 0},
+
+    {"dlb",       GROUP_TOLERATED, FLAG_CHOICE,  AT(balance), "auto|no|yes", "", 0, 0},
+    {"tunepme",   GROUP_TOLERATED, FLAG_BOOLEAN, AT(tune_mesh), "", "", 0, 0},
+    {"pin",       GROUP_TOLERATED, FLAG_CHOICE,  AT(pin), "auto|off|on|inherit", "", 0, 0},
+    {"pinoffset", GROUP_TOLERATED, FLAG_INT,     0, "N", "", 0, 0},
+    {"pinstride", GROUP_TOLERATED, FLAG_INT,     0, "N", "", 0, 0},
+    {"bonded",    GROUP_TOLERATED, FLAG_CHOICE,  AT(listed_target), TARGETS, "", 0, 0},
+    {"update",    GROUP_TOLERATED, FLAG_CHOICE,  AT(update_target), TARGETS, "", 0, 0},
+    {"pmefft",    GROUP_TOLERATED, FLAG_CHOICE,  AT(fft_target), TARGETS, "", 0, 0},
+    {"ntmpi",     GROUP_TOLERATED, FLAG_INT,     AT(thread_ranks), "N", "", 0, 0},
+    {"nt",        GROUP_TOLERATED, FLAG_INT,     AT(total_threads), "N", "", 0, 0},
+    {"ntomp_pme", GROUP_TOLERATED, FLAG_INT,     AT(mesh_threads), "N", "", 0, 0},
+    {"cpt",       GROUP_TOLERATED, FLAG_REAL,    AT(checkpoint_minutes), "MINUTES", "", 0, 0},
+    {"cpo",       GROUP_TOLERATED, FLAG_TEXT,    0, "FILE", "", 0, 0},
+    {"e",         GROUP_TOLERATED, FLAG_TEXT,    0, "FILE", "", 0, 0},
+    {"x",         GROUP_TOLERATED, FLAG_TEXT,    0, "FILE", "", 0, 0},
+
+    {"set",       GROUP_RUN,   FLAG_LACKING, 0, "", "", 0, 0},
+    {"multidir",  GROUP_RUN,   FLAG_LACKING, 0, "", "", 0, 0},
+    {"json",      GROUP_FILES, FLAG_LACKING, 0, "", "", 0, 0},
+    {"trace",     GROUP_FILES, FLAG_LACKING, 0, "", "", 0, 0},
+};
+// clang-format on
+
+const int flag_count = LENGTH(flags);
+_Static_assert(LENGTH(flags) <= MAX_FLAGS, "Options.given has a place for each flag");
+
+int flag_find(const char *name)
+{
+    for (int f = 0; f < flag_count; f++)
+        if (strcmp(flags[f].name, name) == 0)
+            return f;
+    return -1;
+}
+
+// ---- Help ----
+
+void options_print_help(FILE *file)
+{
+    static const char *const headings[GROUP_COUNT] = {
+        [GROUP_FILES] = "Input and output (a file name may lack its extension)",
+        [GROUP_RUN] = "The run",
+        [GROUP_LAUNCH] = "Ranks, threads and devices",
+        [GROUP_GENERAL] = "General",
+        [GROUP_TOLERATED] = "Accepted from GROMACS's job scripts, and listed in the log where Halyard does otherwise",
+    };
+    fputs("Usage: [mpirun -np N] halyard COMMAND [FLAGS]\n\n"
+          "Commands:\n"
+          "  mdrun     run molecular dynamics from a GROMACS .tpr file, and time it\n"
+          "  forces    compute forces and energies once, at the stored coordinates\n"
+          "  devices   list back ends and devices, and where each rank would run\n",
+          file);
+    for (FlagGroup group = 0; group < GROUP_COUNT; group++) {
+        fprintf(file, "\n%s:\n", headings[group]);
+        for (const Flag *flag = flags; flag < flags + flag_count; flag++) {
+            if (flag->group != group || flag->kind == FLAG_LACKING)
+                continue;
+            char usage[64];
+            snprintf(usage, sizeof usage, "-%s%s%s%s", flag->kind == FLAG_BOOLEAN ? "[no]" : "", flag->name,
+                     *flag->values ? " " : "", flag->values);
+            fprintf(file, "  %-*s%s\n", *flag->help ? 39 : 0, usage, flag->help);
+        }
+    }
+    fputs("\nExit status: 0 done, 1 bad usage or input, 2 the run failed.\n", file);
+}
+
+// ---- What is not applied ----
+
+static bool runs_elsewhere(int target, const RankPlace *place)
+{
+    return target != TARGET_AUTO && (!place || place->gpu != (target == TARGET_GPU));
+}
+
+static bool differs(int asked, int actual)
+{
+    return asked != 0 && asked != actual; // 0 leaves the choice to the program
+}
+
+// Whether the run does as a flag that was given says.
+static bool is_applied(const Flag *flag, const Options *options, const RunPlan *plan, bool has_mesh)
+{
+    const bool dynamics = options->command == COMMAND_MDRUN;
+    const RankPlace *mesh = has_mesh ? &plan->places[plan->ranks - 1] : NULL;
+    int threads = 0;
+    for (int r = 0; r < plan->ranks; r++)
+        threads += plan->places[r].threads;
+
+    switch (flag->field) {
+    case 0:
+        return false;
+    case AT(configuration_name):
+        return dynamics && options->confout;
+    case AT(confout):
+        return dynamics || !options->confout;
+    case AT(frame_name):
+        return !dynamics;
+    case AT(run.steps):
+    case AT(run.max_hours):
+    case AT(run.reset_step):
+        return dynamics;
+    case AT(run.reset_halfway):
+        return dynamics || !options->run.reset_halfway;
+    case AT(mesh_target):
+        return !runs_elsewhere(options->mesh_target, mesh);
+    case AT(fft_target):
+        return !runs_elsewhere(options->fft_target, mesh);
+    case AT(listed_target):
+        return !runs_elsewhere(options->listed_target, plan->places);
+    case AT(update_target):
+        return !runs_elsewhere(options->update_target, plan->places);
+    case AT(balance):
+        return options->balance <= CHOICE_OFF;
+    case AT(pin):
+        return options->pin <= CHOICE_OFF;
+    case AT(tune_mesh):
+        return !options->tune_mesh;
+    case AT(thread_ranks):
+        return !differs(options->thread_ranks, plan->ranks);
+    case AT(total_threads):
+        return !differs(options->total_threads, threads);
+    case AT(mesh_threads):
+        return !differs(options->mesh_threads, mesh ? mesh->threads : 0);
+    case AT(checkpoint_minutes):
+        return options->checkpoint_minutes < 0; // which turns checkpoints off
+    default:
+        return true;
+    }
+}
+
+void options_not_applied(const Options *options, const RunPlan *plan, bool has_mesh, char *text, size_t size)
+{
+    *text = '\0';
+    for (int f = 0; f < flag_count; f++) {
+        if (is_applied(&flags[f], options, plan, has_mesh))
+            continue;
+        for (int w = 0; w < options->given[f].count; w++) {
+            const size_t used = strlen(text);
+            const char *separator = used ? ", " : "";
+            snprintf(text + used, size - used, "%s%s", w ? " " : separator, options->argv[options->given[f].first + w]);
+        }
+    }
+}

@@ -1,0 +1,280 @@
+#include "app/options.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "app/flags.h"
+#include "core/memory.h"
+
+#define BAD_USAGE(...) error_set(error, STATUS_BAD_INPUT, __VA_ARGS__)
+
+static const char *const command_names[] = {
+    [COMMAND_MDRUN] = "mdrun", [COMMAND_FORCES] = "forces", [COMMAND_DEVICES] = "devices"};
+
+// ---- Suggestions ----
+
+// The fewest insertions, deletions, replacements and swaps of neighbours that turn one word into the other.
+static int edit_distance(const char *a, const char *b)
+{
+    enum { LONGEST = 32 };
+    const int m = (int)strnlen(a, LONGEST), n = (int)strnlen(b, LONGEST);
+    int cost[LONGEST + 1][LONGEST + 1] = {{0}};
+    for (int i = 0; i <= m; i++)
+        for (int j = 0; j <= n; j++) {
+            int best = i + j;
+            if (i > 0 && j > 0) {
+                const int gap = 1 + (cost[i - 1][j] < cost[i][j - 1] ? cost[i - 1][j] : cost[i][j - 1]);
+                const int replace = cost[i - 1][j - 1] + (tolower((unsigned char)a[i - 1]) != b[j - 1]);
+                best = gap < replace ? gap : replace;
+            }
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1] && cost[i - 2][j - 2] + 1 < best)
+                best = cost[i - 2][j - 2] + 1;
+            cost[i][j] = best;
+        }
+    return cost[m][n];
+}
+
+static bool unknown_flag(const char *word, const char *name, Error *error)
+{
+    char nearest[32] = "";
+    int least = INT_MAX;
+    for (int f = 0; f < flag_count; f++)
+        for (int negated = 0; negated <= (flags[f].kind == FLAG_BOOLEAN); negated++) {
+            char candidate[sizeof nearest];
+            snprintf(candidate, sizeof candidate, "%s%s", negated ? "no" : "", flags[f].name);
+            const int distance = edit_distance(name, candidate);
+            if (distance < least) {
+                least = distance;
+                memcpy(nearest, candidate, sizeof nearest);
+            }
+        }
+    return BAD_USAGE("unknown flag %s; the nearest is -%s, and `halyard help` lists them all", word, nearest);
+}
+
+// ---- Values ----
+
+// A negative number is a value.
+static bool is_flag(const char *word)
+{
+    return word[0] == '-' && (isalpha((unsigned char)word[1]) || word[1] == '-');
+}
+
+static bool parse_integer(const Flag *flag, const char *word, int64_t *value, Error *error)
+{
+    const int64_t widest = flag->kind == FLAG_STEPS ? INT64_MAX / 4 : INT_MAX; // sums of steps must not overflow
+    const int64_t most = flag->most ? flag->most : widest;
+    char *end = NULL;
+    *value = strtoll(word, &end, 10);
+    if (end == word || *end || isspace((unsigned char)*word))
+        return BAD_USAGE("-%s takes a whole number, not '%s'", flag->name, word);
+    if (*value < flag->least)
+        return BAD_USAGE("-%s must be at least %d, not %s", flag->name, flag->least, word);
+    if (*value > most)
+        return BAD_USAGE("-%s must be at most %" PRId64 ", not %s", flag->name, most, word);
+    return true;
+}
+
+static bool parse_real(const Flag *flag, const char *word, double *value, Error *error)
+{
+    char *end = NULL;
+    *value = strtod(word, &end);
+    if (*end || word[strspn(word, "0123456789+-.eE")] || !isfinite(*value))
+        return BAD_USAGE("-%s takes a number, not '%s'", flag->name, word);
+    return true;
+}
+
+static bool parse_choice(const Flag *flag, const char *word, int *value, Error *error)
+{
+    const char *choice = flag->values;
+    for (*value = 0; *choice; ++*value) {
+        const size_t length = strcspn(choice, "|");
+        if (strlen(word) == length && strncmp(word, choice, length) == 0)
+            return true;
+        choice += length + (choice[length] == '|');
+    }
+    return BAD_USAGE("-%s takes one of %s, not '%s'", flag->name, flag->values, word);
+}
+
+// Stores value number `index` of a flag that is not a boolean.
+static bool parse_value(const Flag *flag, const char *word, int index, void *field, Error *error)
+{
+    int64_t whole = 0;
+    switch (flag->kind) {
+    case FLAG_INT:
+    case FLAG_TRIPLE:
+        if (!parse_integer(flag, word, &whole, error))
+            return false;
+        ((int *)field)[index] = (int)whole;
+        return true;
+    case FLAG_STEPS:
+        return parse_integer(flag, word, field, error);
+    case FLAG_REAL:
+        return parse_real(flag, word, field, error);
+    case FLAG_CHOICE:
+        return parse_choice(flag, word, field, error);
+    default:
+        *(const char **)field = word;
+        return true;
+    }
+}
+
+// ---- Words ----
+
+// Reads the flag at argv[*next], with its values, and moves past them.
+static bool parse_flag(Options *options, int *next, Error *error)
+{
+    const int first = (*next)++;
+    const char *word = options->argv[first], *name = word + (word[1] == '-' ? 2 : 1);
+    int f = flag_find(strcmp(name, "help") == 0 ? "h" : name);
+    const bool negated = f < 0 && strncmp(name, "no", 2) == 0;
+    if (negated)
+        f = flag_find(name + 2);
+    if (f < 0 || (negated && flags[f].kind != FLAG_BOOLEAN))
+        return unknown_flag(word, name, error);
+
+    const Flag *flag = &flags[f];
+    union {
+        int number;
+        const char *text;
+    } dropped;
+    void *field = flag->field ? (void *)((char *)options + flag->field) : &dropped;
+    if (flag->kind == FLAG_LACKING)
+        return BAD_USAGE("this version lacks -%s", flag->name);
+    if (flag->kind == FLAG_BOOLEAN) {
+        const char *answer = !negated && *next < options->argc ? options->argv[*next] : "";
+        const bool yes = strcmp(answer, "yes") == 0, no = strcmp(answer, "no") == 0;
+        *(bool *)field = !negated && !no;
+        *next += yes || no;
+    } else if (options->given[f].count) {
+        return BAD_USAGE("-%s is given twice", flag->name);
+    } else {
+        for (int v = 0; v < (flag->kind == FLAG_TRIPLE ? 3 : 1); v++, ++*next) {
+            if (*next == options->argc || !*options->argv[*next] || is_flag(options->argv[*next]))
+                return BAD_USAGE("-%s lacks a value: write -%s %s", flag->name, flag->name, flag->values);
+            if (!parse_value(flag, options->argv[*next], v, field, error))
+                return false;
+        }
+    }
+    options->given[f].first = first;
+    options->given[f].count = *next - first;
+    return true;
+}
+
+static bool parse_command(Options *options, const char *word, Error *error)
+{
+    for (int c = COMMAND_MDRUN; c < LENGTH(command_names); c++)
+        if (strcmp(word, command_names[c]) == 0)
+            options->command = (Command)c;
+    if (options->command != COMMAND_NONE)
+        return true;
+    if (strcmp(word, "help") == 0) {
+        options->help = true;
+        return true;
+    }
+    if (strcmp(word, "report") == 0)
+        return BAD_USAGE("this version lacks `halyard report`");
+    return BAD_USAGE("unknown command '%s'; the commands are mdrun, forces, devices and help", word);
+}
+
+// ---- What the flags mean together ----
+
+// The value of a flag that was given.
+static const char *typed(const Options *options, const char *name)
+{
+    return options->argv[options->given[flag_find(name)].first + 1];
+}
+
+static bool has_extension(const char *name, const char *extension)
+{
+    const char *dot = strrchr(name, '.');
+    return dot && strcmp(dot, extension) == 0;
+}
+
+static bool make_path(const Options *options, const char *name, const char *usual, const char *extension,
+                      char path[PATH_MAX], Error *error)
+{
+    const bool complete = name && has_extension(name, extension);
+    if (!name)
+        name = options->default_name ? options->default_name : usual;
+    if (snprintf(path, PATH_MAX, "%s%s", name, complete ? "" : extension) >= PATH_MAX)
+        return BAD_USAGE("the file name '%.60s...' is too long", name);
+    return true;
+}
+
+static bool make_paths(Options *options, Error *error)
+{
+    const bool forces = options->command == COMMAND_FORCES;
+    const char *result = forces ? options->frame_name : options->configuration_name;
+    const char *extension = forces ? ".trr" : ".gro";
+    if (options->case_name && options->input_name)
+        return BAD_USAGE("give -s or -case, not both");
+    if (!make_path(options, options->input_name, "topol", ".tpr", options->input_path, error) ||
+        !make_path(options, options->log_name, "md", ".log", options->log_path, error))
+        return false;
+    if (!forces && !options->confout)
+        return true;
+
+    // To GROMACS these choose a format, so the user does not mean them as part of the name.
+    static const char *const other_formats[] = {".pdb", ".g96", ".brk", ".ent", ".esp", ".tng", ".cpt", ".xtc"};
+    for (int e = 0; result && e < LENGTH(other_formats); e++)
+        if (has_extension(result, other_formats[e]))
+            return BAD_USAGE("cannot write %s: the only format of %s is %s", result, forces ? "-o" : "-c", extension);
+    return make_path(options, result, forces ? "forces" : "confout", extension, options->result_path, error);
+}
+
+static bool make_run_options(Options *options, Error *error)
+{
+    RunOptions *run = &options->run;
+    run->pair_target = (Target)options->pair_target;
+    run->mesh_target = (Target)options->mesh_target;
+    if (options->backend > 0) {
+        run->backend = backend_named(typed(options, "backend"));
+        if (!run->backend)
+            return BAD_USAGE("this version lacks -backend %s", typed(options, "backend"));
+    }
+    if (options->transport > 0 && strcmp(typed(options, "transport"), "staged") != 0)
+        return BAD_USAGE("this version lacks -transport %s; use auto or staged", typed(options, "transport"));
+    if (!options->overlap)
+        return BAD_USAGE("this version lacks -overlap no");
+    const int zeros = !run->domains[0] + !run->domains[1] + !run->domains[2];
+    if (zeros == 1 || zeros == 2)
+        return BAD_USAGE("-dd takes three positive numbers, or 0 0 0 to leave the choice to Halyard");
+    return true;
+}
+
+static bool check_command(const Options *options, Error *error)
+{
+    if (options->command == COMMAND_NONE)
+        return BAD_USAGE("no command: give mdrun, forces, devices or help");
+    for (int f = 0; options->command == COMMAND_DEVICES && f < flag_count; f++)
+        if (options->given[f].count && flags[f].group != GROUP_LAUNCH && flags[f].group != GROUP_GENERAL)
+            return BAD_USAGE("`halyard devices` does not take -%s", flags[f].name);
+    return true;
+}
+
+bool options_parse(int argc, char *const *argv, Options *options, Error *error)
+{
+    *options = (Options){.argc = argc,
+                         .argv = argv,
+                         .backup = true,
+                         .tiles = {1, 1, 1},
+                         .run = run_options_default(),
+                         .confout = true,
+                         .overlap = true};
+    for (int next = 1; next < argc;) {
+        bool ok = false;
+        if (is_flag(argv[next]))
+            ok = parse_flag(options, &next, error);
+        else if (options->command == COMMAND_NONE)
+            ok = parse_command(options, argv[next++], error);
+        else
+            BAD_USAGE("unexpected '%s' after '%s'", argv[next], argv[next - 1]);
+        if (!ok)
+            return false;
+    }
+    if (options->help || options->version)
+        return true;
+    return check_command(options, error) && make_run_options(options, error) && make_paths(options, error);
+}

@@ -1,0 +1,45 @@
+// The parts of md.log, in their order. Test harnesses that were written for GROMACS parse the energy blocks and the
+// lines with `verlet-buffer-tolerance`, `Conserved energy drift:`, `Time:`, `Performance:` and `Finished mdrun`, so
+// their layout must not change. The caller learns of a failed write from the file.
+#pragma once
+
+#include <stdio.h>
+
+#include "md/simulation.h"
+
+// ---- Before the run (setup.c) ----
+
+void log_header(FILE *file, int argc, char *const *argv);
+void log_input(FILE *file, const char *name, const System *system);
+// `flags` lists those of the command line, and may be empty.
+void log_not_applied(FILE *file, const char *flags, const System *system);
+void log_plan(FILE *file, const RunPlan *plan);
+void log_places(FILE *file, const RankPlace *places, int ranks);
+
+// The gist of all that, for the terminal.
+void log_summary(FILE *file, const System *system, const RunPlan *plan, const char *unused_flags);
+
+// ---- The run and its end (log.c) ----
+
+// The terms up to `last` that the system has, under the step and the time.
+void log_energies(FILE *file, const System *system, const Energies *energies, Term last);
+// Why the run ended early, if it did.
+void log_stop(FILE *file, const RunResult *result);
+// With the drift.
+void log_averages(FILE *file, const System *system, const RunResult *result);
+
+void log_finished(FILE *file, const char *command);
+void log_failure(FILE *file, const Error *error);
+
+// ---- Time (timings.c) ----
+
+void log_timings(FILE *file, const RunPlan *plan, const RunResult *result, bool reset_asked);
+
+// Of the timed window. The rates are 0 if it holds no step.
+typedef struct {
+    double core_seconds, wall_seconds;
+    double ns_per_day, seconds_per_step, atom_steps_per_second;
+} Speed;
+
+Speed speed_of(const System *system, const RunResult *result);
+void log_speed(FILE *file, const Speed *speed);

@@ -1,0 +1,86 @@
+#include <inttypes.h>
+
+#include "report/log.h"
+
+static double ratio(double value, double whole)
+{
+    return whole > 0 ? value / whole : 0;
+}
+
+static void print_heading(FILE *file, const char *rank, const char *clock)
+{
+    char title[64];
+    snprintf(title, sizeof title, "%s, %s", rank, clock);
+    fprintf(file, " %-32s %10s %11s %11s %11s %7s\n", title, "Calls", "Seconds", "us/step", "us/call", "% wall");
+}
+
+static void print_row(FILE *file, const char *name, int64_t calls, double seconds, const RunResult *result)
+{
+    if (calls > 0)
+        fprintf(file, "   %-30s %10" PRId64 " %11.3f %11.1f %11.1f %7.1f\n", name, calls, seconds,
+                1e6 * ratio(seconds, (double)result->timed_steps), 1e6 * seconds / (double)calls,
+                100 * ratio(seconds, result->wall_seconds));
+}
+
+static void print_total(FILE *file, double seconds, const RunResult *result)
+{
+    fprintf(file, "   %-30s %10s %11.3f %11.1f %11s %7.1f\n\n", "Total", "", seconds,
+            1e6 * ratio(seconds, (double)result->timed_steps), "", 100 * ratio(seconds, result->wall_seconds));
+}
+
+static void print_rank(FILE *file, const char *rank, const RankTimings *timings, const RunResult *result)
+{
+    double total = 0;
+    print_heading(file, rank, "host");
+    for (const Timing *row = timings->host; row < timings->host + timings->host_rows; row++) {
+        print_row(file, row->name, row->calls, row->seconds, result);
+        total += row->seconds;
+    }
+    print_total(file, total, result);
+
+    total = 0;
+    print_heading(file, rank, "device");
+    for (const DeviceTiming *row = timings->device; row < timings->device + timings->device_rows; row++) {
+        print_row(file, row->label, row->calls, row->seconds, result);
+        total += row->seconds;
+    }
+    print_total(file, total, result);
+}
+
+void log_timings(FILE *file, const RunPlan *plan, const RunResult *result, bool reset_asked)
+{
+    if (reset_asked && result->reset_step < 0)
+        fputs("Note: the run ended before its timers were to be reset, so all of it is timed.\n\n", file);
+    if (result->timed_steps == 0) {
+        fputs("No step was timed, so there is no speed to report.\n", file);
+        return;
+    }
+    fprintf(file, "Where the time went, over %s %" PRId64 " steps\n", result->reset_step < 0 ? "all" : "the last",
+            result->timed_steps);
+    fputs("Host rows add up to the wall time. Device rows are sampled, and a GPU's streams overlap.\n\n", file);
+    print_rank(file, "Rank 0", &result->domain_rank, result);
+    if (plan->mesh_ranks > 0)
+        print_rank(file, "PME rank", &result->mesh_rank, result);
+}
+
+Speed speed_of(const System *system, const RunResult *result)
+{
+    const double steps_per_second = ratio((double)result->timed_steps, result->wall_seconds);
+    return (Speed){.core_seconds = result->core_seconds,
+                   .wall_seconds = result->wall_seconds,
+                   .ns_per_day = steps_per_second * 1e-3 * system->settings.dt * 86400,
+                   .seconds_per_step = ratio(1, steps_per_second),
+                   .atom_steps_per_second = steps_per_second * system_atom_count(system)};
+}
+
+void log_speed(FILE *file, const Speed *speed)
+{
+    fprintf(file, "\n%12s %12s %12s %10s\n", "", "Core t (s)", "Wall t (s)", "(%)");
+    fprintf(file, "%12s %12.3f %12.3f %10.1f\n", "Time:", speed->core_seconds, speed->wall_seconds,
+            100 * ratio(speed->core_seconds, speed->wall_seconds));
+    if (speed->ns_per_day > 0) {
+        fprintf(file, "%12s %12s %12s %12s %16s\n", "", "(ns/day)", "(hour/ns)", "(ms/step)", "(Matom*steps/s)");
+        fprintf(file, "%12s %12.3f %12.3f %12.3f %16.3f\n", "Performance:", speed->ns_per_day, 24 / speed->ns_per_day,
+                1e3 * speed->seconds_per_step, 1e-6 * speed->atom_steps_per_second);
+    }
+}
