@@ -58,10 +58,12 @@ static int cuda_device_count(Error *why)
         result = nvidia.cuDriverGetVersion(&version);
     if (result == CUDA_SUCCESS)
         result = nvidia.cuDeviceGetCount(&count);
+    if (result == CUDA_SUCCESS && count == 0)
+        result = CUDA_ERROR_NO_DEVICE;
 
-    if (result != CUDA_SUCCESS || count == 0)
-        error_set(why, STATUS_BAD_INPUT, "NVIDIA's driver offers no GPU (%s)",
-                  describe(result == CUDA_SUCCESS ? CUDA_ERROR_NO_DEVICE : result));
+    if (result != CUDA_SUCCESS)
+        error_set(why, STATUS_BAD_INPUT, "NVIDIA's driver offers no GPU (CUDA error %d: %s)", (int)result,
+                  describe(result));
     else if (version / 1000 < CUDA_VERSION / 1000)
         error_set(why, STATUS_BAD_INPUT, "NVIDIA's driver is for CUDA %d, and this build needs CUDA %d", version / 1000,
                   CUDA_VERSION / 1000);
