@@ -26,7 +26,7 @@
 //     UNROLL, NO_UNROLL            before a loop
 //     TEAM, TeamMask               the width, and an unsigned type with a bit per lane
 //     Lane                         .index within the team, .team, and .scratch, the team's local memory
-//     team_ballot, team_sync, team_shuffle_int, team_shuffle_float, bit_count
+//     team_ballot, team_sync, team_shuffle_int, team_shuffle_float, bit_count, lowest_bit
 //     atomic_add_int, atomic_claim, atomic_add_float, atomic_add_double, atomic_add_vec
 //     fast_rsqrt, fast_exp         within a few units in the last place; <math.h>'s float functions are there too
 #pragma once

@@ -22,7 +22,7 @@ TUNED_KERNEL(scale, ScaleArgs, ScaleFlavour, .block_teams = 1)
 
 // What one lane got from the team operations on the values `item % 7`.
 typedef struct {
-    int odd_before, sum_before, total, next, mirrored, place;
+    int odd_before, sum_before, total, next, mirrored, place, twos;
     float sum;
 } TeamReport;
 
@@ -39,6 +39,7 @@ DEVICE void cooperate(Lane lane, const CooperateArgs *args, NoFlavour flavour)
     report.odd_before = team_rank(lane, team_ballot(lane, value % 2 == 1));
     report.sum_before = team_scan(lane, value, &report.total);
     report.next = team_shuffle_int(lane, value, (lane.index + 1) % TEAM);
+    report.twos = lowest_bit((TeamMask)(value + 7));
     report.sum = team_sum(lane, (float)value);
     report.place = team_append(lane, args->length, value);
 

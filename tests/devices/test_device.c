@@ -268,6 +268,7 @@ static void lanes_cooperate(void **state)
         assert_int_equal(got.odd_before, odd_before);
         assert_int_equal(got.sum_before, sum_before);
         assert_int_equal(got.total, total);
+        assert_int_equal((item % 7 + 7) % (2 << got.twos), 1 << got.twos);
         assert_near(got.sum, total, 0);
         assert_int_equal(got.next, (first + (index + 1) % width) % 7);
         assert_int_equal(got.mirrored, (first + width - 1 - index) % 7);

@@ -49,6 +49,12 @@ DEVICE int bit_count(TeamMask mask)
     return __builtin_popcount(mask);
 }
 
+// The index of the first bit that is set. The mask must not be 0.
+DEVICE int lowest_bit(TeamMask mask)
+{
+    return __builtin_ctz(mask);
+}
+
 // Returns the old value.
 DEVICE int atomic_add_int(int *target, int value)
 {

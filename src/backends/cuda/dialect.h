@@ -62,6 +62,11 @@ DEVICE int bit_count(TeamMask mask)
     return __popc(mask);
 }
 
+DEVICE int lowest_bit(TeamMask mask)
+{
+    return __ffs(mask) - 1;
+}
+
 DEVICE int atomic_add_int(int *target, int value)
 {
     return atomicAdd(target, value);
