@@ -47,20 +47,23 @@ static void *allocate(Device *device, ObjectKind kind, size_t bytes)
     return handle;
 }
 
+static void free_block(Device *device, Block *block)
+{
+    if (block->stand_in)
+        free(block->object.handle);
+    else
+        device->backend->destroy(&device->context, block->object.kind, block->object.handle);
+    device->buffer_bytes -= block->object.kind == OBJECT_BUFFER ? block->bytes : 0;
+    free(block);
+}
+
 static void release(Device *device, Block *block)
 {
-    const Object object = block->object;
-    Object **link = bucket_of(device, object.handle);
+    Object **link = bucket_of(device, block->object.handle);
     while (*link != &block->object)
         link = &(*link)->next;
-    *link = object.next;
-
-    if (block->stand_in)
-        free(object.handle);
-    else
-        device->backend->destroy(&device->context, object.kind, object.handle);
-    device->buffer_bytes -= object.kind == OBJECT_BUFFER ? block->bytes : 0;
-    free(block);
+    *link = block->object.next;
+    free_block(device, block);
 }
 
 // A fifth more than asked, so that counts which wander from search to search seldom cost a wait for the device.
@@ -110,7 +113,10 @@ void *device_table(Device *device, const void *data, size_t bytes)
 
 void device_free_memory(Device *device)
 {
-    for (int bucket = 0; bucket < LENGTH(device->memory); bucket++)
-        while (device->memory[bucket])
-            release(device, (Block *)device->memory[bucket]);
+    for (int bucket = 0; bucket < 1 << MEMORY_BUCKET_BITS; bucket++)
+        while (device->memory[bucket]) {
+            Object *object = device->memory[bucket];
+            device->memory[bucket] = object->next;
+            free_block(device, (Block *)object);
+        }
 }
