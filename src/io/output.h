@@ -6,6 +6,8 @@
 
 #include "core/system.h"
 
+enum { OUTPUT_FORCES_MAX_ATOMS = INT32_MAX / 12 }; // a frame gives the bytes of an array in 32 bits
+
 // One single-precision .trr frame of the system's first step, with its starting positions and these forces.
 void output_write_forces(FILE *file, const System *system, float (*forces)[3]);
 
