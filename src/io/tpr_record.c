@@ -125,13 +125,14 @@ static void skip_module_data(Cursor *cursor, Tpr *tpr)
     read_branch(cursor, &ignored, &(Path){0}, true);
 }
 
+// A row is values to pass over, an irregular stretch with a function of its own, or one value to keep.
 typedef struct {
-    int since, before;             // the versions that have the row; 0 is no limit
-    const char *skip;              // a row is values to pass over,
-    void (*read)(Cursor *, Tpr *); // or an irregular stretch,
-    char type;                     // or one value to keep
-    size_t offset, size;
-    bool stops; // unless the value is 0
+    int since, before; // the versions that have the row; 0 is no limit
+    const char *skip;
+    void (*read)(Cursor *, Tpr *);
+    size_t offset, size; // of the kept value's field
+    char type;
+    bool stops; // the reading, unless the value is 0
 } Row;
 
 #define SKIP(layout) .skip = (layout)
