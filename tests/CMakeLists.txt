@@ -17,3 +17,4 @@ endforeach()
 # The unit tests that run a second time with a GPU's teams, emulated.
 set(team_tests)
 add_subdirectory(devices)
+add_subdirectory(cli)

@@ -1,4 +1,5 @@
 #include <inttypes.h>
+#include <math.h>
 #include <stdarg.h>
 #include <string.h>
 
@@ -103,7 +104,8 @@ void log_input(FILE *file, const char *name, const System *system)
         const double *vector = system->box.vector[d];
         setting(file, vector_names[d], "%.5f %.5f %.5f", vector[0], vector[1], vector[2]);
     }
-    setting(file, "net charge (e)", "%.4f", system_totals(system).charge);
+    const double charge = system_totals(system).charge;
+    setting(file, "net charge (e)", "%.4f", fabs(charge) < 5e-5 ? 0 : charge); // not -0.0000
     setting(file, "rigid waters", "%" PRId64, system_interaction_count(system, INTERACTION_SETTLE));
     setting(file, "other constraints", "%" PRId64, system_interaction_count(system, INTERACTION_CONSTRAINT));
     setting(file, "degrees of freedom", "%.10g", system->settings.degrees_of_freedom);

@@ -1,0 +1,39 @@
+# shellcheck shell=bash
+# What the scripts share. They source this file.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+# nproc would otherwise answer with the OpenMP settings.
+cores=$(env -u OMP_NUM_THREADS -u OMP_THREAD_LIMIT nproc)
+
+# CUDA is not here: it is used where it is found, and never installed.
+build_packages=(gcc libc6-dev make cmake pkg-config openmpi-bin libopenmpi-dev libhwloc-dev libfftw3-dev
+    libcmocka-dev python3)
+
+# install_packages [PACKAGE...]: installs whichever of these and of the build's packages are missing.
+install_packages() {
+    if ! command -v apt-get >/dev/null; then
+        echo "This system has no apt, so it must already have its own forms of: ${build_packages[*]} $*" >&2
+        return
+    fi
+    local package missing=() as_root=()
+    for package in "${build_packages[@]}" "$@"; do
+        [[ $(dpkg-query -W -f='${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    ((EUID == 0)) || as_root=(sudo)
+    echo "Installing ${missing[*]}" >&2
+    # One unreachable source fails the update, though the others may have all that is needed.
+    "${as_root[@]}" apt-get update -qq || true
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}"
+}
+
+# build FOLDER TARGET [CMAKE-OPTION...]
+build() {
+    cmake -S "$root" -B "$root/$1" --log-level=WARNING "${@:3}"
+    cmake --build "$root/$1" --parallel "$cores" --target "$2"
+}
+
+# run_tests FOLDER [CTEST-OPTION...]
+run_tests() {
+    ctest --test-dir "$root/$1" --output-on-failure --no-tests=error "${@:2}"
+}

@@ -1,0 +1,21 @@
+# The program as its users meet it. Each test_NAME.py is one test of CTest.
+find_package(Python3 3.8 REQUIRED COMPONENTS Interpreter)
+
+# Open MPI 4 and 5 then run as root, and with more ranks than cores.
+set(launch_environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
+                       OMPI_MCA_hwloc_base_binding_policy=none PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
+                       PRTE_MCA_hwloc_default_binding_policy=none)
+set(cli_environment ${launch_environment}
+    HALYARD=$<TARGET_FILE:halyard> MPIEXEC=${MPIEXEC_EXECUTABLE} CMAKE=${CMAKE_COMMAND} BUILD=${PROJECT_BINARY_DIR})
+file(GLOB cli_tests CONFIGURE_DEPENDS test_*.py)
+foreach(script ${cli_tests})
+  cmake_path(GET script STEM name)
+  string(REPLACE test_ cli_ name ${name})
+  add_test(NAME ${name} COMMAND Python3::Interpreter -B ${script} -v)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${cli_environment}")
+endforeach()
+
+add_test(NAME layers COMMAND Python3::Interpreter -B ${PROJECT_SOURCE_DIR}/tests/layers.py)
+
+add_test(NAME placement_ranks COMMAND ${MPIEXEC_EXECUTABLE} -np 4 $<TARGET_FILE:test_placement> ranks)
+set_tests_properties(placement_ranks PROPERTIES ENVIRONMENT "${launch_environment}" TIMEOUT 120)

@@ -1,0 +1,87 @@
+"""Whatever is wrong, and on any number of ranks: one message, the documented status, no hang and no lost file."""
+import struct
+import unittest
+
+from harness import WATER, Case, read_frame
+
+
+class Refusals(Case):
+    def refused(self, arguments, cause, rank_counts=(1, 3), **environment):
+        (self.folder / "md.log").write_text("old")
+        before = self.names()
+        for ranks in rank_counts:
+            with self.subTest(ranks=ranks):
+                self.fails(arguments, 1, cause, ranks=ranks, **environment)
+                self.assertEqual(self.names(), before)
+                self.assertEqual(self.text("md.log"), "old")
+
+    def test_missing_file(self):
+        self.refused("mdrun -s absent", r"absent\.tpr.*No such file")
+
+    def test_damaged_file(self):
+        (self.folder / "topol.tpr").write_bytes(WATER[:len(WATER) // 2])
+        self.refused("mdrun", r"topol\.tpr")
+
+    def test_unknown_case(self):
+        self.refused("forces -case wasser", "wasser.*water", rank_counts=[1])
+
+    def test_bad_flag(self):
+        self.refused("mdrun -case water -nstpes 5", "-nstpes.*-nsteps")
+
+    def test_impossible_grid(self):
+        self.refused("mdrun -case water -nsteps 0 -dd 5 1 1", "-dd")
+
+    def test_no_gpu(self):
+        self.refused("mdrun -case water -nb gpu", r"-nb gpu.*\(cuda: .+\)")
+
+    def test_no_gpu_for_the_pme_rank_alone(self):
+        self.refused("mdrun -case water -nb cpu -pme gpu", r"-pme gpu.*\(cuda: .+\)", rank_counts=[3])
+
+    def test_threads_that_contradict_the_environment(self):
+        self.refused("mdrun -case water -ntomp 2", "-ntomp 2.*OMP_NUM_THREADS=1", rank_counts=[1])
+
+    def test_output_in_a_missing_folder(self):
+        self.refused("mdrun -case water -c absent/last", r"absent/last\.gro.*No such file")
+
+    def test_output_that_is_a_folder(self):
+        (self.folder / "forces.trr").mkdir()
+        self.refused("forces -case water", r"forces\.trr.*directory", rank_counts=[1])
+
+    def test_output_that_is_another_file(self):
+        (self.folder / "topol.tpr").write_bytes(WATER)
+        (self.folder / "a.gro").symlink_to("topol.tpr")
+        (self.folder / "b.gro").symlink_to("md.log")
+        self.refused("mdrun -nobackup -c a", r"same file as topol\.tpr", rank_counts=[1])
+        self.refused("mdrun -nobackup -c b", r"same file as md\.log", rank_counts=[1])
+        self.assertEqual((self.folder / "topol.tpr").read_bytes(), WATER)
+
+
+class Failures(Case):
+    def failed(self, arguments, cause):
+        for ranks in 1, 3:
+            with self.subTest(ranks=ranks):
+                message = self.fails(arguments, 2, cause, ranks=ranks)
+                self.assertIn(f"The run failed: {message}", self.text("md.log"))
+                self.assertNotRegex(self.text("md.log"), "Performance:|Finished")
+
+    def test_system_that_blows_up(self):
+        # In a .tpr file the velocities follow the positions, whose bytes a .trr frame shows.
+        self.succeeds("forces -case water")
+        positions, _ = read_frame(self.folder / "forces.trr")
+        start = WATER.index(positions[:12]) + len(positions)
+        (self.folder / "topol.tpr").write_bytes(WATER[:start] + struct.pack(">f", 1e5) + WATER[start + 4:])
+        (self.folder / "confout.gro").write_text("old")
+        self.failed("mdrun -nsteps 40 -nstlist 10", r"step \d+")
+        self.assertEqual(self.text("confout.gro"), "old")
+
+    def test_full_disk_under_the_configuration(self):
+        (self.folder / "confout.gro").symlink_to("/dev/full")
+        self.failed("mdrun -case water -nsteps 1", r"cannot write.*confout\.gro")
+
+    def test_full_disk_under_the_log(self):
+        (self.folder / "md.log").symlink_to("/dev/full")
+        self.fails("mdrun -case water -nsteps -1", 2, r"cannot write.*md\.log", ranks=2)
+
+
+if __name__ == "__main__":
+    unittest.main()

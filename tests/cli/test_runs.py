@@ -1,0 +1,130 @@
+"""Runs that succeed: their files, their logs, and how they stop."""
+import os
+import re
+import signal
+import struct
+import subprocess
+import time
+import unittest
+
+from harness import PATIENCE, WATER, Case, energy_blocks, read_frame
+
+
+class Logs(Case):
+    def test_lines_that_harnesses_parse(self):
+        for ranks in 1, 3:
+            with self.subTest(ranks=ranks):
+                done = self.succeeds("mdrun -case water -nsteps 10 -resethway -pin on -dlb no", ranks=ranks)
+                log = self.text("md.log")
+                self.assertRegex(log, r"\A.*Halyard.*not GROMACS")
+                self.assertIn("\n   verlet-buffer-tolerance        = 0.005\n", log)
+                self.assertIn("\nFlags not applied: -pin on\n", log)
+                self.assertRegex(log, r"\n  Conserved energy drift: -?\d\.\d\de[-+]\d\d kJ/mol/ps per atom\n")
+                self.assertIn("A V E R A G E S", log)
+                self.assertIn("over the last 5 steps", log)
+                self.assertEqual("PME rank, device" in log, ranks > 1)
+                self.assertRegex(log, r"\nFinished mdrun on rank 0 .*\n\Z")
+                for pattern in r"^       Time:(?: +\d+\.\d+){3}$", r"^Performance:(?: +\d+\.\d+){4}$":
+                    line, = re.findall(pattern, log, re.MULTILINE)
+                    self.assertEqual(done.stderr.count(line), 1)
+                blocks = energy_blocks(log)
+                self.assertEqual(list(blocks), [0, 10])
+                self.assertAlmostEqual(blocks[10]["Temperature"], 300, delta=30)
+
+    def test_no_steps(self):
+        self.succeeds("mdrun -case water -nsteps 0 -resethway")
+        log = self.text("md.log")
+        self.assertEqual(list(energy_blocks(log)), [0])
+        self.assertNotRegex(log, r"\b(nan|inf)\b|Performance:")
+
+    def test_quiet_leaves_only_the_speed(self):
+        (self.folder / "md.log").write_text("old")
+        done = self.succeeds("-quiet mdrun -case water -nsteps 1")
+        self.assertEqual([line.split()[0] for line in done.stderr.splitlines() if line],
+                         ["Core", "Time:", "(ns/day)", "Performance:"])
+
+
+class Files(Case):
+    def test_backups(self):
+        (self.folder / "run.tpr").write_bytes(WATER)
+        for name in "run.log", "#run.log.1#", "run.gro":
+            (self.folder / name).write_text(name)
+        self.succeeds("mdrun -deffnm run -nsteps 1", ranks=2)
+        names = ["#run.gro.1#", "#run.log.1#", "#run.log.2#", "run.gro", "run.log", "run.tpr"]
+        self.assertEqual(self.names(), names)
+        self.assertEqual([self.text(name) for name in names[:3]], ["run.gro", "#run.log.1#", "run.log"])
+        lines = self.text("run.gro").splitlines()
+        self.assertEqual(len(lines), int(lines[1]) + 3)
+
+        self.succeeds("mdrun -deffnm run -nsteps 0 -nobackup")
+        self.assertEqual(self.names(), names)
+        self.assertIn("-nobackup", self.text("run.log"))
+
+    def test_no_configuration(self):
+        self.succeeds("mdrun -case water -nsteps 0 -noconfout -g other")
+        self.assertEqual(self.names(), ["other.log"])
+
+    def test_forces_of_a_replicated_case(self):
+        self.succeeds("forces -case water -g one -o one")
+        self.succeeds("forces -case water -g two -o two -replicate 2 1 1", ranks=3)
+        one, two = (energy_blocks(self.text(name))[0] for name in ("one.log", "two.log"))
+        self.assertEqual(list(one), ["LJ (SR)", "Coulomb (SR)", "Coul. recip.", "Potential"])
+        self.assertAlmostEqual(two["Potential"] / one["Potential"], 2, delta=1e-4)
+        one, two = ([f for f, in struct.iter_unpack(">f", read_frame(self.folder / name)[1])]
+                    for name in ("one.trr", "two.trr"))
+        self.assertEqual(len(two), 2 * len(one))
+        self.assertLess(max(abs(a - b) for a, b in zip(2 * one, two)), 1e-3 * max(one))
+
+
+class Stops(Case):
+    ENDLESS = "mdrun -case water -nsteps -1 -nstlist 5"
+
+    def stopped_by(self, cause):
+        log = self.text("md.log")
+        steps = int(re.search(rf"Stopped by {cause} after (\d+) steps", log)[1])
+        self.assertEqual(max(energy_blocks(log)), steps)
+        self.assertIn("Finished mdrun", log)
+        self.assertIn("confout.gro", self.names())
+
+    def test_signals(self):
+        # The launcher kills its ranks soon after SIGTERM or SIGINT, but only passes SIGUSR1 on.
+        for number, ranks in (signal.SIGTERM, 1), (signal.SIGINT, 1), (signal.SIGUSR1, 3):
+            with self.subTest(signal=number.name):
+                for name in self.names():
+                    (self.folder / name).unlink()
+                process = self.start(self.ENDLESS, ranks=ranks)
+                deadline = time.monotonic() + PATIENCE
+                while not ((self.folder / "md.log").exists() and energy_blocks(self.text("md.log"))):
+                    self.assertIsNone(process.poll())
+                    self.assertLess(time.monotonic(), deadline)
+                    time.sleep(0.05)
+                process.send_signal(number)
+                self.finish(process)
+                self.stopped_by("a signal")
+
+    def test_time_limit(self):
+        self.succeeds(f"{self.ENDLESS} -maxh 0.0001", ranks=3)
+        self.stopped_by("-maxh")
+
+
+class Commands(Case):
+    def test_help_and_version_come_once(self):
+        self.assertRegex(self.succeeds("--version", ranks=2).stdout, r"\AHalyard \d+\.\d+\.\d+\n\Z")
+        self.assertRegex(self.succeeds("mdrun -h").stdout, r"(?s)\AUsage:.*-nsteps N.*peptide, water")
+        self.assertEqual(self.names(), [])
+
+    def test_devices(self):
+        listing = self.succeeds("devices", ranks=3).stdout
+        self.assertRegex(listing, r"\Acuda +no device: .+\ncpu +0: ")
+        self.assertEqual(re.findall(r"^ +(\d) +\S+ +(\w+) +1 +cpu 0", listing, re.MULTILINE),
+                         [("0", "domain"), ("1", "domain"), ("2", "PME")])
+
+    def test_installed_copy(self):
+        subprocess.run([os.environ["CMAKE"], "--install", os.environ["BUILD"], "--prefix", self.folder / "prefix"],
+                       check=True, stdout=subprocess.DEVNULL)
+        self.succeeds("mdrun -case peptide -nsteps 1", program=self.folder / "prefix/bin/halyard")
+        self.assertIn("Proper Dih.", energy_blocks(self.text("md.log"))[1])
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,69 @@
+"""Includes point down the layers that docs/architecture.md describes."""
+import re
+import unittest
+from pathlib import Path, PurePosixPath
+
+SOURCE = Path(__file__).resolve().parent.parent / "src"
+
+# A folder may include itself and any later layer, but not the others of its own layer.
+LAYERS = ["app", "report", "md", "dd nbnxm pme listed update io", "comm", "backends", "core"]
+DEPTH = {folder: depth for depth, layer in enumerate(LAYERS) for folder in layer.split()}
+
+# The only folders that may include these libraries' headers.
+OWNERS = {r"mpi|hwloc": "comm", r"cu(da|fft)|nv|fftw|CL/|vkFFT|sycl|\w*intrin\.h|arm_neon": "backends"}
+
+
+def objection(path, include):
+    """What is wrong with an include, such as '"core/box.h"' or '<mpi.h>', in a file under src/. None if nothing."""
+    folder, header = PurePosixPath(path).parts[0], PurePosixPath(include[1:-1])
+    target = header.parts[0]
+    if folder not in DEPTH and folder != "reference":
+        return "the folder has no layer"
+    if ".." in header.parts:
+        return "paths start at src/"
+    if target not in DEPTH and target != "reference":
+        if include.startswith('"'):
+            return "paths start at src/"
+        return next((f"only {owner} may" for pattern, owner in OWNERS.items()
+                     if re.match(pattern, str(header)) and folder != owner), None)
+    if target == folder:
+        return None
+    if header.name == "internal.h":
+        return f"it is private to {target}"
+    if folder == "reference":
+        return None if header.parent.as_posix() == "core" else "the reference shares only core's host headers"
+    if target == "reference":
+        return None if folder == "report" else "only report and the tests use the reference"
+    if str(header) == "backends/kernel.h" and "kernels" in PurePosixPath(path).parts:
+        return None  # the kernel language is under all kernel code, core's too
+    return None if DEPTH[target] > DEPTH[folder] else "includes point down"
+
+
+def includes(path):
+    return re.findall(r'^\s*#\s*include\s*(["<][^">]+[">])', path.read_text(), re.MULTILINE)
+
+
+class Layers(unittest.TestCase):
+    def test_the_source_obeys_them(self):
+        found = [(path.relative_to(SOURCE), include) for path in SOURCE.rglob("*.[ch]") for include in includes(path)]
+        self.assertIn((Path("comm/internal.h"), "<mpi.h>"), found)
+        wrong = [f"{path} includes {include}: {why}" for path, include in found if (why := objection(path, include))]
+        self.assertFalse(wrong, "\n" + "\n".join(wrong))
+
+    def test_the_reference_reaches_no_kernel_code_but_the_list_of_terms(self):
+        reached = {(path.name, include) for path in SOURCE.glob("core/*.h") for include in includes(path)
+                   if "kernel" in include}
+        self.assertEqual(reached, {("energies.h", '"core/kernels/sums.h"')})
+
+    def test_each_rule_objects(self):
+        for path, include in [("core/box.c", '"comm/comm.h"'), ("pme/a.c", '"nbnxm/grid.h"'), ("md/a.c", "<mpi.h>"),
+                              ("md/a.c", "<hwloc.h>"), ("pme/a.c", "<fftw3.h>"), ("comm/a.c", "<cuda.h>"),
+                              ("md/a.c", '"comm/internal.h"'), ("md/a.c", '"reference/reference.h"'),
+                              ("reference/a.c", '"core/kernels/vector.h"'), ("reference/a.c", '"io/input.h"'),
+                              ("dd/a.c", '"core/../md/step.h"'), ("new/a.c", "<stdio.h>"), ("io/a.c", "<md/step.h>")]:
+            with self.subTest(path=path, include=include):
+                self.assertIsNotNone(objection(path, include))
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,152 @@
+#include "app/options.h"
+
+#include <string.h>
+
+#include "core/memory.h"
+#include "support/testing.h"
+
+static Options options;
+static Error error;
+
+static bool parse(const char *line)
+{
+    static char text[512], *words[64];
+    snprintf(text, sizeof text, "halyard %s", line);
+    int count = 0;
+    for (char *word = strtok(text, " "); word; word = strtok(NULL, " "))
+        words[count++] = word;
+    error = (Error){0};
+    return options_parse(count, words, &options, &error);
+}
+
+static void accepted(const char *line)
+{
+    if (!parse(line))
+        fail_msg("%s: %s", line, error.message);
+}
+
+static void test_values(void **state)
+{
+    accepted("mdrun -nsteps -1 -maxh 1e-2 -resetstep 5000000000 -nstlist 40 -dd 1 2 3 -npme 1 -ntomp 4 -nb gpu "
+             "-pme cpu -gpu_id 0,1 -case water -replicate 4 5 6 -backend cuda -transport staged -overlap");
+    const RunOptions *run = &options.run;
+    assert_int_equal(options.command, COMMAND_MDRUN);
+    assert_true(run->steps == -1 && run->max_hours == 0.01 && run->reset_step == 5000000000);
+    assert_true(run->search_interval == 40 && run->mesh_ranks == 1 && run->threads == 4);
+    assert_true(run->pair_target == TARGET_GPU && run->mesh_target == TARGET_CPU);
+    assert_memory_equal(run->domains, ((int[]){1, 2, 3}), sizeof run->domains);
+    assert_memory_equal(options.tiles, ((int[]){4, 5, 6}), sizeof options.tiles);
+    assert_string_equal(run->gpu_ids, "0,1");
+    assert_string_equal(options.case_name, "water");
+    assert_ptr_equal(run->backend, backend_named("cuda"));
+
+    accepted("forces -backend auto");
+    assert_true(options.command == COMMAND_FORCES && !run->backend && run->steps == STEPS_FROM_INPUT);
+}
+
+static void test_booleans(void **state)
+{
+    const char *const on[] = {"mdrun -v", "mdrun -v yes", "mdrun -nov -v", "-v mdrun", "mdrun --v -quiet no"};
+    const char *const off[] = {"mdrun", "mdrun -nov", "mdrun -v no", "mdrun -v yes -nov", "-v no mdrun"};
+    for (int i = 0; i < LENGTH(on); i++) {
+        accepted(on[i]);
+        assert_true(options.verbose);
+        accepted(off[i]);
+        assert_false(options.verbose);
+    }
+}
+
+static void test_file_names(void **state)
+{
+    const char *const cases[][4] = {
+        {"mdrun", "topol.tpr", "md.log", "confout.gro"},
+        {"forces -noconfout", "topol.tpr", "md.log", "forces.trr"},
+        {"mdrun -noconfout -c x", "topol.tpr", "md.log", ""},
+        {"mdrun -s a.tpr -g logfile -c b.1", "a.tpr", "logfile.log", "b.1.gro"},
+        {"mdrun -g own.log -deffnm d.log/run", "d.log/run.tpr", "own.log", "d.log/run.gro"},
+        {"forces -deffnm run -g run.tpr", "run.tpr", "run.tpr.log", "run.trr"},
+    };
+    for (int i = 0; i < LENGTH(cases); i++) {
+        accepted(cases[i][0]);
+        assert_string_equal(options.input_path, cases[i][1]);
+        assert_string_equal(options.log_path, cases[i][2]);
+        assert_string_equal(options.result_path, cases[i][3]);
+    }
+}
+
+static void test_refusals(void **state)
+{
+    const char *const cases[][2] = {
+        {"", "no command"},
+        {"grompp", "unknown command 'grompp'"},
+        {"mdrun topol.tpr", "unexpected 'topol.tpr'"},
+        {"mdrun -nov yes", "unexpected 'yes'"},
+        {"mdrun -nstep 5", "nearest is -nsteps"},
+        {"mdrun -gpu-id 0", "nearest is -gpu_id"},
+        {"mdrun -noconfuot", "nearest is -noconfout"},
+        {"mdrun -nonsteps", "unknown flag -nonsteps"},
+        {"mdrun -nsteps", "-nsteps lacks a value"},
+        {"mdrun -g -v", "-g lacks a value"},
+        {"mdrun -dd 2 2", "-dd lacks a value"},
+        {"mdrun -nsteps 1 -nsteps 2", "twice"},
+        {"mdrun -nsteps 10k", "whole number"},
+        {"mdrun -nsteps 1e3", "whole number"},
+        {"mdrun -nsteps -3", "at least -2"},
+        {"mdrun -nsteps 99999999999999999999", "at most"},
+        {"mdrun -nstlist 4294967297", "at most"},
+        {"mdrun -replicate 1 0 1", "at least 1"},
+        {"mdrun -pinstride two", "whole number"},
+        {"mdrun -dd 2 0 1", "three positive"},
+        {"mdrun -maxh nan", "takes a number"},
+        {"mdrun -maxh 1e999", "takes a number"},
+        {"mdrun -maxh 1:30", "takes a number"},
+        {"mdrun -nb g", "auto|cpu|gpu"},
+        {"mdrun -dlb maybe", "auto|no|yes"},
+        {"mdrun -s a -case water", "not both"},
+        {"mdrun -c last.pdb", "only format"},
+        {"devices -nsteps 1", "does not take -nsteps"},
+        {"report a.json", "lacks `halyard report`"},
+        {"mdrun -set dt=0.001", "lacks -set"},
+        {"mdrun -json a", "lacks -json"},
+        {"mdrun -trace a", "lacks -trace"},
+        {"mdrun -multidir a b", "lacks -multidir"},
+        {"mdrun -overlap no", "lacks -overlap no"},
+        {"mdrun -transport gpu-aware", "lacks -transport gpu-aware"},
+        {"mdrun -backend sycl", "lacks -backend sycl"},
+    };
+    for (int i = 0; i < LENGTH(cases); i++)
+        if (parse(cases[i][0]) || error.status != STATUS_BAD_INPUT || !strstr(error.message, cases[i][1]))
+            fail_msg("'%s' should be refused with '%s', not '%s'", cases[i][0], cases[i][1], error.message);
+}
+
+static void check_not_applied(const char *line, bool has_mesh, const char *want)
+{
+    RankPlace places[] = {{.gpu = true, .threads = 4}, {.role = ROLE_MESH, .threads = 2}};
+    char text[256];
+    accepted(line);
+    options_not_applied(&options, &(RunPlan){.ranks = 2, .places = places}, has_mesh, text, sizeof text);
+    assert_string_equal(text, want);
+}
+
+static void test_not_applied(void **state)
+{
+    check_not_applied("mdrun -dlb no -notunepme -pin off -bonded gpu -update auto -pmefft cpu -pme cpu -ntmpi 2 -nt 6 "
+                      "-ntomp_pme 2 -cpt -1 -c a -nsteps 1",
+                      true, "");
+    check_not_applied("mdrun -dlb yes -tunepme -pin on -pinoffset 0 -pinstride 1", true,
+                      "-dlb yes, -tunepme, -pin on, -pinoffset 0, -pinstride 1");
+    check_not_applied("mdrun -bonded cpu -update cpu -pmefft gpu -ntmpi 1 -nt 4 -ntomp_pme 4", true,
+                      "-bonded cpu, -update cpu, -pmefft gpu, -ntmpi 1, -nt 4, -ntomp_pme 4");
+    check_not_applied("mdrun -c a -noconfout -o b -cpt 15 -cpo c -e d -x e", true,
+                      "-c a, -o b, -cpt 15, -cpo c, -e d, -x e");
+    check_not_applied("mdrun -pme cpu", false, "-pme cpu");
+    check_not_applied("forces -o a -nsteps 5 -resethway -noconfout", true, "-nsteps 5, -resethway");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(test_values), cmocka_unit_test(test_booleans),
+                                       cmocka_unit_test(test_file_names), cmocka_unit_test(test_refusals),
+                                       cmocka_unit_test(test_not_applied)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,205 @@
+// Without an argument, the placement of a single rank. With one, of four ranks on one node, under mpirun.
+#include "md/placement.h"
+
+#include <link.h>
+#include <sched.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "backends/backend.h"
+#include "comm/cores.h"
+#include "core/memory.h"
+#include "support/testing.h"
+
+enum { RANKS = 4, CHOSEN = -1 };
+
+static Comm *world;
+static RankPlace places[RANKS];
+static Error error;
+
+// A back end with two GPUs that cannot be opened.
+static int count_pair(Error *why)
+{
+    return 2;
+}
+
+static DeviceInfo describe_pair(int index, int threads)
+{
+    DeviceInfo info = {.gpu = true};
+    snprintf(info.name, sizeof info.name, "card %d", index);
+    return info;
+}
+
+static void open_pair(Context *context, int index, int threads)
+{
+    context_fail(context, "asked for card %d with %d threads", index, threads);
+}
+
+static const Backend pair = {
+    .name = "pair", .device_count = count_pair, .device_info = describe_pair, .open = open_pair};
+
+static RunOptions on(const Backend *backend, Target pairs, Target mesh, int mesh_ranks)
+{
+    return (RunOptions){.backend = backend, .pair_target = pairs, .mesh_target = mesh, .mesh_ranks = mesh_ranks};
+}
+
+static RunOptions listed(const char *gpu_ids, const char *gpu_tasks)
+{
+    return (RunOptions){.backend = &pair, .gpu_ids = gpu_ids, .gpu_tasks = gpu_tasks, .mesh_ranks = CHOSEN};
+}
+
+// `want` has a word per rank: D, M or I for its role, and then its GPU's number, or c for the CPU.
+static void placed(RunOptions options, bool has_mesh, const char *want)
+{
+    if (!placement_choose(&options, world, has_mesh, places, &error))
+        fail_msg("%s", error.message);
+    char got[64] = "";
+    for (int r = 0; r < comm_size(world); r++) {
+        snprintf(got + strlen(got), 4, "%s%c%c", r ? " " : "", "DMI"[places[r].role],
+                 places[r].gpu ? '0' + places[r].device_index : 'c');
+        assert_string_equal(places[r].backend, places[r].gpu ? "pair" : "cpu");
+    }
+    assert_string_equal(got, want);
+}
+
+static void refused(RunOptions options, const char *cause)
+{
+    error = (Error){0};
+    if (placement_choose(&options, world, true, places, &error) || !strstr(error.message, cause))
+        fail_msg("should be refused with '%s', not '%s'", cause, error.message);
+    assert_int_equal(error.status, STATUS_BAD_INPUT);
+}
+
+// ---- One rank ----
+
+static int is_cuda_library(struct dl_phdr_info *library, size_t size, void *data)
+{
+    return strstr(library->dlpi_name, "/libcuda.") || strstr(library->dlpi_name, "/libnvrtc.");
+}
+
+// Runs first, since a library stays loaded.
+static void test_cpu_leaves_cuda_alone(void **state)
+{
+    placed(on(NULL, TARGET_CPU, TARGET_AUTO, CHOSEN), true, "Dc");
+    placed(on(NULL, TARGET_AUTO, TARGET_CPU, 0), true, "Dc");
+    placed(on(&cpu_backend, TARGET_AUTO, TARGET_AUTO, CHOSEN), true, "Dc");
+    assert_false(dl_iterate_phdr(is_cuda_library, NULL));
+}
+
+static void test_back_end(void **state)
+{
+    placed(on(NULL, TARGET_AUTO, TARGET_AUTO, CHOSEN), true, "Dc");
+    placed(on(&pair, TARGET_GPU, TARGET_GPU, CHOSEN), true, "D0");
+    placed(on(&pair, TARGET_GPU, TARGET_CPU, CHOSEN), false, "D0");
+    Error why;
+    assert_int_equal(backend_device_count(&cuda_backend, &why), 0);
+    refused(on(NULL, TARGET_GPU, TARGET_AUTO, CHOSEN), why.message);
+    refused(on(NULL, TARGET_AUTO, TARGET_GPU, CHOSEN), "-pme gpu asks for a GPU");
+    refused(on(&cuda_backend, TARGET_AUTO, TARGET_AUTO, CHOSEN), why.message);
+    refused(on(&cpu_backend, TARGET_GPU, TARGET_AUTO, CHOSEN), "-backend cpu contradicts -nb gpu");
+    refused(on(&pair, TARGET_CPU, TARGET_AUTO, CHOSEN), "-backend pair contradicts -nb cpu");
+    refused(on(&pair, TARGET_GPU, TARGET_CPU, CHOSEN), "a single rank has one device");
+    refused(on(NULL, TARGET_CPU, TARGET_CPU, 1), "no rank for the domains");
+}
+
+static void test_gpu_lists(void **state)
+{
+    placed(listed("10", NULL), true, "D1");
+    assert_string_equal(places[0].device, "card 1");
+    placed(listed(NULL, "1"), true, "D1");
+    placed(listed(NULL, "1,1"), true, "D1");
+    refused(listed(NULL, "01"), "one GPU for each rank");
+    refused(listed("0,12", NULL), "GPU 12");
+    refused(listed("0,,1", NULL), "GPU numbers");
+    refused(listed("a", NULL), "GPU numbers");
+    refused(listed("0", "0"), "not both");
+    refused((RunOptions){.gpu_ids = "0"}, "-gpu_id asks for a GPU");
+    refused((RunOptions){.gpu_ids = "0", .pair_target = TARGET_CPU}, "all work on the CPU");
+}
+
+static void test_opens_the_chosen_device(void **state)
+{
+    RunOptions options = listed("1", NULL);
+    options.threads = 3;
+    placed(options, true, "D1");
+    assert_null(placement_open(places, &options, &error));
+    assert_non_null(strstr(error.message, "card 1 with 3 threads"));
+}
+
+static void test_threads(void **state)
+{
+    RunOptions options = {.pair_target = TARGET_CPU};
+    setenv("OMP_NUM_THREADS", "5,2", 1);
+    placed(options, true, "Dc");
+    assert_int_equal(places[0].threads, 5);
+    options.threads = 5;
+    placed(options, true, "Dc");
+    options.threads = 3;
+    refused(options, "-ntomp 3 contradicts OMP_NUM_THREADS=5");
+    setenv("OMP_NUM_THREADS", "many", 1);
+    refused(options, "'many'");
+    unsetenv("OMP_NUM_THREADS");
+
+    cpu_set_t all, one;
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    assert_int_equal(sched_getaffinity(0, sizeof all, &all), 0);
+    assert_int_equal(sched_setaffinity(0, sizeof one, &one), 0);
+    options.threads = 0;
+    placed(options, true, "Dc");
+    assert_int_equal(places[0].threads, 1);
+    assert_int_equal(sched_setaffinity(0, sizeof all, &all), 0);
+}
+
+// ---- Four ranks ----
+
+static void test_roles(void **state)
+{
+    placed(on(NULL, TARGET_CPU, TARGET_AUTO, CHOSEN), true, "Dc Dc Dc Mc");
+    placed(on(NULL, TARGET_CPU, TARGET_AUTO, CHOSEN), false, "Dc Dc Dc Dc");
+    placed(on(&pair, TARGET_GPU, TARGET_AUTO, 2), false, "D0 D1 Ic Ic");
+    refused(on(NULL, TARGET_CPU, TARGET_AUTO, 0), "use -npme 1");
+    refused(on(NULL, TARGET_CPU, TARGET_AUTO, 2), "use -npme 1");
+    refused(on(NULL, TARGET_CPU, TARGET_AUTO, 4), "no rank for the domains");
+}
+
+static void test_gpus_are_shared(void **state)
+{
+    placed(on(&pair, TARGET_AUTO, TARGET_AUTO, 1), true, "D0 D1 D0 M1");
+    placed(on(&pair, TARGET_GPU, TARGET_CPU, 1), true, "D0 D1 D0 Mc");
+    placed(listed("1", NULL), true, "D1 D1 D1 M1");
+    placed(listed(NULL, "0001"), true, "D0 D0 D0 M1");
+    refused(listed(NULL, "001"), "which is 4");
+    refused(on(&cpu_backend, TARGET_AUTO, TARGET_GPU, 1), "contradicts -pme gpu"); // which only the last rank finds
+}
+
+// On a pretended node of 12 cores with two hardware threads each, hwloc takes every rank to be bound to them all.
+static void test_cores_are_shared(void **state)
+{
+    setenv("HWLOC_SYNTHETIC", "package:2 core:6 pu:2", 1);
+    assert_int_equal(cores_share(NULL, true), 12);
+    placed(on(NULL, TARGET_CPU, TARGET_AUTO, CHOSEN), true, "Dc Dc Dc Mc");
+    assert_true(places[0].threads == 3 && places[3].threads == 3);
+    placed(on(NULL, TARGET_CPU, TARGET_AUTO, 1), false, "Dc Dc Dc Ic");
+    assert_int_equal(places[0].threads, 4);
+    setenv("HWLOC_SYNTHETIC", "core:2 pu:1", 1);
+    assert_int_equal(cores_share(world, true), 1);
+    unsetenv("HWLOC_SYNTHETIC");
+}
+
+int main(int argc, char **argv)
+{
+    const struct CMUnitTest alone[] = {cmocka_unit_test(test_cpu_leaves_cuda_alone), cmocka_unit_test(test_back_end),
+                                       cmocka_unit_test(test_gpu_lists), cmocka_unit_test(test_opens_the_chosen_device),
+                                       cmocka_unit_test(test_threads)};
+    const struct CMUnitTest together[] = {cmocka_unit_test(test_roles), cmocka_unit_test(test_gpus_are_shared),
+                                          cmocka_unit_test(test_cores_are_shared)};
+    unsetenv("OMP_NUM_THREADS");
+    setenv("CUDA_VISIBLE_DEVICES", "", 1);
+    if (argc == 1)
+        return cmocka_run_group_tests(alone, NULL, NULL);
+    world = comm_start();
+    const int failures = cmocka_run_group_tests(together, NULL, NULL);
+    comm_finish(world);
+    return failures;
+}
