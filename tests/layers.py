@@ -50,10 +50,14 @@ class Layers(unittest.TestCase):
         wrong = [f"{path} includes {include}: {why}" for path, include in found if (why := objection(path, include))]
         self.assertFalse(wrong, "\n" + "\n".join(wrong))
 
-    def test_the_reference_reaches_no_kernel_code_but_the_list_of_terms(self):
-        reached = {(path.name, include) for path in SOURCE.glob("core/*.h") for include in includes(path)
-                   if "kernel" in include}
-        self.assertEqual(reached, {("energies.h", '"core/kernels/sums.h"')})
+    def test_the_reference_reaches_no_kernel_code_but_enumerations(self):
+        reached = [SOURCE / include[1:-1] for path in SOURCE.glob("core/*.h") for include in includes(path)
+                   if "kernel" in include]
+        self.assertIn(SOURCE / "core/kernels/sums.h", reached)
+        for path in reached:
+            with self.subTest(path=path.name):
+                code = re.sub(r"//.*|#pragma once", "", path.read_text())
+                self.assertEqual(re.sub(r"(typedef )?enum \{[^}]*\} ?\w*;", "", code).strip(), "")
 
     def test_each_rule_objects(self):
         for path, include in [("core/box.c", '"comm/comm.h"'), ("pme/a.c", '"nbnxm/grid.h"'), ("md/a.c", "<mpi.h>"),

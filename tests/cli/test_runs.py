@@ -21,7 +21,7 @@ class Logs(Case):
                 self.assertIn("\nFlags not applied: -pin on\n", log)
                 self.assertRegex(log, r"\n  Conserved energy drift: -?\d\.\d\de[-+]\d\d kJ/mol/ps per atom\n")
                 self.assertIn("A V E R A G E S", log)
-                self.assertIn("over the last 5 steps", log)
+                self.assertIn("over the last 6 steps", log)  # 5 to 10
                 self.assertEqual("PME rank, device" in log, ranks > 1)
                 self.assertRegex(log, r"\nFinished mdrun on rank 0 .*\n\Z")
                 for pattern in r"^       Time:(?: +\d+\.\d+){3}$", r"^Performance:(?: +\d+\.\d+){4}$":
@@ -35,7 +35,7 @@ class Logs(Case):
         self.succeeds("mdrun -case water -nsteps 0 -resethway")
         log = self.text("md.log")
         self.assertEqual(list(energy_blocks(log)), [0])
-        self.assertNotRegex(log, r"\b(nan|inf)\b|Performance:")
+        self.assertNotRegex(log, r"\b(nan|inf)\b|drift")
 
     def test_quiet_leaves_only_the_speed(self):
         (self.folder / "md.log").write_text("old")
