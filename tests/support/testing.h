@@ -15,3 +15,6 @@ void check_near(double got, double want, double limit, const char *what, const c
 
 // The next of a seeded sequence, uniform in [low, high).
 double random_between(uint64_t *state, double low, double high);
+
+// The same, normal with mean 0 and variance 1.
+double random_normal(uint64_t *state);

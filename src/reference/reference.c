@@ -1,0 +1,83 @@
+#include <math.h>
+#include <string.h>
+
+#include "core/memory.h"
+#include "core/units.h"
+#include "reference/internal.h"
+
+bool reference_separation(const Evaluation *evaluation, int i, int j, double limit, double separation[3])
+{
+    const double(*cell)[3] = evaluation->system->box.vector;
+    const double *a = cell[0], *b = cell[1], *c = cell[2], *from = evaluation->x[j], *to = evaluation->x[i];
+    // Some image lies within the brick ax by cz around the origin, so its half diagonal bounds the search. Only c moves
+    // z, and then only b moves y, so the loops visit every image that could be near enough.
+    const double reach = fmin(limit, sqrt(a[0] * a[0] + b[1] * b[1] + c[2] * c[2]) / 2);
+    double shortest = limit * limit;
+    for (int64_t nc = (int64_t)ceil((from[2] - to[2] - reach) / c[2]);; nc++) {
+        const double z = to[2] - from[2] + (double)nc * c[2], layer_y = to[1] - from[1] + (double)nc * c[1];
+        if (!(z <= reach))
+            break;
+        for (int64_t nb = (int64_t)ceil((-layer_y - reach) / b[1]);; nb++) {
+            const double y = layer_y + (double)nb * b[1];
+            if (!(y <= reach))
+                break;
+            const double x = remainder(to[0] - from[0] + (double)nc * c[0] + (double)nb * b[0], a[0]);
+            if (x * x + y * y + z * z < shortest) {
+                shortest = x * x + y * y + z * z;
+                memcpy(separation, (double[]){x, y, z}, sizeof(double[3]));
+            }
+        }
+    }
+    return shortest < limit * limit;
+}
+
+void reference_add_force(Evaluation *evaluation, int atom, const double position[3], const double force[3])
+{
+    for (int d = 0; d < 3; d++) {
+        evaluation->forces[atom][d] += force[d];
+        for (int e = 0; e < 3; e++)
+            evaluation->energies.virial[d][e] -= position[d] * force[e] / 2;
+    }
+}
+
+// Solves erfc(beta * cutoff) = tolerance by Newton's method. From 0 it rises to the root without overshooting, since
+// erfc is convex.
+static double splitting_parameter(const Settings *settings)
+{
+    double x = 0;
+    for (int n = 0; n < 100; n++)
+        x += (erfc(x) - settings->ewald_tolerance) * exp(x * x) * sqrt(PI) / 2;
+    return x / settings->cutoff;
+}
+
+Energies reference_evaluate(const System *system, const double (*x)[3], double (*forces)[3])
+{
+    const bool ewald = system->settings.coulomb == COULOMB_PME;
+    const int atoms = system_atom_count(system);
+    Evaluation evaluation = {.system = system,
+                             .atoms = atoms,
+                             .x = x,
+                             .kind = NEW(const AtomKind *, atoms),
+                             .coulomb_factor = COULOMB_CONSTANT / system->settings.epsilon_r,
+                             .beta = ewald ? splitting_parameter(&system->settings) : 0,
+                             .forces = forces};
+    int *tile_kinds = system_tile_kinds(system);
+    for (int i = 0; i < atoms; i++)
+        evaluation.kind[i] = &system->kinds[tile_kinds[i % system->tile_atoms]];
+    free(tile_kinds);
+    memset(forces, 0, atoms * sizeof *forces);
+
+    for (int first = 0, b = 0; first < atoms; b = (b + 1) % system->block_count) {
+        const MoleculeType *type = &system->molecule_types[system->blocks[b].type];
+        for (int copy = 0; copy < system->blocks[b].copies; copy++, first += type->atoms) {
+            reference_add_listed(&evaluation, type, first);
+            reference_add_pairs(&evaluation, type, first);
+        }
+    }
+    if (ewald)
+        reference_add_waves(&evaluation);
+    for (int t = 0; t < TERM_POTENTIAL; t++)
+        evaluation.energies.term[TERM_POTENTIAL] += evaluation.energies.term[t];
+    free(evaluation.kind);
+    return evaluation.energies;
+}
