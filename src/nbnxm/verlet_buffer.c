@@ -2,10 +2,10 @@
 //
 // Atoms fly freely while a list is in use, so the distance of a pair changes by a Gaussian of some width s. With a
 // buffer b, the pairs that began outside the list and are now a depth d inside the cut-off number
-// 4 pi r^2 density Q((b + d)/s) per unit of d, where Q is the Gaussian's tail. The energy of each is a Taylor series
-// in d about the cut-off, and integrating d^n/n! against Q gives s^(n+1) Q_(n+1)(b/s), with Q_k the k-th repeated
-// integral of Q. The drift is that missed energy over the life of the list. Errors of opposite sign are never allowed
-// to cancel.
+// 4 pi r0 r density Q((b + d)/s) per unit of d, where r0 and r are their distances then and now, and Q is the
+// Gaussian's tail. The energy of each is a Taylor series in d about the cut-off, and integrating d^n/n! against Q gives
+// s^(n+1) Q_(n+1)(b/s), with Q_k the k-th repeated integral of Q. The drift is that missed energy over the life of the
+// list. Errors of opposite sign are never allowed to cancel.
 #include "nbnxm/verlet_buffer.h"
 
 #include <math.h>
@@ -300,9 +300,8 @@ static double missed_energy(const double derivative[ORDERS], double width, doubl
     for (int n = 0; n < ORDERS; n++, power *= width)
         energy += derivative[n] * power *
                   fmin(tail[n + 1], share.at_radius * tail[n + 1] + share.slope * width * tail[n + 2]);
-    // Missed pairs begin within about one width of the radius.
-    const double r = cutoff + margin + width;
-    return 4 * PI * r * r * energy;
+    // Missed pairs begin within about one width of the radius, and end inside the cut-off.
+    return 4 * PI * (cutoff + margin + width) * cutoff * energy;
 }
 
 // In kJ/mol/ps per atom, with a list that reaches `margin` beyond the cut-off.
