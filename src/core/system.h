@@ -10,6 +10,7 @@
 #include <stdint.h>
 
 #include "core/box.h"
+#include "core/kernels/interactions.h"
 
 typedef enum { COULOMB_REACTION_FIELD, COULOMB_PME } CoulombMethod;
 typedef enum { THERMOSTAT_NONE, THERMOSTAT_V_RESCALE } Thermostat;
@@ -43,19 +44,10 @@ typedef struct {
     int lincs_order, lincs_iterations;
 } Settings;
 
-// Beside each type: its atoms, and the meaning of Parameters.value.
-typedef enum {
-    INTERACTION_BOND,              // i j:     b0, k
-    INTERACTION_ANGLE,             // i j k:   theta0, k
-    INTERACTION_PROPER,            // i j k l: phase, k, multiplicity
-    INTERACTION_PERIODIC_IMPROPER, // i j k l: phase, k, multiplicity
-    INTERACTION_PAIR,              // i j:     c6, c12
-    INTERACTION_CONSTRAINT,        // i j:     length
-    INTERACTION_SETTLE,            // O H H:   O-H distance, H-H distance
-    INTERACTION_TYPES
-} InteractionType;
-
-enum { LISTED_TYPES = INTERACTION_CONSTRAINT }; // the types before this one have forces and energies
+static inline bool step_is_due(int64_t step, int interval)
+{
+    return interval > 0 && step % interval == 0;
+}
 
 typedef struct {
     double value[6];

@@ -34,6 +34,12 @@ typedef struct __attribute__((aligned(16))) {
     int kind;
 } AtomRecord;
 
+// A rank's atoms on their way into slots, ordered by zone.
+typedef struct {
+    GLOBAL AtomRecord *records;
+    int zone_end[ZONES];
+} AtomBatch;
+
 DEVICE int atoms_home_slots(const Atoms *atoms)
 {
     return atoms->zone_end[0];
@@ -44,11 +50,12 @@ DEVICE int atoms_slots(const Atoms *atoms)
     return atoms->zone_end[ZONES - 1];
 }
 
-DEVICE int atoms_zone(const Atoms *atoms, int slot)
+// The zone of a slot, or of a record in a batch.
+DEVICE int zone_of(const int zone_end[ZONES], int index)
 {
     int zone = 0;
     for (int z = 0; z < ZONES - 1; z++)
-        zone += slot >= atoms->zone_end[z];
+        zone += index >= zone_end[z];
     return zone;
 }
 

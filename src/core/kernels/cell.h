@@ -22,6 +22,13 @@ DEVICE Vec3 cell_vector(Cell cell, Vec3 n)
     return vec3(n.x * cell.a.x + n.y * cell.b.x + n.z * cell.c.x, n.y * cell.b.y + n.z * cell.c.y, n.z * cell.c.z);
 }
 
+// The reciprocal vector with coefficients n. It also turns a gradient by fractions into a gradient by x.
+DEVICE Vec3 cell_reciprocal(Cell cell, Vec3 n)
+{
+    const float x = n.x * cell.inverse.x, y = (n.y - cell.b.x * x) * cell.inverse.y;
+    return vec3(x, y, (n.z - cell.c.x * x - cell.c.y * y) * cell.inverse.z);
+}
+
 // The whole numbers of cell vectors by which x lies outside the brick ax by cz around the origin.
 DEVICE Vec3 cell_image(Cell cell, Vec3 x)
 {

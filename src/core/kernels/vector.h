@@ -79,6 +79,21 @@ DEVICE Vec3 vec_cross(Vec3 a, Vec3 b)
     return vec3(a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x);
 }
 
+DEVICE Vec3 vec_unit(Vec3 a)
+{
+    return vec_scale(1 / sqrtf(vec_dot(a, a)), a);
+}
+
+DEVICE Vec3 vec_min(Vec3 a, Vec3 b)
+{
+    return vec3(fminf(a.x, b.x), fminf(a.y, b.y), fminf(a.z, b.z));
+}
+
+DEVICE Vec3 vec_max(Vec3 a, Vec3 b)
+{
+    return vec3(fmaxf(a.x, b.x), fmaxf(a.y, b.y), fmaxf(a.z, b.z));
+}
+
 DEVICE Tensor tensor_zero(void)
 {
     const Tensor t = {0, 0, 0, 0, 0, 0};
@@ -101,4 +116,16 @@ DEVICE int int_min(int a, int b)
 DEVICE int int_max(int a, int b)
 {
     return a > b ? a : b;
+}
+
+// One instruction on a CPU too, where fminf's care for NaN makes it a call.
+DEVICE float float_min(float a, float b)
+{
+    return b < a ? b : a;
+}
+
+// The whole part of x, kept within 0 and count - 1 whatever x is, NaN too.
+DEVICE int index_within(float x, int count)
+{
+    return (int)fminf(fmaxf(x, 0), (float)(count - 1));
 }

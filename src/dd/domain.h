@@ -1,0 +1,31 @@
+// One rank's domain: which atoms are at home in it, and which it copies from the domains above it (its halo). A run
+// on one rank is a grid of one domain. core/kernels/atoms.h describes zones and frames.
+//
+// All calls but create and destroy are collective over the domain ranks, and block.
+#pragma once
+
+#include "comm/exchange.h"
+#include "core/system.h"
+
+typedef struct Domain Domain;
+
+// What to add to a list radius to get the reach of dd/layout.h.
+double domain_margin(const System *system);
+
+// The grid must allow the radius. Works on `stream`.
+Domain *domain_create(Device *device, Stream *stream, const Comm *comm, const System *system, const int domains[3],
+                      double list_radius);
+void domain_destroy(Domain *domain);
+
+// The centre of the domain, seen from the centre of the cell, in cell vectors.
+Vec3 domain_centre(const Domain *domain);
+
+// Sends the atoms to their new homes and collects a new halo; the first call takes the system's starting state. Sets
+// atoms->split_axes. The batch lasts until the next call. Fails if the system has blown up.
+bool domain_repartition(Domain *domain, Atoms *atoms, AtomBatch *batch, Error *error);
+
+// Once the batch has its slots: makes `halo` serve the new halo.
+void domain_define_halo(const Domain *domain, const Atoms *atoms, Exchange *halo);
+
+// Collects one of the arrays of `atoms` on rank 0, by id. Positions come in the system's own frame.
+void domain_gather(const Domain *domain, const Atoms *atoms, const Float4 *array, float (*all)[3]);

@@ -1,0 +1,60 @@
+// Energies, temperature and pressure, from the sums of core/kernels/sums.h.
+#include "core/units.h"
+#include "md/rank.h"
+
+// Also clears the device's sums for the next energy step.
+static void sum_everything(Simulation *s, double sums[SUM_COUNT])
+{
+    const size_t bytes = sizeof(double) * SUM_STRIPES * SUM_COUNT;
+    stream_download(s->local, s->sums, s->atoms.sums, 0, bytes);
+    stream_fill(s->local, s->atoms.sums, 0, bytes);
+    stream_wait(s->local);
+    lap(s, STAGE_DEVICE_WAIT);
+    for (int n = 0; n < SUM_STRIPES * SUM_COUNT; n++)
+        sums[n % SUM_COUNT] += s->sums[n];
+    if (comm_rank(s->working) == 0)
+        nonbonded_add_constants(s->nonbonded, sums);
+    if (s->pme)
+        pme_add_constants(s->pme, sums);
+    comm_sum(s->working, sums, SUM_COUNT);
+}
+
+bool observables_collect(Simulation *simulation, int64_t step, Energies *energies, Error *error)
+{
+    const System *system = simulation->system;
+    const Settings *settings = &system->settings;
+    double sums[SUM_COUNT] = {0};
+    sum_everything(simulation, sums);
+
+    *energies = (Energies){.step = step, .time = settings->start_time + (double)step * settings->dt};
+    double *term = energies->term;
+    for (int t = 0; t < TERM_POTENTIAL; t++) {
+        term[t] = sums[t];
+        term[TERM_POTENTIAL] += sums[t];
+    }
+    static const int component[3][3] = {{0, 3, 4}, {3, 1, 5}, {4, 5, 2}};
+    double virial = 0;
+    for (int i = 0; i < 3; i++) {
+        for (int j = 0; j < 3; j++)
+            energies->virial[i][j] = -sums[SUM_MOMENT + component[i][j]] / 2;
+        virial += energies->virial[i][i];
+        term[TERM_KINETIC] += sums[SUM_KINETIC + i] / 4;
+    }
+    const int64_t constraints = system_interaction_count(system, INTERACTION_CONSTRAINT);
+    const double freedom = settings->degrees_of_freedom;
+    term[TERM_TOTAL] = term[TERM_POTENTIAL] + term[TERM_KINETIC];
+    term[TERM_CONSERVED] = term[TERM_TOTAL] - (simulation->update ? update_heat(simulation->update) : 0);
+    term[TERM_TEMPERATURE] = freedom > 0 ? 2 * term[TERM_KINETIC] / (BOLTZMANN * freedom) : 0;
+    term[TERM_PRESSURE] = 2 * (term[TERM_KINETIC] - virial) / (3 * box_volume(&system->box)) * BAR_PER_ENERGY_DENSITY;
+    term[TERM_CONSTRAINT_RMSD] = constraints > 0 ? sqrt(sums[SUM_CONSTRAINT_ERROR] / (double)constraints) : 0;
+
+    if (!isfinite(term[TERM_TOTAL] + virial))
+        return error_set(error, STATUS_FAILED, "at step %lld, the system has blown up: its energy is not finite",
+                         (long long)step);
+    // An atom's width in one step, on average, is beyond any dynamics that can be integrated.
+    const double speed = sqrt(2 * term[TERM_KINETIC] / system_totals(system).mass);
+    if (speed * settings->dt > 0.1)
+        return error_set(error, STATUS_FAILED, "at step %lld, the system has blown up: its temperature is %.3g K",
+                         (long long)step, term[TERM_TEMPERATURE]);
+    return true;
+}

@@ -1,0 +1,79 @@
+// What one rank holds of a simulation. Only the files of this folder see it.
+#pragma once
+
+#include "comm/exchange.h"
+#include "core/clock.h"
+#include "dd/domain.h"
+#include "listed/listed.h"
+#include "md/simulation.h"
+#include "nbnxm/nonbonded.h"
+#include "pme/pme.h"
+#include "update/update.h"
+
+// What the host's time is spent on.
+typedef enum {
+    STAGE_SEARCH,
+    STAGE_WORK, // on a GPU, only the queueing
+    STAGE_HALO,
+    STAGE_MESH_TRAFFIC,
+    STAGE_DEVICE_WAIT,
+    STAGE_COUPLING,
+    STAGE_ENERGIES,
+    STAGE_COUNT
+} Stage;
+
+struct Simulation {
+    const System *system;
+    RunOptions options;
+    RunPlan plan;
+    Role role;
+
+    const Comm *world;
+    Comm *working; // all but the idle ranks; the PME rank is the last
+    Comm *domains;
+
+    Device *device;
+    Stream *local, *nonlocal, *mesh; // the PME rank works on `local`
+    Event *x_ready, *halo_done, *mesh_done;
+    Atoms atoms;
+    double *sums; // pinned
+
+    // NULL where the rank has no use for them.
+    Domain *domain;
+    Nonbonded *nonbonded;
+    Listed *listed;
+    Update *update;
+    Pme *pme;
+    Exchange *halo, *mesh_traffic;
+
+    double lap_start;
+    double stage_seconds[STAGE_COUNT];
+    int64_t stage_laps[STAGE_COUNT];
+};
+
+// Books the time since the last lap.
+static inline void lap(Simulation *simulation, Stage stage)
+{
+    const double now = clock_seconds();
+    simulation->stage_seconds[stage] += now - simulation->lap_start;
+    simulation->stage_laps[stage]++;
+    simulation->lap_start = now;
+}
+
+// ---- search.c ----
+
+// What any rank may ask of all at a search, as bits.
+enum { VOTE_TIME_LIMIT = 1, VOTE_SIGNAL = 2, VOTE_RESET = 4 };
+
+// Moves atoms to their domains and makes every list anew. `votes` comes in as this rank's and leaves as all ranks'.
+bool search_everything(Simulation *simulation, int64_t step, int *votes, Error *error);
+
+// ---- step.c ----
+
+// Queues the forces of a step; on the local stream, they are complete after this. A PME rank does its whole step.
+void step_forces(Simulation *simulation, bool energies);
+
+// ---- observables.c ----
+
+// Sums over the ranks what the step's kernels measured. Fails if it shows that the system has blown up.
+bool observables_collect(Simulation *simulation, int64_t step, Energies *energies, Error *error);

@@ -1,0 +1,68 @@
+// The search, at which the ranks also learn of each other's failures and wishes. It runs on the local stream, which
+// has waited for the other two at the end of the last step.
+#include "core/memory.h"
+#include "md/rank.h"
+
+typedef struct {
+    int home_slots, votes;
+    bool ok;
+} Report;
+
+static bool search_domain(Simulation *s, Error *error)
+{
+    AtomBatch batch;
+    if (!domain_repartition(s->domain, &s->atoms, &batch, error))
+        return false;
+    nonbonded_search(s->nonbonded, &batch, &s->atoms);
+    if (s->halo)
+        domain_define_halo(s->domain, &s->atoms, s->halo);
+    update_assign(s->update, &s->atoms);
+    return listed_assign(s->listed, s->local, &s->atoms, error);
+}
+
+// The PME rank holds a copy of every domain's home slots, fillers and all, one domain after another.
+static void define_mesh_traffic(Simulation *s, const Report *reports)
+{
+    const int domains = s->plan.domain_ranks;
+    const ExchangeSide none = {0};
+    if (s->role == ROLE_DOMAIN) {
+        const ExchangeLink link = {domains, atoms_home_slots(&s->atoms), domain_centre(s->domain)};
+        exchange_define(s->mesh_traffic, s->local, &s->atoms, (ExchangeSide){1, &link, NULL}, none);
+        return;
+    }
+    ExchangeLink *links = NEW(ExchangeLink, domains);
+    int slots = 0;
+    for (int r = 0; r < domains; r++) {
+        links[r] = (ExchangeLink){.rank = r, .count = reports[r].home_slots};
+        slots += links[r].count;
+    }
+    for (int zone = 0; zone < ZONES; zone++)
+        s->atoms.zone_end[zone] = slots;
+    DEVICE_RESERVE(s->device, s->atoms.xq, slots);
+    DEVICE_RESERVE(s->device, s->atoms.force, slots);
+    stream_fill(s->local, s->atoms.force, 0, slots * sizeof(Float4));
+    exchange_define(s->mesh_traffic, s->local, &s->atoms, none, (ExchangeSide){domains, links, NULL});
+    free(links);
+}
+
+bool search_everything(Simulation *simulation, int64_t step, int *votes, Error *error)
+{
+    Error cause;
+    Report own = {.votes = *votes, .ok = simulation->role == ROLE_MESH || search_domain(simulation, &cause)};
+    own.home_slots = atoms_home_slots(&simulation->atoms);
+    if (!own.ok)
+        error_set(error, cause.status, "at step %lld, %s", (long long)step, cause.message);
+
+    const int ranks = comm_size(simulation->working);
+    Report *reports = NEW(Report, ranks);
+    comm_share(simulation->working, &own, reports, sizeof own);
+    bool all_ok = true;
+    for (int r = 0; r < ranks; r++) {
+        all_ok &= reports[r].ok;
+        *votes |= reports[r].votes;
+    }
+    if (all_ok && simulation->mesh_traffic)
+        define_mesh_traffic(simulation, reports);
+    free(reports);
+    return all_ok || comm_agree(simulation->working, own.ok, error);
+}

@@ -1,0 +1,147 @@
+// Sets up a rank for its role, and takes it down again.
+#include "core/memory.h"
+#include "md/placement.h"
+#include "md/plan.h"
+#include "md/rank.h"
+
+RunOptions run_options_default(void)
+{
+    return (RunOptions){.mesh_ranks = -1, .steps = STEPS_FROM_INPUT, .reset_step = -1};
+}
+
+static Cell cell_of(const Box *box)
+{
+    Vec3 row[3];
+    for (int d = 0; d < 3; d++)
+        row[d] = vec3((float)box->vector[d][0], (float)box->vector[d][1], (float)box->vector[d][2]);
+    return (Cell){row[0], row[1], row[2], vec3(1 / row[0].x, 1 / row[1].y, 1 / row[2].z)};
+}
+
+static void set_up_domain_rank(Simulation *s)
+{
+    const RunPlan *plan = &s->plan;
+    // The halo and the mesh have the longest chains of dependent work, so they go first.
+    s->nonlocal = device_stream(s->device, "nonlocal", true);
+    s->mesh = device_stream(s->device, "mesh", true);
+    s->x_ready = device_event(s->device, "x_ready");
+    s->halo_done = device_event(s->device, "halo_done");
+    s->mesh_done = device_event(s->device, "mesh_done");
+
+    const ListPlan lists = {plan->outer_radius, plan->inner_radius, plan->prune_interval};
+    s->domain = domain_create(s->device, s->local, s->domains, s->system, plan->domains, plan->outer_radius);
+    s->nonbonded = nonbonded_create(s->device, s->local, s->system, lists, plan->domain_ranks > 1);
+    s->listed = listed_create(s->device, s->domains, s->system);
+    if (plan->domain_ranks > 1)
+        s->halo = exchange_create(s->device, s->nonlocal, s->domains);
+    if (plan->mesh_ranks > 0)
+        s->mesh_traffic = exchange_create(s->device, s->mesh, s->working);
+    else if (s->system->settings.coulomb == COULOMB_PME)
+        s->pme = pme_create(s->device, s->mesh, s->system);
+    s->update = update_create(s->device, s->local, s->domains, s->system);
+}
+
+static bool set_up_rank(Simulation *s, Error *error)
+{
+    s->device = placement_open(&s->plan.places[comm_rank(s->world)], &s->options, error);
+    if (!s->device)
+        return false;
+    s->local = device_stream(s->device, "local", s->role == ROLE_MESH);
+    const Cell cell = cell_of(&s->system->box);
+    s->atoms.cell = DEVICE_TABLE(s->device, &cell, 1);
+    DEVICE_RESERVE(s->device, s->atoms.sums, SUM_STRIPES * SUM_COUNT);
+    PINNED_RESERVE(s->device, s->sums, SUM_STRIPES * SUM_COUNT);
+    stream_fill(s->local, s->atoms.sums, 0, sizeof(double) * SUM_STRIPES * SUM_COUNT);
+    if (s->role == ROLE_DOMAIN) {
+        set_up_domain_rank(s);
+    } else {
+        s->mesh_traffic = exchange_create(s->device, s->local, s->working);
+        s->pme = pme_create(s->device, s->local, s->system);
+    }
+    return device_check(s->device, error);
+}
+
+static bool make_plan(Simulation *s, Error *error)
+{
+    RunPlan *plan = &s->plan;
+    plan->ranks = comm_size(s->world);
+    plan->places = NEW(RankPlace, plan->ranks);
+    if (!placement_choose(&s->options, s->world, s->system->settings.coulomb == COULOMB_PME, plan->places, error))
+        return false;
+    for (int r = 0; r < plan->ranks; r++) {
+        plan->domain_ranks += plan->places[r].role == ROLE_DOMAIN;
+        plan->mesh_ranks += plan->places[r].role == ROLE_MESH;
+        plan->idle_ranks += plan->places[r].role == ROLE_IDLE;
+    }
+    // One rank plans for all, because another processor might round its way to another plan.
+    RankPlace *places = plan->places;
+    const bool ok = comm_rank(s->world) > 0 || plan_complete(plan, s->system, &s->options, error);
+    comm_broadcast(s->world, 0, plan, sizeof *plan);
+    plan->places = places;
+    return comm_agree(s->world, ok, error);
+}
+
+Simulation *simulation_create(const System *system, const RunOptions *options, const Comm *world, Error *error)
+{
+    Simulation *s = NEW(Simulation, 1);
+    *s = (Simulation){.system = system, .options = *options, .world = world};
+    if (make_plan(s, error)) {
+        s->role = s->plan.places[comm_rank(world)].role;
+        s->working = comm_subset(world, s->role != ROLE_IDLE);
+        s->domains = comm_subset(world, s->role == ROLE_DOMAIN);
+        if (comm_agree(world, s->role == ROLE_IDLE || set_up_rank(s, error), error))
+            return s;
+    }
+    simulation_destroy(s);
+    return NULL;
+}
+
+void simulation_destroy(Simulation *simulation)
+{
+    if (!simulation)
+        return;
+    exchange_destroy(simulation->mesh_traffic);
+    exchange_destroy(simulation->halo);
+    pme_destroy(simulation->pme);
+    update_destroy(simulation->update);
+    listed_destroy(simulation->listed);
+    nonbonded_destroy(simulation->nonbonded);
+    domain_destroy(simulation->domain);
+    device_close(simulation->device);
+    comm_destroy(simulation->domains);
+    comm_destroy(simulation->working);
+    free(simulation->plan.places);
+    free(simulation);
+}
+
+const RunPlan *simulation_plan(const Simulation *simulation)
+{
+    return &simulation->plan;
+}
+
+static bool evaluate(Simulation *s, Energies *energies, float (*forces)[3], Error *error)
+{
+    const int64_t step = s->system->settings.first_step;
+    if (!search_everything(s, step, &(int){0}, error))
+        return false;
+    step_forces(s, true);
+    if (!observables_collect(s, step, energies, error))
+        return false;
+    if (s->domain)
+        domain_gather(s->domain, &s->atoms, s->atoms.force, forces);
+    return true;
+}
+
+bool simulation_evaluate(Simulation *simulation, Energies *energies, float (*forces)[3], Error *error)
+{
+    const bool ok = simulation->role == ROLE_IDLE || evaluate(simulation, energies, forces, error);
+    comm_rest(simulation->world);
+    return comm_agree(simulation->world, ok, error);
+}
+
+void simulation_gather(Simulation *simulation, float (*x)[3], float (*v)[3])
+{
+    if (!simulation->domain)
+        return;
+    domain_gather(simulation->domain, &simulation->atoms, simulation->atoms.xq, x);
+    domain_gather(simulation->domain, &simulation->atoms, simulation->atoms.velocity, v);
+}

@@ -1,0 +1,64 @@
+// The step. Nothing else orders one stream against another.
+#include "md/rank.h"
+
+// Waits for messages. The time goes to `stage`, and with it any wait for the kernels that the messages depend on.
+static void end_exchange(Simulation *simulation, Exchange *exchange, Stage stage)
+{
+    if (!exchange)
+        return;
+    lap(simulation, STAGE_WORK);
+    exchange_end(exchange);
+    lap(simulation, stage);
+}
+
+static void domain_rank_forces(Simulation *s, bool energies)
+{
+    stream_signal(s->local, s->x_ready);
+
+    stream_await(s->mesh, s->x_ready);
+    if (s->pme)
+        pme_forces(s->pme, &s->atoms, energies);
+    exchange_begin(s->mesh_traffic, EXCHANGE_POSITIONS);
+
+    stream_await(s->nonlocal, s->x_ready);
+    exchange_begin(s->halo, EXCHANGE_POSITIONS);
+
+    // Queued before the host first blocks, so that the device has work while the halo travels.
+    nonbonded_forces(s->nonbonded, s->local, LOCAL_LIST, energies);
+
+    exchange_send(s->mesh_traffic);
+    end_exchange(s, s->halo, STAGE_HALO);
+    nonbonded_forces(s->nonbonded, s->nonlocal, NONLOCAL_LIST, energies);
+    listed_queue_forces(s->listed, s->nonlocal, energies);
+    exchange_begin(s->halo, EXCHANGE_FORCES);
+    end_exchange(s, s->halo, STAGE_HALO);
+    stream_signal(s->nonlocal, s->halo_done);
+
+    end_exchange(s, s->mesh_traffic, STAGE_MESH_TRAFFIC);
+    exchange_begin(s->mesh_traffic, EXCHANGE_FORCES);
+    end_exchange(s, s->mesh_traffic, STAGE_MESH_TRAFFIC);
+    stream_signal(s->mesh, s->mesh_done);
+
+    stream_await(s->local, s->halo_done);
+    stream_await(s->local, s->mesh_done);
+}
+
+static void mesh_rank_forces(Simulation *s, bool energies)
+{
+    exchange_begin(s->mesh_traffic, EXCHANGE_POSITIONS);
+    end_exchange(s, s->mesh_traffic, STAGE_MESH_TRAFFIC);
+    pme_forces(s->pme, &s->atoms, energies);
+    exchange_begin(s->mesh_traffic, EXCHANGE_FORCES);
+    lap(s, STAGE_WORK);
+    exchange_send(s->mesh_traffic);
+    lap(s, STAGE_DEVICE_WAIT);
+    end_exchange(s, s->mesh_traffic, STAGE_MESH_TRAFFIC);
+}
+
+void step_forces(Simulation *simulation, bool energies)
+{
+    if (simulation->role == ROLE_MESH)
+        mesh_rank_forces(simulation, energies);
+    else
+        domain_rank_forces(simulation, energies);
+}

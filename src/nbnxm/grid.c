@@ -1,0 +1,152 @@
+#include "nbnxm/grid.h"
+
+#include <string.h>
+
+#include "core/memory.h"
+#include "nbnxm/kernels/grid.h"
+
+// Atoms in one bin are in no order, so a bin must be much thinner than a cluster is high.
+enum { BINS_PER_CLUSTER = 16 };
+
+struct Grid {
+    Device *device;
+    Stream *stream;
+    double mean_density, cutoff;
+    Kernel *measure_zones, *count_bins, *scan_bins, *scan_columns, *order_records, *fill_slots;
+    GridArgs args;
+    GridZone zones[ZONES];
+};
+
+Grid *grid_create(Device *device, Stream *stream, const System *system, const PairTables *tables)
+{
+    Grid *grid = NEW(Grid, 1);
+    *grid = (Grid){
+        .device = device,
+        .stream = stream,
+        .mean_density = system_atom_count(system) / box_volume(&system->box),
+        .cutoff = system->settings.cutoff,
+        .measure_zones = device_kernel(device, &measure_zones_code, NULL, "Grid"),
+        .count_bins = device_kernel(device, &count_bins_code, NULL, "Grid"),
+        .scan_bins = device_kernel(device, &scan_bins_code, NULL, "Grid"),
+        .scan_columns = device_kernel(device, &scan_columns_code, NULL, "Grid"),
+        .order_records = device_kernel(device, &order_records_code, NULL, "Grid"),
+        .fill_slots = device_kernel(device, &fill_slots_code, NULL, "Grid"),
+        .args = {.grid.kinds = tables->kinds, .teams_per_zone = 4 * device_info(device)->processors},
+    };
+    DEVICE_RESERVE(device, grid->args.grid.zones, ZONES);
+    DEVICE_RESERVE(device, grid->args.zone_slot_end, ZONES);
+    DEVICE_RESERVE(device, grid->args.bounds, ZONES * grid->args.teams_per_zone);
+    return grid;
+}
+
+void grid_destroy(Grid *grid)
+{
+    free(grid);
+}
+
+const GridZone *grid_zones(const Grid *grid)
+{
+    return grid->zones;
+}
+
+GridArrays grid_arrays(const Grid *grid)
+{
+    return grid->args.grid;
+}
+
+static void measure(Grid *grid)
+{
+    const GridArgs *args = &grid->args;
+    const int used_zones = 1 + zone_of(args->record_end, args->record_end[ZONES - 1] - 1);
+    const int teams = used_zones * args->teams_per_zone;
+    Bounds *bounds = NEW(Bounds, teams);
+    stream_launch_teams(grid->stream, grid->measure_zones, teams, args);
+    stream_read(grid->stream, bounds, args->bounds, 0, teams * sizeof *bounds);
+    memset(grid->zones, 0, sizeof grid->zones);
+    for (int team = 0; team < teams; team++) {
+        GridZone *zone = &grid->zones[team / args->teams_per_zone];
+        const bool first = team % args->teams_per_zone == 0;
+        zone->lower = first ? bounds[team].lower : vec_min(zone->lower, bounds[team].lower);
+        zone->upper = first ? bounds[team].upper : vec_max(zone->upper, bounds[team].upper);
+    }
+    free(bounds);
+}
+
+// The side of a cube that holds a cluster. Where there is vacuum around the atoms, their own bounds tell the density
+// better than the cell does.
+static double cluster_side(const Grid *grid)
+{
+    const Vec3 size = vec_max(vec_sub(grid->zones[0].upper, grid->zones[0].lower), vec3(0, 0, 0));
+    const double volume = (size.x + grid->cutoff) * (size.y + grid->cutoff) * (size.z + grid->cutoff);
+    return cbrt(CLUSTER / fmax(grid->mean_density, grid->args.record_end[0] / volume));
+}
+
+// Returns the number of bins.
+static int lay_out_zones(Grid *grid)
+{
+    GridArgs *args = &grid->args;
+    const double side = cluster_side(grid);
+    int columns = 0, bins = 0;
+    for (int z = 0; z < ZONES; z++) {
+        GridZone *zone = &grid->zones[z];
+        zone->first_column = columns;
+        zone->first_bin = bins;
+        if (args->record_end[z] > (z ? args->record_end[z - 1] : 0)) {
+            const Vec3 size = vec_max(vec_sub(zone->upper, zone->lower), vec3(0.01F, 0.01F, 0.01F));
+            zone->columns_x = int_max(1, (int)rint(size.x / side));
+            zone->columns_y = int_max(1, (int)rint(size.y / side));
+            zone->bins = (int)ceil(BINS_PER_CLUSTER * size.z / side);
+            zone->per_length =
+                vec3((float)zone->columns_x / size.x, (float)zone->columns_y / size.y, (float)zone->bins / size.z);
+        }
+        columns += zone->columns_x * zone->columns_y;
+        bins += zone->columns_x * zone->columns_y * (zone->bins + 1);
+        args->column_end[z] = columns;
+    }
+    return bins;
+}
+
+static void reserve_slots(Grid *grid, Atoms *atoms)
+{
+    const int slots = atoms_slots(atoms);
+    if (slots > 1 << SLOT_BITS)
+        error_abort("a rank can hold %d atoms, halo included, and this one has %d; use more ranks", 1 << SLOT_BITS,
+                    slots);
+    while (atoms->directory_mask < slots + slots / 2)
+        atoms->directory_mask = 2 * atoms->directory_mask + 1;
+    DEVICE_RESERVE(grid->device, atoms->xq, slots);
+    DEVICE_RESERVE(grid->device, atoms->force, slots);
+    DEVICE_RESERVE(grid->device, atoms->velocity, atoms_home_slots(atoms));
+    DEVICE_RESERVE(grid->device, atoms->id, slots);
+    DEVICE_RESERVE(grid->device, atoms->kind, slots);
+    DEVICE_RESERVE(grid->device, atoms->directory, atoms->directory_mask + 1);
+    DEVICE_RESERVE(grid->device, grid->args.grid.lj, slots);
+    DEVICE_RESERVE(grid->device, grid->args.order, slots);
+}
+
+void grid_sort(Grid *grid, const AtomBatch *batch, Atoms *atoms)
+{
+    GridArgs *args = &grid->args;
+    Stream *stream = grid->stream;
+    args->records = batch->records;
+    memcpy(args->record_end, batch->zone_end, sizeof args->record_end);
+    measure(grid);
+    const int bins = lay_out_zones(grid), columns = args->column_end[ZONES - 1], records = batch->zone_end[ZONES - 1];
+
+    DEVICE_RESERVE(grid->device, args->grid.bin_start, bins);
+    DEVICE_RESERVE(grid->device, args->grid.column_start, columns);
+    DEVICE_RESERVE(grid->device, args->places, records);
+    stream_write(stream, args->grid.zones, 0, grid->zones, sizeof grid->zones);
+    stream_fill(stream, args->grid.bin_start, 0, bins * sizeof(int));
+    stream_launch(stream, grid->count_bins, records, args);
+    stream_launch_teams(stream, grid->scan_bins, columns, args);
+    stream_launch_teams(stream, grid->scan_columns, 1, args);
+    stream_read(stream, atoms->zone_end, args->zone_slot_end, 0, sizeof atoms->zone_end);
+
+    reserve_slots(grid, atoms);
+    args->atoms = *atoms;
+    stream_fill(stream, args->order, 0xFF, atoms_slots(atoms) * sizeof(int));
+    stream_fill(stream, atoms->directory, 0xFF, (atoms->directory_mask + 1) * sizeof(int));
+    stream_launch(stream, grid->order_records, records, args);
+    stream_launch(stream, grid->fill_slots, atoms_slots(atoms), args);
+}

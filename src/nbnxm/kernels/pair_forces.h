@@ -1,0 +1,211 @@
+// The pair kernel. A team takes one row. Each lane takes one j-atom at a time and loops over the i-cluster, which it
+// holds in registers, so the inner loop needs nothing from other lanes and a j-force is one atomic addition.
+//
+// Pruning rolls through the list as part of this kernel: the teams whose turn it is first make their inner row anew.
+// That needs no launch and no ordering, and its waits for memory hide behind the other teams' arithmetic.
+#pragma once
+
+#include "nbnxm/kernels/pair_potential.h"
+
+typedef struct {
+    ListArrays list;
+    GLOBAL Float2 *lj, *lj_pairs;
+    Atoms atoms;
+    int row_count;
+    int first_pruned, pruned_rows; // team 0 takes the first of them, so that the longest work starts first
+    float inner_radius_squared;
+    PairPotential potential;
+} PairArgs;
+
+// Reads a row, TEAM entries at a time. An atom's position is asked for one round before it is needed, and its entry
+// two, because each takes hundreds of cycles to come.
+typedef struct {
+    const GLOBAL Entry *entries;
+    int index, end; // the lane's place
+    Entry entry, next_entry;
+    Float4 xq;
+} Reader;
+
+DEVICE Entry reader_entry(const Reader *reader, int index)
+{
+    return index < reader->end ? reader->entries[index] : entry_make(0, NO_SHIFT);
+}
+
+DEVICE Reader reader_start(Lane lane, const PairArgs *args, const GLOBAL Entry *entries, int end)
+{
+    Reader reader;
+    reader.entries = entries;
+    reader.index = lane.index;
+    reader.end = end;
+    reader.entry = reader_entry(&reader, lane.index);
+    reader.next_entry = reader_entry(&reader, lane.index + TEAM);
+    reader.xq = args->atoms.xq[entry_slot(reader.entry)];
+    return reader;
+}
+
+// Returns the current atom, shifted, and moves on.
+DEVICE Float4 reader_take(Reader *reader, const PairArgs *args)
+{
+    const Float4 xq =
+        with_w(vec_add(xyz(reader->xq), xyz(args->list.shifts[entry_shift(reader->entry)])), reader->xq.w);
+    reader->index += TEAM;
+    reader->entry = reader->next_entry;
+    reader->xq = args->atoms.xq[entry_slot(reader->entry)];
+    reader->next_entry = reader_entry(reader, reader->index + TEAM);
+    return xq;
+}
+
+DEVICE RowEnds prune_row(Lane lane, const PairArgs *args, Row row)
+{
+    Probe probe;
+    probe_load(&probe, args->atoms.xq, row.cluster);
+    const size_t first = (size_t)row.first_line * ROW_LINE;
+    Reader reader = reader_start(lane, args, args->list.outer + first, row.outer.end);
+    RowEnds kept = {0, 0};
+    while (reader.index - lane.index < row.outer.end) {
+        const int index = reader.index;
+        const Entry entry = reader.entry;
+        const Vec3 x = xyz(reader_take(&reader, args));
+        const bool keep = probe_distance_squared(&probe, x) < args->inner_radius_squared || index < row.masked;
+        const TeamMask keepers = team_ballot(lane, keep);
+        if (keep)
+            args->list.inner[first + kept.end + team_rank(lane, keepers)] = entry;
+        kept.end += bit_count(keepers);
+        kept.lj_end += bit_count(team_ballot(lane, keep && index < row.outer.lj_end));
+    }
+    return kept;
+}
+
+// A lane's sums over its j-atoms.
+typedef struct {
+    Float4 xq[CLUSTER]; // the charges include the Coulomb factor
+    Vec3 force[CLUSTER];
+    float coulomb, lj;
+    Tensor moment; // about the first i-atom
+} ClusterSums;
+
+typedef struct {
+    Float2 lj[CLUSTER];
+} PairScratch;
+
+typedef enum { WITH_MASKS, WITH_LJ, CHARGE_ONLY } Section;
+
+// Goes through the row until `end` is passed. The last round takes in the start of the next section, which a more
+// general loop also gets right.
+DEVICE void run_section(Lane lane, const PairArgs *args, PairFlavour flavour, Section section, Row row, int end,
+                        Reader *reader, ClusterSums *sums)
+{
+    const LOCAL PairScratch *scratch = (LOCAL PairScratch *)lane.scratch;
+    NO_UNROLL
+    while (reader->index - lane.index < end) {
+        const int slot = entry_slot(reader->entry);
+        int mask = FULL_MASK;
+        if (section == WITH_MASKS && reader->index < row.masked)
+            mask = args->list.masks[row.first_mask + reader->index];
+        Float2 own_lj = {0, 0};
+        if (section != CHARGE_ONLY)
+            own_lj = args->lj[slot];
+        const Float4 j = reader_take(reader, args);
+
+        Vec3 force = vec3(0, 0, 0);
+        UNROLL
+        for (int i = 0; i < CLUSTER; i++) {
+            const Vec3 d = vec_sub(xyz(sums->xq[i]), xyz(j));
+            const float r_squared = vec_dot(d, d);
+            const Float2 lj =
+                section == CHARGE_ONLY ? own_lj : lj_combine(flavour.lj_rule, args->lj_pairs, scratch->lj[i], own_lj);
+            const PairResult pair = pair_interact(&args->potential, flavour, r_squared, sums->xq[i].w * j.w,
+                                                  section != CHARGE_ONLY, lj, !(mask >> i & 1));
+            // Far outside the cut-off the polynomials overflow, so their results are dropped, not multiplied by 0.
+            const bool counts = r_squared < args->potential.cutoff_squared && mask >> (CLUSTER + i) & 1;
+            const float force_over_r = counts ? pair.force_over_r : 0;
+            sums->force[i] = vec_step(sums->force[i], force_over_r, d);
+            force = vec_step(force, -force_over_r, d);
+            if (flavour.energies) {
+                sums->coulomb += counts ? pair.coulomb : 0;
+                sums->lj += counts ? pair.lj : 0;
+            }
+        }
+        if (force.x != 0 || force.y != 0 || force.z != 0)
+            atomic_add_vec(&args->atoms.force[slot], force);
+        if (flavour.energies)
+            sums->moment = tensor_add_outer(sums->moment, vec_sub(xyz(j), xyz(sums->xq[0])), force);
+    }
+}
+
+// A lane keeps one of two values and adds its partner's share of the same one.
+DEVICE float fold(Lane lane, int distance, float lower, float upper)
+{
+    const bool keeps_upper = lane.index & distance;
+    return (keeps_upper ? upper : lower) + team_shuffle_float(lane, keeps_upper ? lower : upper, lane.index ^ distance);
+}
+
+// Sums the i-forces over the team. Each exchange halves the number of atoms that a lane still holds, which takes 27
+// shuffles on 32 lanes where eight plain sums would take 120.
+DEVICE void add_cluster_forces(Lane lane, GLOBAL Float4 *target, Vec3 force[CLUSTER])
+{
+    if (TEAM == 1) {
+        for (int i = 0; i < CLUSTER; i++)
+            atomic_add_vec(&target[i], force[i]);
+        return;
+    }
+    UNROLL
+    for (int held = CLUSTER / 2; held > 0; held /= 2) {
+        const int distance = held * TEAM / CLUSTER;
+        UNROLL
+        for (int i = 0; i < CLUSTER / 2; i++)
+            if (i < held) {
+                force[i].x = fold(lane, distance, force[i].x, force[i + held].x);
+                force[i].y = fold(lane, distance, force[i].y, force[i + held].y);
+                force[i].z = fold(lane, distance, force[i].z, force[i + held].z);
+            }
+    }
+    force[0].x = team_sum_within(lane, force[0].x, TEAM / CLUSTER);
+    force[0].y = team_sum_within(lane, force[0].y, TEAM / CLUSTER);
+    force[0].z = team_sum_within(lane, force[0].z, TEAM / CLUSTER);
+    if (lane.index * CLUSTER % TEAM == 0)
+        atomic_add_vec(&target[lane.index * CLUSTER / TEAM], force[0]);
+}
+
+DEVICE void pair_forces(Lane lane, const PairArgs *args, PairFlavour flavour)
+{
+    int index = args->first_pruned + lane.team;
+    index -= index >= args->row_count ? args->row_count : 0;
+    Row row = args->list.rows[index];
+    for (int i = lane.index; i < CLUSTER; i += TEAM)
+        ((LOCAL PairScratch *)lane.scratch)->lj[i] = args->lj[row.cluster * CLUSTER + i];
+    if (lane.team < args->pruned_rows) {
+        row.inner = prune_row(lane, args, row);
+        if (lane.index == 0)
+            args->list.rows[index].inner = row.inner;
+    }
+    team_sync(lane);
+    if (row.inner.end == 0)
+        return;
+
+    Reader reader = reader_start(lane, args, args->list.inner + (size_t)row.first_line * ROW_LINE, row.inner.end);
+    ClusterSums sums;
+    sums.coulomb = sums.lj = 0;
+    sums.moment = tensor_zero();
+    UNROLL
+    for (int i = 0; i < CLUSTER; i++) {
+        sums.xq[i] = args->atoms.xq[row.cluster * CLUSTER + i];
+        sums.xq[i].w *= args->potential.coulomb_factor;
+        sums.force[i] = vec3(0, 0, 0);
+    }
+    run_section(lane, args, flavour, WITH_MASKS, row, row.masked, &reader, &sums);
+    run_section(lane, args, flavour, WITH_LJ, row, row.inner.lj_end, &reader, &sums);
+    run_section(lane, args, flavour, CHARGE_ONLY, row, row.inner.end, &reader, &sums);
+
+    if (flavour.energies) {
+        UNROLL
+        for (int i = 1; i < CLUSTER; i++)
+            sums.moment = tensor_add_outer(sums.moment, vec_sub(xyz(sums.xq[i]), xyz(sums.xq[0])), sums.force[i]);
+        team_add_tensor(lane, args->atoms.sums, SUM_MOMENT, sums.moment);
+        team_add_sum(lane, args->atoms.sums, TERM_COULOMB, sums.coulomb);
+        team_add_sum(lane, args->atoms.sums, TERM_LJ, sums.lj);
+    }
+    add_cluster_forces(lane, args->atoms.force + row.cluster * CLUSTER, sums.force);
+}
+TUNED_KERNEL(pair_forces, PairArgs, PairFlavour, .scratch_bytes = sizeof(PairScratch), .block_teams = 1,
+             .resident_teams = 20)

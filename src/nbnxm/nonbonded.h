@@ -1,0 +1,28 @@
+// A rank's short-range forces: the grid, the two pair lists, and the pair kernel.
+#pragma once
+
+#include "nbnxm/pair_list.h"
+
+// The outer list lasts from search to search. Each row of the inner list is pruned from it every prune_interval steps.
+typedef struct {
+    double outer_radius, inner_radius;
+    int prune_interval;
+} ListPlan;
+
+typedef struct Nonbonded Nonbonded;
+
+// Searches on `stream`. Without `has_halo` the nonlocal list stays empty.
+Nonbonded *nonbonded_create(Device *device, Stream *stream, const System *system, ListPlan plan, bool has_halo);
+void nonbonded_destroy(Nonbonded *nonbonded);
+
+// Sorts the batch into `atoms`, and builds both lists. Blocks.
+void nonbonded_search(Nonbonded *nonbonded, const AtomBatch *batch, Atoms *atoms);
+
+// Queues the forces of one list, and this step's share of its pruning. Call it once for each list in each step.
+void nonbonded_forces(Nonbonded *nonbonded, Stream *stream, Locality locality, bool energies);
+
+// Adds what does not depend on positions, the energy of each charge with itself, to the sums of all ranks.
+void nonbonded_add_constants(const Nonbonded *nonbonded, double sums[SUM_COUNT]);
+
+// Names the pair kernel's flavour.
+void nonbonded_describe(const System *system, char *text, size_t size);

@@ -1,0 +1,19 @@
+// A list of the pairs within a radius, on the device. nbnxm/kernels/tables.h has the format. The local list holds the
+// pairs of home atoms; the nonlocal one, which has to wait for the halo, holds the rank's other pairs.
+#pragma once
+
+#include "nbnxm/grid.h"
+
+typedef enum { LOCAL_LIST, NONLOCAL_LIST } Locality;
+
+typedef struct PairList PairList;
+
+// Works on `stream`.
+PairList *pair_list_create(Device *device, Stream *stream, const PairTables *tables, Locality locality, double radius);
+void pair_list_destroy(PairList *list);
+
+// Makes the outer list of freshly sorted atoms; the pair kernel prunes it. The list grows until it fits. Blocks.
+void pair_list_build(PairList *list, const Grid *grid, const Atoms *atoms, const Box *box);
+
+ListArrays pair_list_arrays(const PairList *list);
+int pair_list_rows(const PairList *list);

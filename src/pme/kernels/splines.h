@@ -1,0 +1,79 @@
+// Where an atom touches the mesh, and with what weights: the cardinal B-splines of Essmann et al. (1995).
+#pragma once
+
+#include "backends/kernel.h"
+#include "core/kernels/atoms.h"
+
+// The lanes of an atom take neighbouring points along z, so that together they touch one or two sectors of memory.
+enum { HIGHEST_ORDER = 6, LANES_PER_ATOM = TEAM < 4 ? 1 : 4 };
+
+typedef struct {
+    GLOBAL float *charges, *potential; // real grids
+    GLOBAL Float2 *spectrum;
+    GLOBAL float *spline_factors; // for x, then y, then z: what undoes the splines' damping of each frequency
+    Atoms atoms;
+    int size[3];
+    float coulomb_factor, pi_over_beta_squared;
+} MeshArgs;
+
+typedef struct {
+    int order;
+    int energies; // and the virial
+} MeshFlavour;
+
+// Along one axis.
+typedef struct {
+    int first, size; // the first point, and the number of points on the axis
+    float weight[HIGHEST_ORDER], slope[HIGHEST_ORDER];
+} Spline;
+
+// The weights of the `order` points from the one below the atom, which is t of a spacing past it. Each order follows
+// from the one before, and the slopes are differences of the last but one.
+DEVICE void spline_weights(Spline *spline, int order, float t)
+{
+    float *w = spline->weight;
+    w[0] = 1;
+    UNROLL
+    for (int n = 2; n <= order; n++) {
+        w[n - 1] = 0;
+        UNROLL
+        for (int k = n - 1; k >= 0; k--) {
+            const float before = k > 0 ? w[k - 1] : 0;
+            spline->slope[k] = before - w[k];
+            w[k] = ((t + (float)(n - 1 - k)) * before + ((float)(k + 1) - t) * w[k]) * (1 / (float)(n - 1));
+        }
+    }
+}
+
+DEVICE void spline_place(Spline *spline, int order, int size, float fraction)
+{
+    const float from_corner = fraction + 0.5F; // positions are taken from the centre of the cell
+    const float place = (from_corner - floorf(from_corner)) * (float)size;
+    spline->size = size;
+    spline->first = index_within(place, size);
+    spline_weights(spline, order, place - (float)spline->first);
+}
+
+DEVICE void splines_of_atom(const MeshArgs *args, int order, Vec3 x, Spline spline[3])
+{
+    const Vec3 fraction = cell_fractions(*args->atoms.cell, x);
+    spline_place(&spline[0], order, args->size[0], fraction.x);
+    spline_place(&spline[1], order, args->size[1], fraction.y);
+    spline_place(&spline[2], order, args->size[2], fraction.z);
+}
+
+DEVICE int spline_point(const Spline *spline, int k)
+{
+    const int point = spline->first + k;
+    return point < spline->size ? point : point - spline->size;
+}
+
+// values[k], without the run-time index that would push the array out of a GPU's registers.
+DEVICE float pick(const float values[HIGHEST_ORDER], int order, int k)
+{
+    float value = values[0];
+    UNROLL
+    for (int n = 1; n < order; n++)
+        value = k == n ? values[n] : value;
+    return value;
+}

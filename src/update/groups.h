@@ -1,0 +1,8 @@
+// The constraint groups of a system's molecule types.
+#pragma once
+
+#include "core/system.h"
+#include "update/kernels/constraints.h"
+
+// Returns a shape for each kind, for the caller to free, and the number of groups of each form in the whole system.
+GroupShape *groups_describe(const System *system, int64_t counts[GROUP_FORMS]);

@@ -1,0 +1,13 @@
+// Random numbers that depend on the seed and the step alone, so that every rank draws the same, however many there are.
+#pragma once
+
+#include <stdint.h>
+
+typedef struct {
+    uint64_t state;
+} Random;
+
+Random random_at(int64_t seed, int64_t step);
+double random_normal(Random *random);
+// The degrees of freedom need not be whole. With none, the result is 0.
+double random_chi_squared(Random *random, double degrees);
