@@ -71,4 +71,10 @@ if(HALYARD_CUDA)
   add_executable(test_cuda_compile test_cuda_compile.c ${probe_sources})
   target_link_libraries(test_cuda_compile PRIVATE test_support halyard_library)
   add_test(NAME cuda_compile COMMAND test_cuda_compile)
+
+  add_executable(test_cuda_kernels test_cuda_kernels.c)
+  target_link_libraries(test_cuda_kernels PRIVATE halyard_library)
+  add_test(NAME cuda_kernels COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 3 $<TARGET_FILE:test_cuda_kernels>)
+  set_property(TEST cuda_kernels PROPERTY ENVIRONMENT HALYARD_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel_cache
+               OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1)
 endif()

@@ -1,0 +1,97 @@
+// Every kernel compiles for CUDA, in the flavours that real runs ask for. No GPU is needed: simulations are set up on
+// the CPU, under a back end that also hands each kernel to NVRTC. Run it on three ranks.
+#include <stdio.h>
+#include <string.h>
+
+#include "backends/backend.h"
+#include "backends/cuda/compile.h"
+#include "core/memory.h"
+#include "io/input.h"
+#include "md/simulation.h"
+
+enum { MAX_KERNELS = 256 };
+
+// The kernels that the embedded sources declare, and how often each was compiled.
+static char names[MAX_KERNELS][64];
+static double builds[MAX_KERNELS];
+static int kernel_count;
+
+static void list_kernels(void)
+{
+    for (const EmbeddedFile *file = kernel_sources; file->name; file++)
+        for (const char *line = strchr(file->bytes, '\n'); line; line = strchr(line + 1, '\n')) {
+            if (kernel_count == MAX_KERNELS)
+                error_abort("there are more kernels than this test has room for");
+            char *name = names[kernel_count];
+            kernel_count +=
+                sscanf(line + 1, "KERNEL( %63[^,]", name) == 1 || sscanf(line + 1, "TUNED_KERNEL( %63[^,]", name) == 1;
+        }
+    if (kernel_count == 0)
+        error_abort("found no kernels in the embedded sources");
+}
+
+static void compile(const KernelCode *code, const void *flavour, int architecture)
+{
+    Error error;
+    size_t bytes = 0;
+    void *cubin = cuda_compile(code, flavour, architecture, &bytes, &error);
+    if (!cubin)
+        error_abort("%s", error.message);
+    free(cubin);
+}
+
+static void *create_kernel(Context *context, const KernelCode *code, const void *flavour)
+{
+    int index = 0;
+    while (index < kernel_count && strcmp(names[index], code->name) != 0)
+        index++;
+    if (index == kernel_count)
+        error_abort("kernel %s of %s is not in the embedded sources", code->name, code->file);
+    compile(code, flavour, 90);
+    if (builds[index]++ == 0)
+        compile(code, flavour, 75); // the oldest that CUDA 13 knows
+    return cpu_backend.create_kernel(context, code, flavour);
+}
+
+// Takes a few steps too, in case a kernel is built only when it is first needed.
+static void simulate(const char *name, const Comm *comm, int mesh_ranks)
+{
+    Backend backend = cpu_backend;
+    backend.create_kernel = create_kernel;
+    RunOptions options = run_options_default();
+    options.backend = &backend;
+    options.threads = 1;
+    options.mesh_ranks = mesh_ranks;
+    options.steps = 2;
+
+    Error error;
+    RunResult result;
+    System *system = input_read_case(name, &error);
+    Simulation *simulation = system ? simulation_create(system, &options, comm, &error) : NULL;
+    if (!simulation || !simulation_run(simulation, &(Observer){0}, &result, &error))
+        error_abort("%s: %s", name, error.message);
+    simulation_destroy(simulation);
+    system_destroy(system);
+}
+
+int main(void)
+{
+    Comm *world = comm_start();
+    list_kernels();
+    for (int i = 0; input_case_name(i); i++) {
+        if (comm_rank(world) == 0)
+            simulate(input_case_name(i), NULL, 0);
+        comm_rest(world);
+        simulate(input_case_name(i), world, 1);
+    }
+
+    int missed = 0;
+    comm_sum(world, builds, kernel_count);
+    for (int index = 0; index < kernel_count; index++) {
+        missed += builds[index] == 0;
+        if (comm_rank(world) == 0)
+            printf("%s: %s\n", names[index], builds[index] > 0 ? "compiled" : "NEVER BUILT");
+    }
+    comm_finish(world);
+    return missed > 0;
+}
