@@ -3,6 +3,7 @@
 #include <complex.h>
 
 #include "core/memory.h"
+#include "core/units.h"
 #include "pme/kernels/gather.h"
 #include "pme/kernels/solve.h"
 #include "pme/kernels/spread.h"
@@ -60,7 +61,7 @@ Pme *pme_create(Device *device, Stream *stream, const System *system)
     pme->args = (MeshArgs){
         .spline_factors = spline_factors(device, order, size),
         .size = {size[0], size[1], size[2]},
-        .coulomb_factor = (float)coulomb.factor,
+        .coulomb_factor_over_pi = (float)(coulomb.factor / PI),
         .pi_over_beta_squared = (float)pow(PI / coulomb.beta, 2),
     };
     const int points = size[0] * size[1] * size[2];

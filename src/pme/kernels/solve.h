@@ -5,7 +5,6 @@
 // Each m has the energy G |S|^2 / 2. The kernel also clears the grid of charges for the next step.
 #pragma once
 
-#include "core/units.h"
 #include "pme/kernels/splines.h"
 
 DEVICE float frequency(int index, int size)
@@ -24,7 +23,7 @@ DEVICE void solve_poisson(Lane lane, const MeshArgs *args, MeshFlavour flavour)
         const Vec3 m = cell_reciprocal(cell, vec3(frequency(x, args->size[0]), frequency(y, args->size[1]), (float)z));
         const float m_squared = vec_dot(m, m), inverse = point > 0 ? 1 / m_squared : 0;
         const GLOBAL float *factor = args->spline_factors;
-        const float green = args->coulomb_factor * (float)(1 / PI) * cell.inverse.x * cell.inverse.y * cell.inverse.z *
+        const float green = args->coulomb_factor_over_pi * cell.inverse.x * cell.inverse.y * cell.inverse.z *
                             factor[x] * factor[args->size[0] + y] * factor[args->size[0] + args->size[1] + z] *
                             fast_exp(-args->pi_over_beta_squared * m_squared) * inverse;
         const Float2 charge = args->spectrum[point], potential = {green * charge.x, green * charge.y};

@@ -13,7 +13,7 @@ typedef struct {
     GLOBAL float *spline_factors; // for x, then y, then z: what undoes the splines' damping of each frequency
     Atoms atoms;
     int size[3];
-    float coulomb_factor, pi_over_beta_squared;
+    float coulomb_factor_over_pi, pi_over_beta_squared;
 } MeshArgs;
 
 typedef struct {
