@@ -118,12 +118,6 @@ DEVICE int int_max(int a, int b)
     return a > b ? a : b;
 }
 
-// One instruction on a CPU too, where fminf's care for NaN makes it a call.
-DEVICE float float_min(float a, float b)
-{
-    return b < a ? b : a;
-}
-
 // The whole part of x, kept within 0 and count - 1 whatever x is, NaN too.
 DEVICE int index_within(float x, int count)
 {

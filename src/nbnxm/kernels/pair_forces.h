@@ -66,7 +66,7 @@ DEVICE RowEnds prune_row(Lane lane, const PairArgs *args, Row row)
         const int index = reader.index;
         const Entry entry = reader.entry;
         const Vec3 x = xyz(reader_take(&reader, args));
-        const bool keep = probe_distance_squared(&probe, x) < args->inner_radius_squared || index < row.masked;
+        const bool keep = probe_reaches(&probe, x, args->inner_radius_squared) || index < row.masked;
         const TeamMask keepers = team_ballot(lane, keep);
         if (keep)
             args->list.inner[first + kept.end + team_rank(lane, keepers)] = entry;

@@ -101,9 +101,9 @@ DEVICE void search_slots(Lane lane, const SearchArgs *args, Search *search, int 
     for (; first < end; first += TEAM) {
         const int slot = int_min(first + lane.index, end - 1), id = args->atoms.id[slot];
         const bool has_lj = args->grid.kinds[args->atoms.kind[slot]].has_lj;
-        const float distance_squared =
-            probe_distance_squared(&search->probe, vec_add(xyz(args->atoms.xq[slot]), offset));
-        const bool near = first + lane.index < end && id >= 0 && distance_squared < args->radius * args->radius;
+        const Vec3 x = vec_add(xyz(args->atoms.xq[slot]), offset);
+        const bool near =
+            probe_reaches(&search->probe, x, args->radius * args->radius) && id >= 0 && first + lane.index < end;
         const int mask = near ? pair_mask(lane, args, search->cluster, slot, id) : 0;
 
         const TeamMask masked = team_ballot(lane, mask != 0 && mask != FULL_MASK);

@@ -124,15 +124,16 @@ DEVICE void probe_load(Probe *probe, const GLOBAL Float4 *xq, int cluster)
     }
 }
 
-// The squared distance from a position to the nearest atom of the cluster.
-DEVICE float probe_distance_squared(const Probe *probe, Vec3 position)
+// Whether a position is within a distance of any atom of the cluster.
+DEVICE bool probe_reaches(const Probe *probe, Vec3 position, float distance_squared)
 {
     const Vec3 x = vec_sub(position, probe->origin);
-    float least = 0;
+    const float limit = distance_squared - x.x * x.x - x.y * x.y - x.z * x.z;
+    bool near = limit > 0;
     UNROLL
     for (int i = 1; i < CLUSTER; i++) {
         const Float4 atom = probe->atom[i];
-        least = float_min(least, atom.w + atom.x * x.x + atom.y * x.y + atom.z * x.z);
+        near |= atom.w + atom.x * x.x + atom.y * x.y + atom.z * x.z < limit;
     }
-    return least + vec_dot(x, x);
+    return near;
 }
