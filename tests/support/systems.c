@@ -129,7 +129,7 @@ static void draw_velocities(Builder *builder, double temperature)
     for (int i = 0; i < builder->system->tile_atoms; i++)
         for (int d = 0; d < 3; d++)
             builder->system->v[i][d] =
-                sqrt(BOLTZMANN * temperature / kind_of(builder, i)->mass) * random_normal(&builder->random);
+                sqrt(BOLTZMANN * temperature / kind_of(builder, i)->mass) * random_gaussian(&builder->random);
 }
 
 // ---- The system ----

@@ -14,7 +14,7 @@ double random_between(uint64_t *state, double low, double high)
     return low + (high - low) * ldexp((double)(*state >> 11), -53);
 }
 
-double random_normal(uint64_t *state)
+double random_gaussian(uint64_t *state)
 {
     const double radius = sqrt(-2 * log(1 - random_between(state, 0, 1)));
     return radius * cos(random_between(state, 0, 2 * M_PI));

@@ -17,4 +17,4 @@ void check_near(double got, double want, double limit, const char *what, const c
 double random_between(uint64_t *state, double low, double high);
 
 // The same, normal with mean 0 and variance 1.
-double random_normal(uint64_t *state);
+double random_gaussian(uint64_t *state);

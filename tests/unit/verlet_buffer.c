@@ -95,7 +95,7 @@ static void fly(Flight *atom, int atoms, double time, double kt, uint64_t *rando
         double *r = arm[i], v[3];
         for (int d = 0; d < 3; d++) {
             r[d] = atom[i].start[d] - centre[d];
-            v[d] = sqrt(kt / m) * random_normal(random);
+            v[d] = sqrt(kt / m) * random_gaussian(random);
         }
         for (int d = 0; d < 3; d++) {
             shift[d] += m / mass * v[d] * time;

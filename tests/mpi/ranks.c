@@ -1,0 +1,193 @@
+// Results must not depend on how the work is shared out. Run on 9 ranks: each layout takes the first few.
+//
+// Rank 0 alone runs cmocka. Each test tells the others which layout to join, and finishes all collective work before it
+// asserts anything, so that a failure leaves no rank waiting.
+#include <stdio.h>
+
+#include "core/memory.h"
+#include "support/runs.h"
+
+enum { RANKS = 9, STEPS = 20, NO_MORE = -1 };
+
+typedef enum { CELL_RECTANGULAR, CELL_TRICLINIC, CELL_DODECAHEDRON, CELL_SLAB } Cell;
+
+typedef struct {
+    const char *name;
+    Cell cell;
+    int domains[3], mesh_order, mesh_ranks;
+} Layout;
+
+static const Layout layouts[] = {
+    {"pme_rank_alone", CELL_TRICLINIC, {1, 1, 1}, 4, 1},
+    {"rectangular_2x1x1_reaction_field", CELL_RECTANGULAR, {2, 1, 1}, 0, 0},
+    {"triclinic_1x3x1_pme_rank", CELL_TRICLINIC, {1, 3, 1}, 5, 1},
+    {"rectangular_1x2x3_reaction_field", CELL_RECTANGULAR, {1, 2, 3}, 0, 0},
+    {"triclinic_2x2x1_pme_rank", CELL_TRICLINIC, {2, 2, 1}, 6, 1},
+    {"rectangular_2x2x2_pme_rank", CELL_RECTANGULAR, {2, 2, 2}, 4, 1},
+    {"triclinic_2x2x2_reaction_field", CELL_TRICLINIC, {2, 2, 2}, 0, 0},
+    {"dodecahedron_2x2x2_pme_rank", CELL_DODECAHEDRON, {2, 2, 2}, 4, 1},
+    {"thin_triclinic_6x1x1_pme_rank", CELL_TRICLINIC, {6, 1, 1}, 4, 1},
+    {"thin_triclinic_1x1x7_reaction_field", CELL_TRICLINIC, {1, 1, 7}, 0, 0},
+    {"empty_domains_1x1x4_reaction_field", CELL_SLAB, {1, 1, 4}, 0, 0},
+    {"empty_domains_2x1x4_pme_rank", CELL_SLAB, {2, 1, 4}, 4, 1},
+};
+
+static Comm *world;
+
+static System *layout_system(const Layout *layout, bool far_exclusions)
+{
+    const Box boxes[] = {
+        [CELL_RECTANGULAR] = box_rectangular(2.4),
+        [CELL_TRICLINIC] = box_triclinic(2.4),
+        [CELL_DODECAHEDRON] = box_dodecahedron(3.2),
+        [CELL_SLAB] = {{{2.2, 0, 0}, {0.4, 2.2, 0}, {0, 0, 4.8}}},
+    };
+    return synthetic_system(&(Recipe){.seed = layout - layouts,
+                                      .box = boxes[layout->cell],
+                                      .mesh_order = layout->mesh_order,
+                                      .mesh_spacing = 0.12,
+                                      .vacuum = layout->cell == CELL_SLAB ? 0.7 : 0,
+                                      .far_exclusions = far_exclusions});
+}
+
+// The whole system flows by 0.2 nm or more along each axis, which takes many atoms to other domains, empty ones too.
+// That is not heat, so the list radius is fixed.
+static void set_flowing(System *system)
+{
+    for (int i = 0; i < system->tile_atoms; i++)
+        for (int d = 0; d < 3; d++)
+            system->v[i][d] += (double[]){5, -6, -7}[d];
+    system->settings.buffer_tolerance = -1;
+    system->settings.list_radius = SYNTHETIC_CUTOFF + 0.15;
+}
+
+// Everything that needs a sum over the ranks.
+static void set_coupled(System *system)
+{
+    system->settings.thermostat = THERMOSTAT_V_RESCALE;
+    system->settings.temperature = 400;
+    system->settings.thermostat_time = 0.05;
+    system->settings.thermostat_interval = 5;
+    system->settings.motion_removal_interval = 10;
+    system->settings.buffer_tolerance = 1e-5;
+}
+
+typedef struct {
+    System *still, *moving[2];
+    Forces forces;
+    Trajectory runs[2];
+} Outcome;
+
+// On one rank if `group` is NULL.
+static Outcome compute(const Layout *layout, const Comm *group)
+{
+    RunOptions options = runs_options();
+    options.search_interval = 5;
+    if (group) {
+        options.mesh_ranks = layout->mesh_ranks;
+        for (int d = 0; d < 3; d++)
+            options.domains[d] = layout->domains[d];
+    }
+    Outcome outcome = {.still = layout_system(layout, true)};
+    outcome.forces = runs_evaluate(outcome.still, options, group);
+    for (int n = 0; n < 2; n++) {
+        outcome.moving[n] = layout_system(layout, false);
+        (n ? set_coupled : set_flowing)(outcome.moving[n]);
+        outcome.runs[n] = runs_integrate(outcome.moving[n], options, group, STEPS);
+    }
+    return outcome;
+}
+
+static void outcome_free(Outcome *outcome)
+{
+    system_destroy(outcome->still);
+    free(outcome->forces.f);
+    for (int n = 0; n < 2; n++) {
+        system_destroy(outcome->moving[n]);
+        trajectory_free(&outcome->runs[n]);
+    }
+}
+
+// Collective over the world; rank 0 chooses the layout. Returns false after the last.
+static bool join(int index, Outcome *outcome)
+{
+    comm_rest(world);
+    comm_broadcast(world, 0, &index, sizeof index);
+    if (index == NO_MORE)
+        return false;
+    const Layout *layout = &layouts[index];
+    const int *grid = layout->domains;
+    Comm *group = comm_subset(world, comm_rank(world) < grid[0] * grid[1] * grid[2] + layout->mesh_ranks);
+    *outcome = group ? compute(layout, group) : (Outcome){0};
+    comm_destroy(group);
+    return true;
+}
+
+// Through the constraints, each step's rounding of a position enters the velocity, so after n steps the positions
+// differ by n^2/2 roundings at most. The run is too short for chaos to do more than double that.
+static void assert_runs_agree(const System *system, const Trajectory *got, const Trajectory *want)
+{
+    const double position_limit = STEPS * STEPS * POSITION_ERROR, fastest = 300; // an angular frequency, per ps
+    for (int i = 0; i < system->tile_atoms; i++) {
+        double apart[3];
+        runs_separation(system, got->x[i], want->x[i], apart);
+        for (int d = 0; d < 3; d++) {
+            assert_near(apart[d], 0, position_limit);
+            assert_near(got->v[i][d], want->v[i][d], fastest * position_limit);
+        }
+    }
+    // The typical atom is off by a tenth of the limit, against a force of 1000 kJ/mol/nm, with a random sign. The
+    // virial takes a stiffness times an arm in place of that force, which is ten times as much.
+    const double energy_limit = position_limit / 10 * 1000 * sqrt(system->tile_atoms);
+    assert_int_equal(got->frames, want->frames);
+    for (int n = 0; n < want->frames; n++) {
+        const Energies *a = &got->frame[n], *b = &want->frame[n];
+        for (Term term = 0; term <= TERM_CONSERVED; term++)
+            if (term_applies(term, system))
+                check_near(a->term[term], b->term[term], energy_limit, term_name(term), __FILE__, __LINE__);
+        for (int d = 0; d < 9; d++)
+            assert_near(a->virial[d / 3][d % 3], b->virial[d / 3][d % 3], 10 * energy_limit);
+    }
+}
+
+static void layout_agrees_with_one_rank(void **state)
+{
+    const Layout *layout = *state;
+    Outcome got = {0};
+    join((int)(layout - layouts), &got);
+    Outcome want = compute(layout, NULL);
+    const Limits limits = limits_of_rounding(want.still, &want.forces);
+    assert_forces_agree(want.still, &got.forces, &want.forces, &limits);
+    for (int n = 0; n < 2; n++)
+        assert_runs_agree(want.moving[n], &got.runs[n], &want.runs[n]);
+    outcome_free(&got);
+    outcome_free(&want);
+}
+
+static int lead(void)
+{
+    struct CMUnitTest tests[LENGTH(layouts)];
+    for (int n = 0; n < LENGTH(layouts); n++)
+        tests[n] = (struct CMUnitTest){
+            .name = layouts[n].name, .test_func = layout_agrees_with_one_rank, .initial_state = (void *)&layouts[n]};
+    const int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    join(NO_MORE, NULL);
+    return failures;
+}
+
+int main(int argc, char **argv)
+{
+    world = comm_start();
+    int status = runs_configure(argc, argv);
+    if (status == 0 && comm_size(world) < RANKS) {
+        fprintf(stderr, "This test needs %d ranks.\n", RANKS);
+        status = EXIT_FAILURE;
+    }
+    if (status == 0 && comm_rank(world) == 0)
+        status = lead();
+    else if (status == 0)
+        for (Outcome outcome; join(0, &outcome);)
+            outcome_free(&outcome);
+    comm_finish(world);
+    return status;
+}
