@@ -88,7 +88,7 @@ void stream_read(Stream *stream, void *host, const void *buffer, size_t offset, 
 
 typedef struct {
     const char *name, *file; // the file's path is relative to src/
-    const char *args_type, *flavour_type;
+    const char *args_type, *flavour_type, *scratch_type;
     size_t args_bytes, flavour_bytes;
     size_t scratch_bytes; // local memory per team
     int block_teams;      // teams that a GPU starts together; 0 for the default

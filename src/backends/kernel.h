@@ -19,7 +19,9 @@
 // The host file that includes this gets `halve_code`, a KernelCode for device_kernel. A kernel with compile-time
 // choices or local memory takes a third argument, a struct of ints, and ends with
 //
-//     TUNED_KERNEL(name, Args, Flavour, .scratch_bytes = ..., .resident_teams = ...)
+//     TUNED_KERNEL(name, Args, Flavour, SCRATCH(Type), .resident_teams = ...)
+//
+// Host code sees TEAM as the CPU's, whatever the device, so no type and no count of lanes may depend on it there.
 //
 // A dialect defines:
 //     DEVICE, GLOBAL, LOCAL        qualifiers of functions, buffers and local memory

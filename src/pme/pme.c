@@ -13,7 +13,7 @@ struct Pme {
     Kernel *spread, *solve[2], *gather;
     Fft *fft;
     MeshArgs args;
-    int spectrum_points;
+    int lanes_per_atom, spectrum_points;
     double net_charge_energy;
 };
 
@@ -51,6 +51,7 @@ Pme *pme_create(Device *device, Stream *stream, const System *system)
     const double charge = system_totals(system).charge;
     Pme *pme = NEW(Pme, 1);
     pme->stream = stream;
+    pme->lanes_per_atom = LANES_PER_ATOM_OF(device_info(device)->team);
     pme->spread = device_kernel(device, &spread_charges_code, &(MeshFlavour){order, false}, "PME spread");
     pme->fft = device_fft(device, size, "PME FFTs");
     for (int energies = 0; energies < 2; energies++)
@@ -81,7 +82,7 @@ void pme_forces(Pme *pme, const Atoms *atoms, bool energies)
 {
     MeshArgs *args = &pme->args;
     args->atoms = *atoms;
-    const int64_t lanes = (int64_t)atoms_home_slots(atoms) * LANES_PER_ATOM;
+    const int64_t lanes = (int64_t)atoms_home_slots(atoms) * pme->lanes_per_atom;
     stream_launch(pme->stream, pme->spread, lanes, args);
     stream_fft_forward(pme->stream, pme->fft, args->charges, args->spectrum);
     stream_launch(pme->stream, pme->solve[energies], pme->spectrum_points, args);

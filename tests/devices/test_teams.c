@@ -28,7 +28,7 @@ DEVICE void pass(Lane lane, const PassArgs *args, NoFlavour flavour)
     if (lane.index == args->reader && *shared != 42)
         atomic_add_int(args->wrong, 1);
 }
-TUNED_KERNEL(pass, PassArgs, NoFlavour, .scratch_bytes = sizeof(int))
+TUNED_KERNEL(pass, PassArgs, NoFlavour, SCRATCH(int))
 
 static int wrong_teams(PassArgs args)
 {

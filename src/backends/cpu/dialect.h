@@ -112,6 +112,8 @@ DEVICE float fast_exp(float x)
                                                                        .run = function##_run,                       \
                                                                        __VA_ARGS__};
 
+#define SCRATCH(Type) .scratch_type = #Type, .scratch_bytes = sizeof(Type)
+
 #define KERNEL(function, Args) KERNEL_CODE(function, Args, function(lane, &own), .flavour_type = NULL)
 
 #define TUNED_KERNEL(function, Args, Flavour, ...)                                                         \

@@ -18,8 +18,10 @@ static char *entry_source(const KernelCode *code, const int *flavour)
     const int block_teams = cuda_block_teams(code);
 
     fprintf(out, "#include \"backends/cuda/dialect.h\"\nnamespace body {\n#include \"%s\"\n}\n", code->file);
-    fprintf(out, "static_assert(sizeof(body::%s) == %zu, \"the host's layout differs\");\n", code->args_type,
-            code->args_bytes);
+    static const char same_size[] = "static_assert(sizeof(body::%s) == %zu, \"the host's layout differs\");\n";
+    fprintf(out, same_size, code->args_type, code->args_bytes);
+    if (code->scratch_type)
+        fprintf(out, same_size, code->scratch_type, code->scratch_bytes);
     fprintf(out, "extern \"C\" __global__ void __launch_bounds__(%d", block_teams * WARP);
     if (code->resident_teams > 0)
         fprintf(out, ", %d", (code->resident_teams + block_teams - 1) / block_teams);

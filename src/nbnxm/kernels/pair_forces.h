@@ -207,5 +207,4 @@ DEVICE void pair_forces(Lane lane, const PairArgs *args, PairFlavour flavour)
     }
     add_cluster_forces(lane, args->atoms.force + row.cluster * CLUSTER, sums.force);
 }
-TUNED_KERNEL(pair_forces, PairArgs, PairFlavour, .scratch_bytes = sizeof(PairScratch), .block_teams = 1,
-             .resident_teams = 20)
+TUNED_KERNEL(pair_forces, PairArgs, PairFlavour, SCRATCH(PairScratch), .block_teams = 1, .resident_teams = 20)

@@ -5,7 +5,7 @@
 #include "backends/kernel.h"
 #include "nbnxm/kernels/tables.h"
 
-enum { LONGEST_ROW = 1024, MOST_MASKS = 64 + TEAM };
+enum { LONGEST_ROW = 1024, MOST_MASKS = 128 };
 
 // What the list needs. It is written only as far as it has room, and the host then tries again with more.
 typedef struct {
@@ -232,4 +232,4 @@ DEVICE void search_pairs(Lane lane, const SearchArgs *args, NoFlavour flavour)
     if (search.masked + search.with_lj + search.charge_only > 0)
         write_row(lane, args, &search);
 }
-TUNED_KERNEL(search_pairs, SearchArgs, NoFlavour, .scratch_bytes = sizeof(SearchScratch), .resident_teams = 20)
+TUNED_KERNEL(search_pairs, SearchArgs, NoFlavour, SCRATCH(SearchScratch), .resident_teams = 20)

@@ -5,7 +5,9 @@
 #include "core/kernels/atoms.h"
 
 // The lanes of an atom take neighbouring points along z, so that together they touch one or two sectors of memory.
-enum { HIGHEST_ORDER = 6, LANES_PER_ATOM = TEAM < 4 ? 1 : 4 };
+#define LANES_PER_ATOM_OF(team) ((team) < 4 ? 1 : 4)
+
+enum { HIGHEST_ORDER = 6, LANES_PER_ATOM = LANES_PER_ATOM_OF(TEAM) };
 
 typedef struct {
     GLOBAL float *charges, *potential; // real grids
