@@ -4,19 +4,32 @@ const char *term_name(Term term)
 {
     static const char *const names[TERM_COUNT] = {
         [TERM_BOND] = "Bond",
+        [TERM_G96_BOND] = "G96Bond",
+        [TERM_CONNECTION] = "Connect Bonds",
+        [TERM_HARMONIC] = "Harmonic Pot.",
         [TERM_ANGLE] = "Angle",
+        [TERM_G96_ANGLE] = "G96Angle",
+        [TERM_UREY_BRADLEY] = "U-B",
         [TERM_PROPER] = "Proper Dih.",
+        [TERM_RYCKAERT_BELLEMANS] = "Ryckaert-Bell.",
+        [TERM_FOURIER] = "Fourier Dih.",
+        [TERM_IMPROPER] = "Improper Dih.",
         [TERM_PERIODIC_IMPROPER] = "Per. Imp. Dih.",
+        [TERM_CMAP] = "CMAP Dih.",
         [TERM_LJ_14] = "LJ-14",
         [TERM_COULOMB_14] = "Coulomb-14",
         [TERM_LJ] = "LJ (SR)",
+        [TERM_DISPERSION] = "Disper. corr.",
         [TERM_COULOMB] = "Coulomb (SR)",
         [TERM_COULOMB_MESH] = "Coul. recip.",
+        [TERM_LJ_MESH] = "LJ recip.",
+        [TERM_POSITION_RESTRAINT] = "Position Rest.",
         [TERM_POTENTIAL] = "Potential",
         [TERM_KINETIC] = "Kinetic En.",
         [TERM_TOTAL] = "Total Energy",
         [TERM_CONSERVED] = "Conserved En.",
         [TERM_TEMPERATURE] = "Temperature",
+        [TERM_DISPERSION_PRESSURE] = "Pres. DC (bar)",
         [TERM_PRESSURE] = "Pressure (bar)",
         [TERM_CONSTRAINT_RMSD] = "Constr. rmsd",
     };
@@ -25,22 +38,23 @@ const char *term_name(Term term)
 
 bool term_applies(Term term, const System *system)
 {
+    _Static_assert((int)INTERACTION_PAIR == (int)TERM_LJ_14, "the first terms have the numbers of their types");
+    if (term <= TERM_LJ_14)
+        return system_interaction_count(system, (InteractionType)term) > 0;
     switch (term) {
-    case TERM_BOND:
-        return system_interaction_count(system, INTERACTION_BOND) > 0;
-    case TERM_ANGLE:
-        return system_interaction_count(system, INTERACTION_ANGLE) > 0;
-    case TERM_PROPER:
-        return system_interaction_count(system, INTERACTION_PROPER) > 0;
-    case TERM_PERIODIC_IMPROPER:
-        return system_interaction_count(system, INTERACTION_PERIODIC_IMPROPER) > 0;
-    case TERM_LJ_14:
+    case TERM_POSITION_RESTRAINT:
+        return system_interaction_count(system, INTERACTION_POSITION_RESTRAINT) > 0;
+    case TERM_DISPERSION:
+    case TERM_DISPERSION_PRESSURE:
+        return system->settings.dispersion.energy;
+    case TERM_LJ_MESH:
+        return system->settings.lj_mesh != LJ_MESH_NONE;
     case TERM_COULOMB_14:
         return system_interaction_count(system, INTERACTION_PAIR) > 0;
     case TERM_COULOMB_MESH:
         return system->settings.coulomb == COULOMB_PME;
     case TERM_CONSERVED:
-        return system->settings.thermostat != THERMOSTAT_NONE;
+        return system->settings.thermostat != THERMOSTAT_NONE || system->settings.barostat != BAROSTAT_NONE;
     case TERM_CONSTRAINT_RMSD:
         return system_interaction_count(system, INTERACTION_CONSTRAINT) > 0;
     default:

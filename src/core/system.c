@@ -21,6 +21,8 @@ void system_destroy(System *system)
     free(system->kinds);
     free(system->molecule_types);
     free(system->blocks);
+    free(system->cmap);
+    free(system->anchors);
     free(system->x);
     free(system->v);
     free(system);
@@ -29,10 +31,15 @@ void system_destroy(System *system)
 int interaction_atoms(InteractionType type)
 {
     static const int atoms[INTERACTION_TYPES] = {
-        [INTERACTION_BOND] = 2,   [INTERACTION_ANGLE] = 3,
-        [INTERACTION_PROPER] = 4, [INTERACTION_PERIODIC_IMPROPER] = 4,
-        [INTERACTION_PAIR] = 2,   [INTERACTION_CONSTRAINT] = 2,
-        [INTERACTION_SETTLE] = 3,
+        [INTERACTION_BOND] = 2,         [INTERACTION_G96_BOND] = 2,  [INTERACTION_CONNECTION] = 2,
+        [INTERACTION_HARMONIC] = 2,     [INTERACTION_ANGLE] = 3,     [INTERACTION_G96_ANGLE] = 3,
+        [INTERACTION_UREY_BRADLEY] = 3, [INTERACTION_PROPER] = 4,    [INTERACTION_RYCKAERT_BELLEMANS] = 4,
+        [INTERACTION_FOURIER] = 4,      [INTERACTION_IMPROPER] = 4,  [INTERACTION_PERIODIC_IMPROPER] = 4,
+        [INTERACTION_CMAP] = 5,         [INTERACTION_PAIR] = 2,      [INTERACTION_POSITION_RESTRAINT] = 1,
+        [INTERACTION_CONSTRAINT] = 2,   [INTERACTION_SETTLE] = 3,    [INTERACTION_SITE_1] = 2,
+        [INTERACTION_SITE_2] = 3,       [INTERACTION_SITE_2FD] = 3,  [INTERACTION_SITE_3] = 4,
+        [INTERACTION_SITE_3FD] = 4,     [INTERACTION_SITE_3FAD] = 4, [INTERACTION_SITE_3OUT] = 4,
+        [INTERACTION_SITE_4FDN] = 5,    [INTERACTION_SITE_N] = 2,
     };
     return atoms[type];
 }
@@ -112,13 +119,13 @@ double system_group_radius(const System *system)
     return radius;
 }
 
-// Solves erfc(beta * cutoff) = tolerance by bisection.
-static double ewald_beta(double cutoff, double tolerance)
+// Solves screening(beta * cutoff) = tolerance by bisection.
+static double ewald_beta(double (*screening)(double), double cutoff, double tolerance)
 {
     double low = 0, high = 10;
     for (int n = 0; n < 60; n++) {
         const double middle = (low + high) / 2;
-        *(erfc(middle) > tolerance ? &low : &high) = middle;
+        *(screening(middle) > tolerance ? &low : &high) = middle;
     }
     return low / cutoff;
 }
@@ -129,11 +136,34 @@ CoulombConstants system_coulomb_constants(const System *system)
     const double cutoff = settings->cutoff, inside = settings->epsilon_r, outside = settings->epsilon_rf;
     CoulombConstants constants = {.factor = COULOMB_CONSTANT / inside};
     if (settings->coulomb == COULOMB_PME) {
-        constants.beta = ewald_beta(cutoff, settings->ewald_tolerance);
+        constants.beta = ewald_beta(erfc, cutoff, settings->ewald_tolerance);
         constants.shift = settings->coulomb_shift ? erfc(constants.beta * cutoff) / cutoff : 0;
+    } else if (settings->coulomb == COULOMB_CUTOFF) {
+        constants.shift = settings->coulomb_shift ? 1 / cutoff : 0;
     } else {
         constants.k_rf = (outside == 0 ? 0.5 : (outside - inside) / (2 * outside + inside)) / pow(cutoff, 3);
         constants.shift = 1 / cutoff + constants.k_rf * cutoff * cutoff;
     }
     return constants;
+}
+
+static double dispersion_screening(double x)
+{
+    return exp(-x * x) * (1 + x * x + x * x * x * x / 2);
+}
+
+double system_lj_beta(const System *system)
+{
+    return ewald_beta(dispersion_screening, system->settings.lj_cutoff, system->settings.lj_ewald_tolerance);
+}
+
+double system_lj_mesh_c6(const System *system, int s, int t)
+{
+    const LennardJones a = system->lj[s * system->lj_types + s], b = system->lj[t * system->lj_types + t];
+    if (system->settings.lj_mesh == LJ_MESH_GEOMETRIC)
+        return sqrt(a.c6 * b.c6);
+    if (system->settings.lj_mesh == LJ_MESH_NONE || !(a.c6 > 0 && a.c12 > 0 && b.c6 > 0 && b.c12 > 0))
+        return 0;
+    const double sigma = (pow(a.c12 / a.c6, 1.0 / 6) + pow(b.c12 / b.c6, 1.0 / 6)) / 2;
+    return a.c6 * b.c6 / sqrt(a.c12 * b.c12) * pow(sigma, 6);
 }

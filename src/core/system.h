@@ -12,8 +12,26 @@
 #include "core/box.h"
 #include "core/kernels/interactions.h"
 
-typedef enum { COULOMB_REACTION_FIELD, COULOMB_PME } CoulombMethod;
-typedef enum { THERMOSTAT_NONE, THERMOSTAT_V_RESCALE } Thermostat;
+typedef enum { COULOMB_REACTION_FIELD, COULOMB_PME, COULOMB_CUTOFF } CoulombMethod;
+typedef enum { LJ_TRUNCATED, LJ_SHIFTED, LJ_FORCE_SWITCH, LJ_POTENTIAL_SWITCH } LjModifier;
+typedef enum { LJ_MESH_NONE, LJ_MESH_GEOMETRIC, LJ_MESH_LORENTZ_BERTHELOT } LjMesh;
+typedef enum { THERMOSTAT_NONE, THERMOSTAT_V_RESCALE, THERMOSTAT_BERENDSEN, THERMOSTAT_NOSE_HOOVER } Thermostat;
+typedef enum { BAROSTAT_NONE, BAROSTAT_BERENDSEN, BAROSTAT_C_RESCALE, BAROSTAT_PARRINELLO_RAHMAN } Barostat;
+
+// What is added for the Lennard-Jones interactions beyond the cut-off.
+typedef struct {
+    bool energy, pressure;
+    bool repulsion; // r^-12 as well as r^-6
+} DispersionCorrection;
+
+enum { MOST_GROUPS = 16 };
+
+// A group of atoms with a thermostat of its own.
+typedef struct {
+    double temperature;
+    double time; // negative: not coupled
+    double degrees_of_freedom;
+} Bath;
 
 // Intervals count steps, and 0 means never.
 typedef struct {
@@ -28,21 +46,42 @@ typedef struct {
     double buffer_tolerance; // kJ/mol/ps per atom
 
     CoulombMethod coulomb;
-    double cutoff;                // of both Coulomb and Lennard-Jones
-    bool coulomb_shift, lj_shift; // the pair energy is shifted to 0 at the cut-off
+    double cutoff;                // of Coulomb, and never less than lj_cutoff
+    bool coulomb_shift;           // the pair energy is shifted to 0 at the cut-off
     double epsilon_r, epsilon_rf; // epsilon_rf = 0 stands for infinity
     double pair_charge_scale;     // of 1-4 pairs
     double ewald_tolerance;       // erfc(beta * cutoff)
     int mesh[3], mesh_order;      // of the whole system
 
+    double lj_cutoff, lj_switch; // a switch acts between the two
+    LjModifier lj_modifier;
+    LjMesh lj_mesh; // on the same grid as Coulomb's
+    double lj_ewald_tolerance;
+    DispersionCorrection dispersion;
+
     Thermostat thermostat;
     int thermostat_interval;
-    double temperature, thermostat_time;
+    int bath_count; // at least 1 with a thermostat
+    Bath baths[MOST_GROUPS];
+    int motion_group_count;    // at least 1 with motion removal
     double degrees_of_freedom; // of the whole system
+
+    Barostat barostat;
+    bool semi_isotropic; // x and y scale together, and z alone
+    int barostat_interval;
+    double barostat_time, pressure[3], compressibility[3];
+    double ensemble_temperature;
+    double box_velocity[3][3]; // at the start
+
     int64_t seed;
 
     int lincs_order, lincs_iterations;
 } Settings;
+
+static inline bool settings_have_mesh(const Settings *settings)
+{
+    return settings->coulomb == COULOMB_PME || settings->lj_mesh != LJ_MESH_NONE;
+}
 
 static inline bool step_is_due(int64_t step, int interval)
 {
@@ -55,7 +94,7 @@ typedef struct {
 
 typedef struct {
     int parameters; // index into System.parameters
-    int atom[4];    // within the molecule
+    int atom[5];    // within the molecule
 } Interaction;
 
 typedef struct {
@@ -64,9 +103,13 @@ typedef struct {
 } InteractionList;
 
 typedef struct {
-    double mass, charge;
+    double mass, charge; // a virtual site has no mass
     int lj_type;
-    int leader;  // within the molecule: the central atom of this atom's constraint group, or the atom itself
+    int bath, motion_group; // the motion group is -1 for none
+    // Within the molecule: the central atom of this atom's constraint group, or the atom itself. A group is a rigid
+    // water, or a star of up to four constraints that touch no others. The atoms of any other constraint lead
+    // themselves.
+    int leader;
     int residue; // within the molecule, from 0
     char name[8], residue_name[8];
 } AtomKind;
@@ -87,6 +130,12 @@ typedef struct {
     double c6, c12; // E = c12/r^12 - c6/r^6
 } LennardJones;
 
+// Where a position restraint holds an atom: at fixed + fraction * box, so that the second part follows the cell. A
+// tile's offset adds to the second part if System.anchors_scale, and else to the first.
+typedef struct {
+    double fixed[3], fraction[3];
+} Anchor;
+
 typedef struct {
     char title[128];
     Settings settings;
@@ -102,6 +151,13 @@ typedef struct {
     int block_count; // the blocks of one tile
     MoleculeBlock *blocks;
     bool periodic_molecules;
+
+    // [(grid * cmap_size + a) * cmap_size + b], at phi = -pi + a h and psi = -pi + b h with h = 2 pi/cmap_size, holds
+    // E, dE/dphi, dE/dpsi and d2E/dphi dpsi.
+    int cmap_count, cmap_size;
+    double (*cmap)[4];
+    Anchor *anchors; // by atom of tile 0; NULL without position restraints
+    bool anchors_scale;
 
     Box box; // of the whole system
     int tiles[3];
@@ -139,9 +195,15 @@ double system_group_radius(const System *system);
 
 // The constants of the pair potential, which is factor * qi * qj times
 //     erfc(beta r)/r - shift     with PME,
-//     1/r + k_rf r^2 - shift     with a reaction field.
+//     1/r + k_rf r^2 - shift     with a reaction field, or with a plain cut-off, whose k_rf is 0.
 typedef struct {
     double factor, beta, k_rf, shift;
 } CoulombConstants;
 
 CoulombConstants system_coulomb_constants(const System *system);
+
+// LJ-PME leaves c6 g(b r)/r^6 to the pair kernel, with g(x) = exp(-x^2) (1 + x^2 + x^4/2). Returns b.
+double system_lj_beta(const System *system);
+
+// The c6 that the LJ mesh gives to a pair of types; 0 without one.
+double system_lj_mesh_c6(const System *system, int s, int t);

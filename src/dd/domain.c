@@ -18,6 +18,7 @@ struct Domain {
     const Comm *comm;
     const System *system;
     int domains[3], place[3];
+    Box box; // at this search
     double list_radius;
     bool started;
 
@@ -77,7 +78,7 @@ static void centre_fractions(const Domain *domain, double centre[3])
         centre[d] = (domain->place[d] + 0.5) / domain->domains[d];
 }
 
-Vec3 domain_centre(const Domain *domain)
+static Vec3 domain_centre(const Domain *domain)
 {
     double centre[3];
     centre_fractions(domain, centre);
@@ -165,7 +166,7 @@ static void queue_halo(Domain *domain)
     int span[3];
     float limit[3];
     for (int d = 0; d < 3; d++) {
-        const double height = box_height(&domain->system->box, d), width = height / domain->domains[d];
+        const double height = box_height(&domain->box, d), width = height / domain->domains[d];
         span[d] = int_min(domain->domains[d], 1 + (int)ceil((domain->list_radius + 2 * args->group_radius) / width));
         limit[d] = (float)((width / 2 + domain->list_radius + args->group_radius) / height);
     }
@@ -297,9 +298,11 @@ static void collect_halo(Domain *domain, int zone_end[ZONES])
     free(counts);
 }
 
-bool domain_repartition(Domain *domain, Atoms *atoms, AtomBatch *batch, Error *error)
+bool domain_repartition(Domain *domain, const Box *box, Atoms *atoms, AtomBatch *batch, Error *error)
 {
     atoms->split_axes = (domain->domains[0] > 1) | (domain->domains[1] > 1) << 1 | (domain->domains[2] > 1) << 2;
+    atoms->centre = domain_centre(domain);
+    domain->box = *box;
     domain->select.atoms = *atoms;
     int home_atoms = 0;
     if (!domain->started)
@@ -322,7 +325,7 @@ void domain_define_halo(const Domain *domain, const Atoms *atoms, Exchange *halo
                     (ExchangeSide){ranks, domain->copies.links, domain->copies.ids});
 }
 
-void domain_gather(const Domain *domain, const Atoms *atoms, const Float4 *array, float (*all)[3])
+void domain_gather(const Domain *domain, const Box *box, const Atoms *atoms, const Float4 *array, float (*all)[3])
 {
     typedef struct {
         int id;
@@ -332,7 +335,7 @@ void domain_gather(const Domain *domain, const Atoms *atoms, const Float4 *array
     double centre[3], origin[3] = {0};
     centre_fractions(domain, centre);
     if (array == atoms->xq)
-        box_from_fractions(&domain->system->box, centre, origin);
+        box_from_fractions(box, centre, origin);
 
     const int slots = atoms_home_slots(atoms), ranks = comm_size(domain->comm);
     int *ids = NEW(int, slots), *counts = NEW(int, ranks);

@@ -17,15 +17,12 @@ Domain *domain_create(Device *device, Stream *stream, const Comm *comm, const Sy
                       double list_radius);
 void domain_destroy(Domain *domain);
 
-// The centre of the domain, seen from the centre of the cell, in cell vectors.
-Vec3 domain_centre(const Domain *domain);
-
 // Sends the atoms to their new homes and collects a new halo; the first call takes the system's starting state. Sets
-// atoms->split_axes. The batch lasts until the next call. Fails if the system has blown up.
-bool domain_repartition(Domain *domain, Atoms *atoms, AtomBatch *batch, Error *error);
+// atoms->split_axes and centre. The batch lasts until the next call. Fails if the system has blown up.
+bool domain_repartition(Domain *domain, const Box *box, Atoms *atoms, AtomBatch *batch, Error *error);
 
 // Once the batch has its slots: makes `halo` serve the new halo.
 void domain_define_halo(const Domain *domain, const Atoms *atoms, Exchange *halo);
 
 // Collects one of the arrays of `atoms` on rank 0, by id. Positions come in the system's own frame.
-void domain_gather(const Domain *domain, const Atoms *atoms, const Float4 *array, float (*all)[3]);
+void domain_gather(const Domain *domain, const Box *box, const Atoms *atoms, const Float4 *array, float (*all)[3]);

@@ -29,7 +29,8 @@ static Settings convert_settings(const Tpr *tpr)
         .coulomb = record->coulombtype == TPR_COULOMB_PME ? COULOMB_PME : COULOMB_REACTION_FIELD,
         .cutoff = record->rcoulomb,
         .coulomb_shift = is_shifted(record->coulomb_modifier),
-        .lj_shift = is_shifted(record->vdw_modifier),
+        .lj_cutoff = record->rvdw,
+        .lj_modifier = is_shifted(record->vdw_modifier) ? LJ_SHIFTED : LJ_TRUNCATED,
         .epsilon_r = record->epsilon_r,
         .epsilon_rf = record->coulombtype == TPR_COULOMB_RF ? record->epsilon_rf : 0,
         .pair_charge_scale = tpr->topology.fudge_qq,
@@ -48,8 +49,8 @@ static Settings convert_settings(const Tpr *tpr)
     if (record->tcoupl == TPR_V_RESCALE) {
         settings.thermostat = THERMOSTAT_V_RESCALE;
         settings.thermostat_interval = record->nsttcouple;
-        settings.temperature = record->ref_t;
-        settings.thermostat_time = record->tau_t;
+        settings.baths[0].temperature = record->ref_t;
+        settings.baths[0].time = record->tau_t;
     }
     return settings;
 }

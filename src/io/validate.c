@@ -103,8 +103,8 @@ static bool validate_settings(const Settings *settings, Error *error)
     };
     const Range thermostat[] = {
         {"nsttcouple", settings->thermostat_interval, POSITIVE},
-        {"ref-t", settings->temperature, NOT_NEGATIVE},
-        {"tau-t", settings->thermostat_time, POSITIVE},
+        {"ref-t", settings->baths[0].temperature, NOT_NEGATIVE},
+        {"tau-t", settings->baths[0].time, POSITIVE},
     };
     return check_all(always, LENGTH(always), error) &&
            (settings->coulomb != COULOMB_PME || check_all(pme, LENGTH(pme), error)) &&

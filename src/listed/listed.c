@@ -5,9 +5,6 @@
 #include "core/units.h"
 #include "listed/kernels/terms.h"
 
-_Static_assert((int)INTERACTION_PAIR == (int)TERM_LJ_14,
-               "the kernel adds a type's energy to the term of the same number");
-
 struct Listed {
     Device *device;
     const Comm *comm;

@@ -14,8 +14,6 @@ static void sum_everything(Simulation *s, double sums[SUM_COUNT])
         sums[n % SUM_COUNT] += s->sums[n];
     if (comm_rank(s->working) == 0)
         nonbonded_add_constants(s->nonbonded, sums);
-    if (s->pme)
-        pme_add_constants(s->pme, sums);
     comm_sum(s->working, sums, SUM_COUNT);
 }
 
@@ -45,7 +43,8 @@ bool observables_collect(Simulation *simulation, int64_t step, Energies *energie
     term[TERM_TOTAL] = term[TERM_POTENTIAL] + term[TERM_KINETIC];
     term[TERM_CONSERVED] = term[TERM_TOTAL] - (simulation->update ? update_heat(simulation->update) : 0);
     term[TERM_TEMPERATURE] = freedom > 0 ? 2 * term[TERM_KINETIC] / (BOLTZMANN * freedom) : 0;
-    term[TERM_PRESSURE] = 2 * (term[TERM_KINETIC] - virial) / (3 * box_volume(&system->box)) * BAR_PER_ENERGY_DENSITY;
+    term[TERM_PRESSURE] =
+        2 * (term[TERM_KINETIC] - virial) / (3 * box_volume(&simulation->box)) * BAR_PER_ENERGY_DENSITY;
     term[TERM_CONSTRAINT_RMSD] = constraints > 0 ? sqrt(sums[SUM_CONSTRAINT_ERROR] / (double)constraints) : 0;
 
     if (!isfinite(term[TERM_TOTAL] + virial))

@@ -170,7 +170,7 @@ bool plan_complete(RunPlan *plan, const System *system, const RunOptions *option
             "-dd %d %d %d asks for %.0f domains, but the run has %d rank(s) for domains and %d set aside for PME",
             grid[0], grid[1], grid[2], asked_domains, plan->domain_ranks, plan->ranks - plan->domain_ranks);
     plan->steps = options->steps == STEPS_FROM_INPUT ? system->settings.steps : options->steps;
-    nonbonded_describe(system, plan->pair_flavour, sizeof plan->pair_flavour);
+    nonbonded_describe(system, options->kernels, plan->pair_flavour, sizeof plan->pair_flavour);
     if (plan->idle_ranks > 0)
         add_note(plan, "The input has no mesh, so the %d rank(s) that -npme names are idle.", plan->idle_ranks);
 

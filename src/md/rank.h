@@ -35,6 +35,7 @@ struct Simulation {
     Device *device;
     Stream *local, *nonlocal, *mesh; // the PME rank works on `local`
     Event *x_ready, *halo_done, *mesh_done;
+    Box box; // as of the latest search or energy step
     Atoms atoms;
     double *sums; // pinned
 

@@ -11,9 +11,9 @@ typedef struct {
 static bool search_domain(Simulation *s, Error *error)
 {
     AtomBatch batch;
-    if (!domain_repartition(s->domain, &s->atoms, &batch, error))
+    if (!domain_repartition(s->domain, &s->box, &s->atoms, &batch, error))
         return false;
-    nonbonded_search(s->nonbonded, &batch, &s->atoms);
+    nonbonded_search(s->nonbonded, &batch, &s->box, &s->atoms);
     if (s->halo)
         domain_define_halo(s->domain, &s->atoms, s->halo);
     update_assign(s->update, &s->atoms);
@@ -26,7 +26,7 @@ static void define_mesh_traffic(Simulation *s, const Report *reports)
     const int domains = s->plan.domain_ranks;
     const ExchangeSide none = {0};
     if (s->role == ROLE_DOMAIN) {
-        const ExchangeLink link = {domains, atoms_home_slots(&s->atoms), domain_centre(s->domain)};
+        const ExchangeLink link = {domains, atoms_home_slots(&s->atoms), s->atoms.centre};
         exchange_define(s->mesh_traffic, s->local, &s->atoms, (ExchangeSide){1, &link, NULL}, none);
         return;
     }

@@ -29,13 +29,13 @@ static void set_up_domain_rank(Simulation *s)
 
     const ListPlan lists = {plan->outer_radius, plan->inner_radius, plan->prune_interval};
     s->domain = domain_create(s->device, s->local, s->domains, s->system, plan->domains, plan->outer_radius);
-    s->nonbonded = nonbonded_create(s->device, s->local, s->system, lists, plan->domain_ranks > 1);
+    s->nonbonded = nonbonded_create(s->device, s->local, s->system, s->options.kernels, lists, plan->domain_ranks > 1);
     s->listed = listed_create(s->device, s->domains, s->system);
     if (plan->domain_ranks > 1)
         s->halo = exchange_create(s->device, s->nonlocal, s->domains);
     if (plan->mesh_ranks > 0)
         s->mesh_traffic = exchange_create(s->device, s->mesh, s->working);
-    else if (s->system->settings.coulomb == COULOMB_PME)
+    else if (settings_have_mesh(&s->system->settings))
         s->pme = pme_create(s->device, s->mesh, s->system);
     s->update = update_create(s->device, s->local, s->domains, s->system);
 }
@@ -65,7 +65,7 @@ static bool make_plan(Simulation *s, Error *error)
     RunPlan *plan = &s->plan;
     plan->ranks = comm_size(s->world);
     plan->places = NEW(RankPlace, plan->ranks);
-    if (!placement_choose(&s->options, s->world, s->system->settings.coulomb == COULOMB_PME, plan->places, error))
+    if (!placement_choose(&s->options, s->world, settings_have_mesh(&s->system->settings), plan->places, error))
         return false;
     for (int r = 0; r < plan->ranks; r++) {
         plan->domain_ranks += plan->places[r].role == ROLE_DOMAIN;
@@ -83,7 +83,7 @@ static bool make_plan(Simulation *s, Error *error)
 Simulation *simulation_create(const System *system, const RunOptions *options, const Comm *world, Error *error)
 {
     Simulation *s = NEW(Simulation, 1);
-    *s = (Simulation){.system = system, .options = *options, .world = world};
+    *s = (Simulation){.system = system, .options = *options, .world = world, .box = system->box};
     if (make_plan(s, error)) {
         s->role = s->plan.places[comm_rank(world)].role;
         s->working = comm_subset(world, s->role != ROLE_IDLE);
@@ -127,7 +127,7 @@ static bool evaluate(Simulation *s, Energies *energies, float (*forces)[3], Erro
     if (!observables_collect(s, step, energies, error))
         return false;
     if (s->domain)
-        domain_gather(s->domain, &s->atoms, s->atoms.force, forces);
+        domain_gather(s->domain, &s->box, &s->atoms, s->atoms.force, forces);
     return true;
 }
 
@@ -142,6 +142,6 @@ void simulation_gather(Simulation *simulation, float (*x)[3], float (*v)[3])
 {
     if (!simulation->domain)
         return;
-    domain_gather(simulation->domain, &simulation->atoms, simulation->atoms.xq, x);
-    domain_gather(simulation->domain, &simulation->atoms, simulation->atoms.velocity, v);
+    domain_gather(simulation->domain, &simulation->box, &simulation->atoms, simulation->atoms.xq, x);
+    domain_gather(simulation->domain, &simulation->box, &simulation->atoms, simulation->atoms.velocity, v);
 }

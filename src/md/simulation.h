@@ -4,6 +4,7 @@
 
 #include "backends/device.h"
 #include "comm/comm.h"
+#include "core/choices.h"
 #include "core/energies.h"
 #include "core/system.h"
 
@@ -20,6 +21,7 @@ typedef struct {
     int mesh_ranks;         // -npme; -1: chosen
     int domains[3];         // -dd; zeros: chosen
     int search_interval;    // -nstlist; 0: chosen
+    KernelChoices kernels;
 
     int64_t steps;      // -1: no limit; STEPS_FROM_INPUT
     double max_hours;   // -maxh; not positive: no limit

@@ -11,13 +11,15 @@ enum { BINS_PER_CLUSTER = 16 };
 struct Grid {
     Device *device;
     Stream *stream;
-    double mean_density, cutoff;
+    double mean_density, cutoff, list_radius;
     Kernel *measure_zones, *count_bins, *scan_bins, *scan_columns, *order_records, *fill_slots;
     GridArgs args;
     GridZone zones[ZONES];
+    int shift_count;
+    Float4 *shifts; // pinned
 };
 
-Grid *grid_create(Device *device, Stream *stream, const System *system, const PairTables *tables)
+Grid *grid_create(Device *device, Stream *stream, const System *system, const PairTables *tables, double list_radius)
 {
     Grid *grid = NEW(Grid, 1);
     *grid = (Grid){
@@ -25,6 +27,7 @@ Grid *grid_create(Device *device, Stream *stream, const System *system, const Pa
         .stream = stream,
         .mean_density = system_atom_count(system) / box_volume(&system->box),
         .cutoff = system->settings.cutoff,
+        .list_radius = list_radius,
         .measure_zones = device_kernel(device, &measure_zones_code, NULL, "Grid"),
         .count_bins = device_kernel(device, &count_bins_code, NULL, "Grid"),
         .scan_bins = device_kernel(device, &scan_bins_code, NULL, "Grid"),
@@ -36,6 +39,7 @@ Grid *grid_create(Device *device, Stream *stream, const System *system, const Pa
     DEVICE_RESERVE(device, grid->args.grid.zones, ZONES);
     DEVICE_RESERVE(device, grid->args.zone_slot_end, ZONES);
     DEVICE_RESERVE(device, grid->args.bounds, ZONES * grid->args.teams_per_zone);
+    PINNED_RESERVE(device, grid->shifts, SHIFTS);
     return grid;
 }
 
@@ -44,9 +48,9 @@ void grid_destroy(Grid *grid)
     free(grid);
 }
 
-const GridZone *grid_zones(const Grid *grid)
+int grid_shift_count(const Grid *grid)
 {
-    return grid->zones;
+    return grid->shift_count;
 }
 
 GridArrays grid_arrays(const Grid *grid)
@@ -106,6 +110,46 @@ static int lay_out_zones(Grid *grid)
     return bins;
 }
 
+// Lists the lattice vectors, along the axes that are not split, that can bring an atom within range of another.
+static void find_shifts(Grid *grid, const Box *box, Atoms *atoms)
+{
+    const GridZone *zones = grid->zones;
+    Vec3 lower = vec3(FAR_AWAY, FAR_AWAY, FAR_AWAY), upper = vec_scale(-1, lower);
+    for (int z = 0; z < ZONES; z++)
+        if (zones[z].columns_x > 0) {
+            lower = vec_min(lower, zones[z].lower);
+            upper = vec_max(upper, zones[z].upper);
+        }
+    const double size[3] = {upper.x - lower.x, upper.y - lower.y, upper.z - lower.z}, radius = grid->list_radius;
+    int most[3] = {0};
+    for (int d = 2; d >= 0; d--) {
+        double span = size[d] + radius;
+        for (int above = d + 1; above < 3; above++)
+            span += most[above] * fabs(box->vector[above][d]);
+        most[d] = atoms->split_axes >> d & 1 ? 0 : (int)(span / box->vector[d][d]);
+    }
+    int count = 0;
+    for (int c = -most[2]; c <= most[2]; c++)
+        for (int b = -most[1]; b <= most[1]; b++)
+            for (int a = -most[0]; a <= most[0]; a++) {
+                double shift[3], apart_squared = 0;
+                box_from_fractions(box, (double[]){a, b, c}, shift);
+                for (int d = 0; d < 3; d++)
+                    apart_squared += pow(fmax(0, fabs(shift[d]) - size[d]), 2);
+                if (apart_squared >= radius * radius)
+                    continue;
+                if (count == NO_SHIFT)
+                    error_abort("the cell is so skewed that the pair search needs more than %d periodic images",
+                                NO_SHIFT);
+                grid->shifts[count++] = (Float4){(float)shift[0], (float)shift[1], (float)shift[2], 0};
+            }
+    for (int n = count; n < SHIFTS; n++)
+        grid->shifts[n] = (Float4){-FAR_AWAY, -FAR_AWAY, -FAR_AWAY, 0};
+    grid->shift_count = count;
+    DEVICE_RESERVE(grid->device, atoms->shifts, SHIFTS);
+    stream_upload(grid->stream, atoms->shifts, 0, grid->shifts, SHIFTS * sizeof *grid->shifts);
+}
+
 static void reserve_slots(Grid *grid, Atoms *atoms)
 {
     const int slots = atoms_slots(atoms);
@@ -124,7 +168,7 @@ static void reserve_slots(Grid *grid, Atoms *atoms)
     DEVICE_RESERVE(grid->device, grid->args.order, slots);
 }
 
-void grid_sort(Grid *grid, const AtomBatch *batch, Atoms *atoms)
+void grid_sort(Grid *grid, const AtomBatch *batch, const Box *box, Atoms *atoms)
 {
     GridArgs *args = &grid->args;
     Stream *stream = grid->stream;
@@ -143,6 +187,7 @@ void grid_sort(Grid *grid, const AtomBatch *batch, Atoms *atoms)
     stream_launch_teams(stream, grid->scan_columns, 1, args);
     stream_read(stream, atoms->zone_end, args->zone_slot_end, 0, sizeof atoms->zone_end);
 
+    find_shifts(grid, box, atoms);
     reserve_slots(grid, atoms);
     args->atoms = *atoms;
     stream_fill(stream, args->order, 0xFF, atoms_slots(atoms) * sizeof(int));

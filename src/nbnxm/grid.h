@@ -6,12 +6,13 @@
 typedef struct Grid Grid;
 
 // Works on `stream`.
-Grid *grid_create(Device *device, Stream *stream, const System *system, const PairTables *tables);
+Grid *grid_create(Device *device, Stream *stream, const System *system, const PairTables *tables, double list_radius);
 void grid_destroy(Grid *grid);
 
-// Replaces the atoms by those of the batch, with zero forces. The arrays of `atoms` grow as needed. Blocks.
-void grid_sort(Grid *grid, const AtomBatch *batch, Atoms *atoms);
+// Replaces the atoms by those of the batch, with zero forces, and lists their periodic shifts. The arrays of `atoms`
+// grow as needed. Blocks.
+void grid_sort(Grid *grid, const AtomBatch *batch, const Box *box, Atoms *atoms);
 
-// Of the latest sort. A zone without atoms has no columns.
-const GridZone *grid_zones(const Grid *grid);
+// Of the latest sort.
+int grid_shift_count(const Grid *grid);
 GridArrays grid_arrays(const Grid *grid);

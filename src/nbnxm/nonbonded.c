@@ -14,7 +14,6 @@ typedef struct {
 } Part;
 
 struct Nonbonded {
-    const System *system;
     ListPlan plan;
     double self_energy;
     Grid *grid;
@@ -22,12 +21,14 @@ struct Nonbonded {
     Part parts[2]; // by locality
 };
 
-Nonbonded *nonbonded_create(Device *device, Stream *stream, const System *system, ListPlan plan, bool has_halo)
+Nonbonded *nonbonded_create(Device *device, Stream *stream, const System *system, KernelChoices choices, ListPlan plan,
+                            bool has_halo)
 {
+    (void)choices;
     Nonbonded *nonbonded = NEW(Nonbonded, 1);
-    *nonbonded = (Nonbonded){.system = system, .plan = plan, .part_count = 1 + has_halo};
+    *nonbonded = (Nonbonded){.plan = plan, .part_count = 1 + has_halo};
     const PairTables tables = pair_tables_create(device, system);
-    nonbonded->grid = grid_create(device, stream, system, &tables);
+    nonbonded->grid = grid_create(device, stream, system, &tables, plan.outer_radius);
 
     const double cutoff = system->settings.cutoff;
     PairFlavour flavour = {.lj_rule = (int)tables.rule};
@@ -36,7 +37,7 @@ Nonbonded *nonbonded_create(Device *device, Stream *stream, const System *system
         .inner_radius_squared = (float)(plan.inner_radius * plan.inner_radius),
         .potential = {.cutoff_squared = (float)(cutoff * cutoff),
                       .half_cutoff_squared = (float)(cutoff * cutoff / 2),
-                      .lj_shift = system->settings.lj_shift ? (float)pow(cutoff, -6) : 0},
+                      .lj_shift = system->settings.lj_modifier == LJ_SHIFTED ? (float)pow(cutoff, -6) : 0},
     };
     const double at_zero = coulomb_fit(system, &args.potential, &flavour);
     nonbonded->self_energy =
@@ -63,11 +64,11 @@ void nonbonded_destroy(Nonbonded *nonbonded)
     free(nonbonded);
 }
 
-void nonbonded_search(Nonbonded *nonbonded, const AtomBatch *batch, Atoms *atoms)
+void nonbonded_search(Nonbonded *nonbonded, const AtomBatch *batch, const Box *box, Atoms *atoms)
 {
-    grid_sort(nonbonded->grid, batch, atoms);
+    grid_sort(nonbonded->grid, batch, box, atoms);
     for (Part *part = nonbonded->parts; part < nonbonded->parts + nonbonded->part_count; part++) {
-        pair_list_build(part->list, nonbonded->grid, atoms, &nonbonded->system->box);
+        pair_list_build(part->list, nonbonded->grid, atoms);
         part->args.list = pair_list_arrays(part->list);
         part->args.row_count = pair_list_rows(part->list);
         part->args.lj = grid_arrays(nonbonded->grid).lj;
@@ -95,8 +96,9 @@ void nonbonded_add_constants(const Nonbonded *nonbonded, double sums[SUM_COUNT])
     sums[TERM_COULOMB] += nonbonded->self_energy;
 }
 
-void nonbonded_describe(const System *system, char *text, size_t size)
+void nonbonded_describe(const System *system, KernelChoices choices, char *text, size_t size)
 {
+    (void)choices;
     static const char *const rules[] = {[LJ_GEOMETRIC] = "geometric LJ",
                                         [LJ_LORENTZ_BERTHELOT] = "Lorentz-Berthelot LJ",
                                         [LJ_TABLE] = "LJ by type pair"};

@@ -1,6 +1,7 @@
 // A rank's short-range forces: the grid, the two pair lists, and the pair kernel.
 #pragma once
 
+#include "core/choices.h"
 #include "nbnxm/pair_list.h"
 
 // The outer list lasts from search to search. Each row of the inner list is pruned from it every prune_interval steps.
@@ -12,11 +13,12 @@ typedef struct {
 typedef struct Nonbonded Nonbonded;
 
 // Searches on `stream`. Without `has_halo` the nonlocal list stays empty.
-Nonbonded *nonbonded_create(Device *device, Stream *stream, const System *system, ListPlan plan, bool has_halo);
+Nonbonded *nonbonded_create(Device *device, Stream *stream, const System *system, KernelChoices choices, ListPlan plan,
+                            bool has_halo);
 void nonbonded_destroy(Nonbonded *nonbonded);
 
 // Sorts the batch into `atoms`, and builds both lists. Blocks.
-void nonbonded_search(Nonbonded *nonbonded, const AtomBatch *batch, Atoms *atoms);
+void nonbonded_search(Nonbonded *nonbonded, const AtomBatch *batch, const Box *box, Atoms *atoms);
 
 // Queues the forces of one list, and this step's share of its pruning. Call it once for each list in each step.
 void nonbonded_forces(Nonbonded *nonbonded, Stream *stream, Locality locality, bool energies);
@@ -25,4 +27,4 @@ void nonbonded_forces(Nonbonded *nonbonded, Stream *stream, Locality locality, b
 void nonbonded_add_constants(const Nonbonded *nonbonded, double sums[SUM_COUNT]);
 
 // Names the pair kernel's flavour.
-void nonbonded_describe(const System *system, char *text, size_t size);
+void nonbonded_describe(const System *system, KernelChoices choices, char *text, size_t size);

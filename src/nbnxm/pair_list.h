@@ -13,7 +13,7 @@ PairList *pair_list_create(Device *device, Stream *stream, const PairTables *tab
 void pair_list_destroy(PairList *list);
 
 // Makes the outer list of freshly sorted atoms; the pair kernel prunes it. The list grows until it fits. Blocks.
-void pair_list_build(PairList *list, const Grid *grid, const Atoms *atoms, const Box *box);
+void pair_list_build(PairList *list, const Grid *grid, const Atoms *atoms);
 
 ListArrays pair_list_arrays(const PairList *list);
 int pair_list_rows(const PairList *list);

@@ -45,8 +45,8 @@ static double expected_temperature(const System *system)
 {
     const Settings *settings = &system->settings;
     const double at_rest = 1, assumed = 500;
-    if (settings->thermostat != THERMOSTAT_NONE && settings->temperature > at_rest)
-        return settings->temperature;
+    if (settings->thermostat != THERMOSTAT_NONE && settings->baths[0].temperature > at_rest)
+        return settings->baths[0].temperature;
 
     int *kinds = system_tile_kinds(system);
     double twice_kinetic = 0;
@@ -206,8 +206,8 @@ static void sum_derivatives(VerletBuffer *buffer, const System *system, const At
 {
     double coulomb[ORDERS], dispersion[ORDERS], repulsion[ORDERS];
     coulomb_derivatives(system, coulomb);
-    power_derivatives(6, buffer->cutoff, system->settings.lj_shift, dispersion);
-    power_derivatives(12, buffer->cutoff, system->settings.lj_shift, repulsion);
+    power_derivatives(6, buffer->cutoff, system->settings.lj_modifier == LJ_SHIFTED, dispersion);
+    power_derivatives(12, buffer->cutoff, system->settings.lj_modifier == LJ_SHIFTED, repulsion);
     for (const AtomClass *a = classes; a < classes + count; a++)
         for (const AtomClass *b = classes; b < classes + count; b++) {
             const LennardJones lj = system->lj[a->lj_type * system->lj_types + b->lj_type];

@@ -14,7 +14,6 @@ struct Pme {
     Fft *fft;
     MeshArgs args;
     int lanes_per_atom, spectrum_points;
-    double net_charge_energy;
 };
 
 // The squared modulus of the transform of the spline's values at whole numbers.
@@ -58,11 +57,11 @@ Pme *pme_create(Device *device, Stream *stream, const System *system)
         pme->solve[energies] = device_kernel(device, &solve_poisson_code, &(MeshFlavour){0, energies}, "PME solve");
     pme->gather = device_kernel(device, &gather_forces_code, &(MeshFlavour){order, false}, "PME gather");
     pme->spectrum_points = size[0] * size[1] * (size[2] / 2 + 1);
-    pme->net_charge_energy = -coulomb.factor * PI * pow(charge / coulomb.beta, 2) / (2 * box_volume(&system->box));
     pme->args = (MeshArgs){
         .spline_factors = spline_factors(device, order, size),
         .size = {size[0], size[1], size[2]},
         .coulomb_factor_over_pi = (float)(coulomb.factor / PI),
+        .background = (float)(-coulomb.factor * PI * pow(charge / coulomb.beta, 2) / 2),
         .pi_over_beta_squared = (float)pow(PI / coulomb.beta, 2),
     };
     const int points = size[0] * size[1] * size[2];
@@ -88,11 +87,4 @@ void pme_forces(Pme *pme, const Atoms *atoms, bool energies)
     stream_launch(pme->stream, pme->solve[energies], pme->spectrum_points, args);
     stream_fft_backward(pme->stream, pme->fft, args->spectrum, args->potential);
     stream_launch(pme->stream, pme->gather, lanes, args);
-}
-
-void pme_add_constants(const Pme *pme, double sums[SUM_COUNT])
-{
-    sums[TERM_COULOMB_MESH] += pme->net_charge_energy;
-    for (int d = 0; d < 3; d++) // it goes as 1/V
-        sums[SUM_MOMENT + d] += pme->net_charge_energy;
 }

@@ -15,6 +15,3 @@ void pme_destroy(Pme *pme);
 // Queues spread, transform, solve, transform back and gather. The home slots must hold all atoms of the system, with
 // positions taken from the centre of the cell. Uses only xq, force, cell and sums.
 void pme_forces(Pme *pme, const Atoms *atoms, bool energies);
-
-// Adds the energy and virial of a net charge against its neutralising background to the sums of all ranks.
-void pme_add_constants(const Pme *pme, double sums[SUM_COUNT]);

@@ -58,7 +58,7 @@ static void add_pair(Evaluation *evaluation, int i, int j, const double separati
         const LennardJones lj = system->lj[a->lj_type * system->lj_types + b->lj_type];
         const Potential potential = lennard_jones(lj, r);
         term[TERM_LJ] += potential.energy;
-        if (system->settings.lj_shift)
+        if (system->settings.lj_modifier == LJ_SHIFTED)
             term[TERM_LJ] -= lennard_jones(lj, system->settings.cutoff).energy;
         slope += potential.slope;
     }

@@ -100,14 +100,10 @@ static void add_term(Evaluation *evaluation, Term term, const Interaction *item,
 
 void reference_add_listed(Evaluation *evaluation, const MoleculeType *type, int first)
 {
-    static const InteractionType source[] = {
-        [TERM_BOND] = INTERACTION_BOND,     [TERM_ANGLE] = INTERACTION_ANGLE,
-        [TERM_PROPER] = INTERACTION_PROPER, [TERM_PERIODIC_IMPROPER] = INTERACTION_PERIODIC_IMPROPER,
-        [TERM_LJ_14] = INTERACTION_PAIR,    [TERM_COULOMB_14] = INTERACTION_PAIR,
-    };
-    for (Term term = 0; term < sizeof source / sizeof *source; term++) {
-        const InteractionList *list = &type->interactions[source[term]];
+    for (Term term = 0; term <= TERM_COULOMB_14; term++) {
+        const InteractionType source = term == TERM_COULOMB_14 ? INTERACTION_PAIR : (InteractionType)term;
+        const InteractionList *list = &type->interactions[source];
         for (int n = 0; n < list->count; n++)
-            add_term(evaluation, term, &list->item[n], interaction_atoms(source[term]), first);
+            add_term(evaluation, term, &list->item[n], interaction_atoms(source), first);
     }
 }

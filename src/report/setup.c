@@ -59,7 +59,7 @@ static void print_interactions(FILE *file, const Settings *settings)
     } else {
         setting(file, "epsilon-rf", "%g", settings->epsilon_rf);
     }
-    setting(file, "vdw-modifier", "%s", settings->lj_shift ? "Potential-shift" : "None");
+    setting(file, "vdw-modifier", "%s", settings->lj_modifier == LJ_SHIFTED ? "Potential-shift" : "None");
     setting(file, "rvdw", "%g", settings->cutoff);
 }
 
@@ -82,8 +82,8 @@ static void print_settings(FILE *file, const Settings *settings)
     setting(file, "tcoupl", "%s", settings->thermostat == THERMOSTAT_V_RESCALE ? "V-rescale" : "No");
     if (settings->thermostat != THERMOSTAT_NONE) {
         setting(file, "nsttcouple", "%d", settings->thermostat_interval);
-        setting(file, "ref-t", "%g", settings->temperature);
-        setting(file, "tau-t", "%g", settings->thermostat_time);
+        setting(file, "ref-t", "%g", settings->baths[0].temperature);
+        setting(file, "tau-t", "%g", settings->baths[0].time);
         setting(file, "ld-seed", "%" PRId64, settings->seed);
     }
     setting(file, "continuation", "%s", settings->continuation ? "true" : "false");

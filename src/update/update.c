@@ -105,8 +105,8 @@ static void couple(Update *update, int64_t step, bool remove_motion)
     if (remove_motion)
         args.inverse_total_mass = (float)(1 / update->total_mass);
     if (thermostat_follows(settings, step)) {
-        args.memory = (float)exp(-settings->thermostat_interval * settings->dt / settings->thermostat_time);
-        const double share = (1.0 - args.memory) * BOLTZMANN * settings->temperature / 2;
+        args.memory = (float)exp(-settings->thermostat_interval * settings->dt / settings->baths[0].time);
+        const double share = (1.0 - args.memory) * BOLTZMANN * settings->baths[0].temperature / 2;
         Random random = random_at(settings->seed, step + 1);
         args.kick = (float)(sqrt(share) * random_normal(&random));
         args.bath = (float)(share * random_chi_squared(&random, settings->degrees_of_freedom - 1));

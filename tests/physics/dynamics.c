@@ -18,8 +18,8 @@ static void settle_down(System *system, int steps)
 static void set_thermostat(System *system, double temperature, double time, int interval)
 {
     system->settings.thermostat = THERMOSTAT_V_RESCALE;
-    system->settings.temperature = temperature;
-    system->settings.thermostat_time = time;
+    system->settings.baths[0].temperature = temperature;
+    system->settings.baths[0].time = time;
     system->settings.thermostat_interval = interval;
 }
 

@@ -55,7 +55,7 @@ static void dielectrics_and_unshifted_potentials(void **state)
         system->settings.epsilon_r = 2;
         system->settings.epsilon_rf = 7;
         system->settings.ewald_tolerance = 1e-3;
-        system->settings.coulomb_shift = system->settings.lj_shift = false;
+        system->settings.coulomb_shift = false, system->settings.lj_modifier = LJ_TRUNCATED;
         check_against_reference(system);
     }
 }

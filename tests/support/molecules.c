@@ -60,7 +60,12 @@ typedef struct {
 static void add_atom(Graph *graph, double mass, double charge, int lj_type, int bonded_to, int leader)
 {
     const int atom = graph->atoms++;
-    graph->kind[atom] = (AtomKind){mass, charge, lj_type, leader < 0 ? atom : leader, 0, "X", "MOL"};
+    graph->kind[atom] = (AtomKind){.mass = mass,
+                                   .charge = charge,
+                                   .lj_type = lj_type,
+                                   .leader = leader < 0 ? atom : leader,
+                                   .name = "X",
+                                   .residue_name = "MOL"};
     for (int other = 0; other < atom; other++)
         graph->bonds_apart[atom][other] = graph->bonds_apart[other][atom] = graph->bonds_apart[bonded_to][other] + 1;
 }

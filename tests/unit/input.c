@@ -37,8 +37,8 @@ static void check_common_settings(const System *system)
     assert_near(settings->dt, 0.002, 0);
     assert_near(settings->cutoff, 0.9, 1e-7);
     assert_true(settings->coulomb == COULOMB_PME && settings->mesh_order == 4);
-    assert_true(settings->thermostat == THERMOSTAT_V_RESCALE && settings->temperature == 300);
-    assert_true(settings->continuation && settings->coulomb_shift && settings->lj_shift);
+    assert_true(settings->thermostat == THERMOSTAT_V_RESCALE && settings->baths[0].temperature == 300);
+    assert_true(settings->continuation && settings->coulomb_shift && settings->lj_modifier == LJ_SHIFTED);
     assert_int_equal(settings->energy_interval, 100);
     assert_string_equal(system->not_applied, "");
     assert_near(system_totals(system).charge, 0, 1e-3);
@@ -92,8 +92,10 @@ static void peptide_loads(void **state)
     assert_int_equal(system_interaction_count(system, INTERACTION_CONSTRAINT), PEPTIDES * PEPTIDE_HYDROGENS);
     // With one ring, a molecule has as many bonds as atoms.
     assert_int_equal(type->interactions[INTERACTION_BOND].count, PEPTIDE_ATOMS - PEPTIDE_HYDROGENS);
-    for (int t = 0; t < LISTED_TYPES; t++)
-        assert_true(type->interactions[t].count > 0);
+    static const InteractionType amber[] = {INTERACTION_ANGLE, INTERACTION_PROPER, INTERACTION_PERIODIC_IMPROPER,
+                                            INTERACTION_PAIR};
+    for (int t = 0; t < LENGTH(amber); t++)
+        assert_true(type->interactions[amber[t]].count > 0);
     for (int n = 0; n < type->interactions[INTERACTION_ANGLE].count; n++)
         assert_near(system->parameters[type->interactions[INTERACTION_ANGLE].item[n].parameters].value[0], 2, 0.25);
     const Interaction *improper = type->interactions[INTERACTION_PERIODIC_IMPROPER].item;

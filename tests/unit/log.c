@@ -38,8 +38,10 @@ static const System gas = {.settings = {.dt = 0.002, .coulomb = COULOMB_PME}, .t
 static void test_energy_block(void **state)
 {
     Energies energies = {.step = 20, .time = 0.04};
-    for (int t = TERM_LJ; t < TERM_COUNT; t++)
-        energies.term[t] = -1234.5678 * (t - TERM_LJ - 1);
+    static const Term terms[] = {TERM_LJ,    TERM_COULOMB,   TERM_COULOMB_MESH, TERM_POTENTIAL, TERM_KINETIC,
+                                 TERM_TOTAL, TERM_CONSERVED, TERM_TEMPERATURE,  TERM_PRESSURE};
+    for (int n = 0; n < 9; n++)
+        energies.term[terms[n]] = -1234.5678 * (n - 1);
     log_energies(file, &gas, &energies, TERM_COUNT - 1);
     assert_string_equal(written(), "           Step           Time\n"
                                    "             20        0.04000\n"

@@ -18,7 +18,7 @@ static double margin(const System *system, int age, double tolerance)
 static void set_thermostat(System *system, double temperature)
 {
     system->settings.thermostat = THERMOSTAT_V_RESCALE;
-    system->settings.temperature = temperature;
+    system->settings.baths[0].temperature = temperature;
 }
 
 static void radius_follows_age_and_tolerance(void **state)
@@ -154,7 +154,7 @@ static double distance(const Box *box, const double a[3], const double b[3])
 static double pair_energy(const System *system, CoulombConstants c, const AtomKind *a, const AtomKind *b, double r)
 {
     const LennardJones lj = system->lj[a->lj_type * system->lj_types + b->lj_type];
-    const double edge = system->settings.lj_shift ? pow(system->settings.cutoff, -6) : 0;
+    const double edge = system->settings.lj_modifier == LJ_SHIFTED ? pow(system->settings.cutoff, -6) : 0;
     return c.factor * a->charge * b->charge * (erfc(c.beta * r) / r + c.k_rf * r * r - c.shift) +
            lj.c12 * (pow(r, -12) - edge * edge) - lj.c6 * (pow(r, -6) - edge);
 }
@@ -216,7 +216,7 @@ static void free_atoms_drift_as_estimated(void **state)
 {
     System *system = synthetic_system(&(Recipe){.box = box_rectangular(3.5), .contents = CONTENTS_ARGON});
     assert_near(counted_over_tolerated(system, 40, 1e-3, 1, 20), 0.75, 0.25);
-    system->settings.lj_shift = false;
+    system->settings.lj_modifier = LJ_TRUNCATED;
     assert_near(counted_over_tolerated(system, 20, 2e-2, 1, 20), 0.75, 0.25);
     for (int d = 0; d < 3; d++) {
         system->box.vector[d][d] *= 2;

@@ -10,7 +10,7 @@
 
 #include "core/kernels/cell.h"
 
-enum { CLUSTER = 8, ZONES = 8 };
+enum { CLUSTER = 8, ZONES = 8, SHIFTS = 64 };
 
 typedef struct {
     GLOBAL Float4 *xq;       // position and charge
@@ -19,8 +19,10 @@ typedef struct {
     GLOBAL int *id, *kind;   // see core/system.h
     GLOBAL int *directory;   // a hash table of slots, keyed by id; -1 where empty
     GLOBAL Cell *cell;
-    GLOBAL double *sums; // see core/kernels/sums.h
+    GLOBAL Float4 *shifts; // SHIFTS lattice vectors, which the pair lists refer to
+    GLOBAL double *sums;   // see core/kernels/sums.h
 
+    Vec3 centre;        // of the domain, seen from the centre of the cell, in cell vectors
     int directory_mask; // its size, a power of two, less 1
     int split_axes;     // bit d is set if axis d has several domains
     int zone_end[ZONES];

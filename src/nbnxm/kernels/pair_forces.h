@@ -47,7 +47,7 @@ DEVICE Reader reader_start(Lane lane, const PairArgs *args, const GLOBAL Entry *
 DEVICE Float4 reader_take(Reader *reader, const PairArgs *args)
 {
     const Float4 xq =
-        with_w(vec_add(xyz(reader->xq), xyz(args->list.shifts[entry_shift(reader->entry)])), reader->xq.w);
+        with_w(vec_add(xyz(reader->xq), xyz(args->atoms.shifts[entry_shift(reader->entry)])), reader->xq.w);
     reader->index += TEAM;
     reader->entry = reader->next_entry;
     reader->xq = args->atoms.xq[entry_slot(reader->entry)];

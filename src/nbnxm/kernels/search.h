@@ -97,7 +97,7 @@ DEVICE int pair_mask(Lane lane, const SearchArgs *args, int cluster, int slot, i
 DEVICE void search_slots(Lane lane, const SearchArgs *args, Search *search, int first, int end, int shift)
 {
     LOCAL SearchScratch *scratch = (LOCAL SearchScratch *)lane.scratch;
-    const Vec3 offset = xyz(args->list.shifts[shift]);
+    const Vec3 offset = xyz(args->atoms.shifts[shift]);
     for (; first < end; first += TEAM) {
         const int slot = int_min(first + lane.index, end - 1), id = args->atoms.id[slot];
         const bool has_lj = args->grid.kinds[args->atoms.kind[slot]].has_lj;
@@ -145,7 +145,7 @@ DEVICE bool owns_column(int own_x, int own_y, int x, int y)
 DEVICE void search_image(Lane lane, const SearchArgs *args, Search *search, int zone_index, int shift)
 {
     const GridZone zone = args->grid.zones[zone_index];
-    const Vec3 offset = xyz(args->list.shifts[shift]);
+    const Vec3 offset = xyz(args->atoms.shifts[shift]);
     const Vec3 lower = vec_sub(search->lower, offset), upper = vec_sub(search->upper, offset);
     const float reach = args->radius + 1e-4F; // for the rounding of the columns' edges
     const int first_x = grid_column_x(&zone, lower.x - reach),
@@ -183,7 +183,7 @@ DEVICE void search_image(Lane lane, const SearchArgs *args, Search *search, int 
 
 DEVICE bool image_is_near(const SearchArgs *args, const Search *search, const GridZone *zone, int shift)
 {
-    const Vec3 offset = xyz(args->list.shifts[shift]);
+    const Vec3 offset = xyz(args->atoms.shifts[shift]);
     const Vec3 lower = vec_add(zone->lower, offset), upper = vec_add(zone->upper, offset);
     const Vec3 apart = vec3(gap(search->lower.x, search->upper.x, lower.x, upper.x),
                             gap(search->lower.y, search->upper.y, lower.y, upper.y),

@@ -61,7 +61,7 @@ DEVICE int grid_bin(const GridZone *zone, float z)
 
 // A list entry is a j-atom: its slot, and above that the index of the periodic shift to add to it. The last shift
 // leads far away, for lanes that have no entry.
-enum { SLOT_BITS = 26, SHIFTS = 1 << (32 - SLOT_BITS), NO_SHIFT = SHIFTS - 1 };
+enum { SLOT_BITS = 26, NO_SHIFT = SHIFTS - 1 };
 
 typedef unsigned Entry;
 
@@ -104,7 +104,6 @@ typedef struct {
     GLOBAL Row *rows;
     GLOBAL Entry *outer, *inner;
     GLOBAL unsigned short *masks;
-    GLOBAL Float4 *shifts;
 } ListArrays;
 
 // An i-cluster, prepared for distance tests. With positions taken from its first atom, |j - i|^2 is

@@ -14,11 +14,11 @@ DEVICE float frequency(int index, int size)
 
 DEVICE void solve_poisson(Lane lane, const MeshArgs *args, MeshFlavour flavour)
 {
-    const int point = lane_item(lane), half = args->size[2] / 2 + 1, lines = args->size[0] * args->size[1];
+    const int point = lane_item(lane), stored = args->size[2] / 2 + 1, lines = args->size[0] * args->size[1];
     float energy = 0;
     Tensor moment = tensor_zero();
-    if (point < lines * half) {
-        const int z = point % half, y = point / half % args->size[1], x = point / half / args->size[1];
+    if (point < lines * stored) {
+        const int z = point % stored, y = point / stored % args->size[1], x = point / stored / args->size[1];
         const Cell cell = *args->atoms.cell;
         const Vec3 m = cell_reciprocal(cell, vec3(frequency(x, args->size[0]), frequency(y, args->size[1]), (float)z));
         const float m_squared = vec_dot(m, m), inverse = point > 0 ? 1 / m_squared : 0;
@@ -31,10 +31,12 @@ DEVICE void solve_poisson(Lane lane, const MeshArgs *args, MeshFlavour flavour)
 
         // A real transform stores one of m and -m, except in the planes that are their own mirror images.
         energy = (z == 0 || 2 * z == args->size[2] ? 0.5F : 1) * (potential.x * charge.x + potential.y * charge.y);
+        if (point == 0)
+            energy = args->background * cell.inverse.x * cell.inverse.y * cell.inverse.z;
         moment.xx = moment.yy = moment.zz = energy;
         moment = tensor_add_outer(moment, m, vec_scale(-2 * energy * (inverse + args->pi_over_beta_squared), m));
 
-        for (int n = point; n < lines * args->size[2]; n += lines * half)
+        for (int n = point; n < lines * args->size[2]; n += lines * stored)
             args->charges[n] = 0;
     }
     if (flavour.energies) {

@@ -16,6 +16,7 @@ typedef struct {
     Atoms atoms;
     int size[3];
     float coulomb_factor_over_pi, pi_over_beta_squared;
+    float background; // the energy of a net charge in its neutralising background, times the volume
 } MeshArgs;
 
 typedef struct {

@@ -1,0 +1,13 @@
+// Forms of the kernels that give the same physics. Zeros leave every choice to Halyard.
+#pragma once
+
+#include <stdbool.h>
+
+typedef enum { EWALD_AUTO, EWALD_ANALYTICAL, EWALD_TABULATED } EwaldForm;
+typedef enum { PRUNE_AUTO, PRUNE_FUSED, PRUNE_SEPARATE } PruneForm; // in the pair kernel, or in a kernel of its own
+
+typedef struct {
+    EwaldForm ewald;
+    bool twin_cutoff; // test the Lennard-Jones cut-off even where it equals Coulomb's
+    PruneForm prune;
+} KernelChoices;
