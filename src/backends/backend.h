@@ -6,6 +6,7 @@
 #pragma once
 
 #include "backends/device.h"
+#include "backends/peer.h"
 
 // An open device, as its back end sees it.
 typedef struct {
@@ -17,6 +18,17 @@ typedef struct {
 void context_fail(Context *context, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 typedef enum { OBJECT_BUFFER, OBJECT_PINNED, OBJECT_STREAM, OBJECT_EVENT, OBJECT_KERNEL, OBJECT_FFT } ObjectKind;
+
+// backends/peer.h says what these do.
+typedef struct {
+    bool (*export_buffer)(void *buffer, PeerHandle *handle);
+    void *(*open)(const PeerHandle *handle);
+    void (*close)(Context *context, void *remote);
+    void (*put)(Context *context, void *stream, void *remote, size_t offset, const void *buffer, size_t from,
+                size_t bytes);
+    void (*raise_flag)(Context *context, void *stream, void *remote, size_t offset, uint32_t value);
+    void (*await_flag)(Context *context, void *stream, void *buffer, size_t offset, uint32_t value);
+} PeerCalls;
 
 struct Backend {
     const char *name;
@@ -49,6 +61,8 @@ struct Backend {
     // The seconds between the signals of two timed events. Never blocks: returns false if they have not yet run. A
     // synchronous device is timed by the host's clock and needs none.
     bool (*elapsed)(Context *context, void *start, void *stop, double *seconds);
+
+    const PeerCalls *peer; // optional
 };
 
 extern const Backend cpu_backend, cuda_backend;

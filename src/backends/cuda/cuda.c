@@ -1,5 +1,7 @@
 // NVIDIA's GPUs, through the driver API. Opening a device makes its primary context current, which cuFFT then shares,
 // so a process works on one GPU at a time.
+#include <string.h>
+
 #include "backends/backend.h"
 #include "backends/cuda/compile.h"
 #include "backends/cuda/libraries.h"
@@ -272,6 +274,53 @@ static bool cuda_elapsed(Context *context, void *start, void *stop, double *seco
     return result != CUDA_ERROR_NOT_READY && check(context, "cuEventElapsedTime", result);
 }
 
+// ---- Other processes ----
+
+_Static_assert(sizeof(CUipcMemHandle) == sizeof(PeerHandle), "a handle must fit");
+
+static bool cuda_export_buffer(void *buffer, PeerHandle *handle)
+{
+    CUipcMemHandle own;
+    if (nvidia.cuIpcGetMemHandle(&own, (CUdeviceptr)buffer) != CUDA_SUCCESS)
+        return false;
+    memcpy(handle, &own, sizeof own);
+    return true;
+}
+
+static void *cuda_open_remote(const PeerHandle *handle)
+{
+    CUipcMemHandle own;
+    CUdeviceptr remote = 0;
+    memcpy(&own, handle, sizeof own);
+    const CUresult result = nvidia.cuIpcOpenMemHandle(&remote, own, CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS);
+    return result == CUDA_SUCCESS ? (void *)remote : NULL; // NOLINT(performance-no-int-to-ptr)
+}
+
+static void cuda_close_remote(Context *context, void *remote)
+{
+    CALL(context, cuIpcCloseMemHandle, (CUdeviceptr)remote);
+}
+
+static void cuda_put(Context *context, void *stream, void *remote, size_t offset, const void *buffer, size_t from,
+                     size_t bytes)
+{
+    CALL(context, cuMemcpyDtoDAsync, (CUdeviceptr)remote + offset, (CUdeviceptr)buffer + from, bytes, stream);
+}
+
+// By default a memory fence comes before the write.
+static void cuda_raise_flag(Context *context, void *stream, void *remote, size_t offset, uint32_t value)
+{
+    CALL(context, cuStreamWriteValue32, stream, (CUdeviceptr)remote + offset, value, CU_STREAM_WRITE_VALUE_DEFAULT);
+}
+
+static void cuda_await_flag(Context *context, void *stream, void *buffer, size_t offset, uint32_t value)
+{
+    CALL(context, cuStreamWaitValue32, stream, (CUdeviceptr)buffer + offset, value, CU_STREAM_WAIT_VALUE_GEQ);
+}
+
+static const PeerCalls cuda_peer = {cuda_export_buffer, cuda_open_remote, cuda_close_remote,
+                                    cuda_put,           cuda_raise_flag,  cuda_await_flag};
+
 const Backend cuda_backend = {
     .name = "cuda",
     .device_count = cuda_device_count,
@@ -294,4 +343,5 @@ const Backend cuda_backend = {
     .await = cuda_await,
     .wait = cuda_wait,
     .elapsed = cuda_elapsed,
+    .peer = &cuda_peer,
 };

@@ -1,0 +1,23 @@
+// An optional capability: writing to a buffer of another process on the same node, in stream order and with no help
+// from either host. Offsets are in bytes.
+#pragma once
+
+#include "backends/device.h"
+
+typedef struct {
+    unsigned char bytes[64];
+} PeerHandle;
+
+// Names a buffer for other processes. False if the device cannot. The buffer must not grow or be freed while any of
+// them has it open.
+bool peer_export(Device *device, void *buffer, PeerHandle *handle);
+
+// NULL if this device cannot reach the buffer, which is not a failure of the device.
+void *peer_open(Device *device, const PeerHandle *handle);
+void peer_close(Device *device, void *remote);
+
+void stream_put(Stream *stream, void *remote, size_t offset, const void *buffer, size_t from, size_t bytes);
+
+// A flag is a uint32_t that only grows. Whoever sees it raised also sees what was put before.
+void stream_raise_flag(Stream *stream, void *remote, size_t offset, uint32_t value);
+void stream_await_flag(Stream *stream, void *buffer, size_t offset, uint32_t value);
