@@ -111,6 +111,11 @@ void *device_table(Device *device, const void *data, size_t bytes)
     return buffer;
 }
 
+void device_free_buffer(Device *device, const void *buffer)
+{
+    release(device, find(device, OBJECT_BUFFER, buffer));
+}
+
 void device_free_memory(Device *device)
 {
     for (int bucket = 0; bucket < 1 << MEMORY_BUCKET_BITS; bucket++)

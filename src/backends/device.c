@@ -37,16 +37,43 @@ void device_close(Device *device)
         return;
     device_wait(device);
     device_free_memory(device);
-    while (device->objects) {
-        Object *object = device->objects;
-        device->objects = object->next;
-        if (object->handle)
-            device->backend->destroy(&device->context, object->kind, object->handle);
-        free(object);
-    }
+    while (device->objects)
+        device_free_object(device, device->objects);
     device->backend->close(&device->context);
     free(device->rows);
     free(device);
+}
+
+void device_free_object(Device *device, Object *object)
+{
+    Object **link = &device->objects;
+    while (*link != object)
+        link = &(*link)->next;
+    *link = object->next;
+    if (object->handle)
+        device->backend->destroy(&device->context, object->kind, object->handle);
+    free(object);
+}
+
+void device_release(Device *device, const void *resource)
+{
+    if (!resource)
+        return;
+    device_wait(device);
+    Object *object = device->objects;
+    while (object && object != resource)
+        object = object->next;
+    if (!object) {
+        device_free_buffer(device, resource);
+        return;
+    }
+    if (object->kind == OBJECT_KERNEL) {
+        meter_detach(device, &((Kernel *)object)->meter);
+    } else if (object->kind == OBJECT_FFT) {
+        meter_detach(device, &((Fft *)object)->forward);
+        meter_detach(device, &((Fft *)object)->backward);
+    }
+    device_free_object(device, object);
 }
 
 const DeviceInfo *device_info(const Device *device)

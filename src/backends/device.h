@@ -46,6 +46,9 @@ void device_close(Device *device);
 const DeviceInfo *device_info(const Device *device);
 bool device_check(const Device *device, Error *error);
 
+// Waits for the whole device, and frees one buffer, kernel or FFT early. Its timings stay. NULL is allowed.
+void device_release(Device *device, const void *resource);
+
 // ---- Buffers. New memory holds anything. ----
 
 // Returns a buffer of at least `bytes`: `buffer` itself if it is large enough, or else a new one with room to spare.

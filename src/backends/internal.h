@@ -62,11 +62,14 @@ struct Fft {
 // device.c
 void device_wait(Device *device);
 Event *device_timed_event(Device *device);
+void device_free_object(Device *device, Object *object); // anything but memory
 
 // buffers.c
+void device_free_buffer(Device *device, const void *buffer);
 void device_free_memory(Device *device);
 
 // timings.c. A call goes between meter_begin and meter_end, which takes what meter_begin returned.
 void meter_attach(Device *device, Meter *meter, const char *label);
+void meter_detach(Device *device, Meter *meter); // its row keeps what it measured
 double meter_begin(Stream *stream, Meter *meter);
 void meter_end(Stream *stream, Meter *meter, double began);

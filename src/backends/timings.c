@@ -41,6 +41,28 @@ static void collect(Device *device, Meter *meter)
     meter->pending = false;
 }
 
+static void add_to_row(Device *device, Meter *meter, DeviceTiming *row)
+{
+    collect(device, meter);
+    if (meter->timed_calls == 0)
+        return;
+    row->calls += meter->calls;
+    row->seconds += meter->timed_seconds / (double)meter->timed_calls * (double)meter->calls;
+}
+
+void meter_detach(Device *device, Meter *meter)
+{
+    add_to_row(device, meter, &device->rows[meter->row]);
+    Meter **link = &device->meters;
+    while (*link != meter)
+        link = &(*link)->next;
+    *link = meter->next;
+    if (meter->start)
+        device_free_object(device, &meter->start->object);
+    if (meter->stop)
+        device_free_object(device, &meter->stop->object);
+}
+
 double meter_begin(Stream *stream, Meter *meter)
 {
     if (stream->device->info.synchronous)
@@ -77,18 +99,18 @@ int device_timings(Device *device, DeviceTiming *rows, int capacity)
     for (int row = 0; row < count; row++)
         rows[row] = device->rows[row];
     device_wait(device);
-    for (Meter *meter = device->meters; meter; meter = meter->next) {
-        collect(device, meter);
-        if (meter->row >= count || meter->timed_calls == 0)
-            continue;
-        rows[meter->row].calls += meter->calls;
-        rows[meter->row].seconds += meter->timed_seconds / (double)meter->timed_calls * (double)meter->calls;
-    }
+    for (Meter *meter = device->meters; meter; meter = meter->next)
+        if (meter->row < count)
+            add_to_row(device, meter, &rows[meter->row]);
     return count;
 }
 
 void device_reset_timings(Device *device)
 {
+    for (int row = 0; row < device->row_count; row++) {
+        device->rows[row].calls = 0;
+        device->rows[row].seconds = 0;
+    }
     for (Meter *meter = device->meters; meter; meter = meter->next)
         *meter = (Meter){.next = meter->next, .row = meter->row, .start = meter->start, .stop = meter->stop};
 }
