@@ -152,6 +152,7 @@ static Settings default_settings(const System *system)
 {
     const int64_t constraints = system_interaction_count(system, INTERACTION_CONSTRAINT) +
                                 3 * system_interaction_count(system, INTERACTION_SETTLE);
+    const double freedom = 3.0 * system->tile_atoms - (double)constraints;
     return (Settings){.dt = 0.002,
                       .energy_interval = 10,
                       .log_interval = 10,
@@ -166,7 +167,11 @@ static Settings default_settings(const System *system)
                       .epsilon_r = 1,
                       .pair_charge_scale = 0.8333,
                       .ewald_tolerance = 1e-5,
-                      .degrees_of_freedom = 3.0 * system->tile_atoms - (double)constraints,
+                      .bath_count = 1,
+                      .baths = {{.temperature = 300, .time = 0.1, .degrees_of_freedom = freedom}},
+                      .motion_group_count = 1,
+                      .degrees_of_freedom = freedom,
+                      .ensemble_temperature = 300,
                       .seed = 1,
                       .lincs_order = 4,
                       .lincs_iterations = 1};

@@ -130,10 +130,12 @@ static void listed_terms_match_values_worked_by_hand(void **state)
     MoleculeType type = {.atoms = 4,
                          .exclusion_start = (int[]){0, 3, 6, 9, 12},
                          .excluded = (int[]){1, 2, 3, 0, 2, 3, 0, 1, 3, 0, 1, 2}};
-    Interaction items[LISTED_TYPES];
-    for (int t = 0; t < LISTED_TYPES; t++) {
-        items[t] = (Interaction){t, {0, t == INTERACTION_PAIR ? 3 : 1, 2, 3}};
-        type.interactions[t] = (InteractionList){1, &items[t]};
+    const InteractionType types[] = {INTERACTION_BOND, INTERACTION_ANGLE, INTERACTION_PROPER,
+                                     INTERACTION_PERIODIC_IMPROPER, INTERACTION_PAIR};
+    Interaction items[LENGTH(types)];
+    for (int t = 0; t < LENGTH(types); t++) {
+        items[t] = (Interaction){t, {0, types[t] == INTERACTION_PAIR ? 3 : 1, 2, 3}};
+        type.interactions[types[t]] = (InteractionList){1, &items[t]};
     }
     const System system = {
         .settings = {.cutoff = 1, .epsilon_r = 2, .pair_charge_scale = 0.5},
