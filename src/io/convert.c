@@ -6,54 +6,7 @@
 #include "core/units.h"
 #include "io/support.h"
 
-static bool is_shifted(int modifier)
-{
-    return modifier == TPR_MODIFIER_SHIFT || modifier == TPR_MODIFIER_DEFAULT;
-}
-
-static Settings convert_settings(const Tpr *tpr)
-{
-    const TprRecord *record = &tpr->record;
-    Settings settings = {
-        .dt = record->dt,
-        .start_time = record->tinit,
-        .first_step = record->init_step,
-        .steps = record->nsteps,
-        .energy_interval = record->nstcalcenergy,
-        .log_interval = record->nstlog,
-        .motion_removal_interval = record->comm_mode == TPR_COMM_NONE ? 0 : record->nstcomm,
-        .continuation = record->continuation,
-        .search_interval = record->nstlist,
-        .list_radius = record->rlist,
-        .buffer_tolerance = record->verlet_buffer_tolerance,
-        .coulomb = record->coulombtype == TPR_COULOMB_PME ? COULOMB_PME : COULOMB_REACTION_FIELD,
-        .cutoff = record->rcoulomb,
-        .coulomb_shift = is_shifted(record->coulomb_modifier),
-        .lj_cutoff = record->rvdw,
-        .lj_modifier = is_shifted(record->vdw_modifier) ? LJ_SHIFTED : LJ_TRUNCATED,
-        .epsilon_r = record->epsilon_r,
-        .epsilon_rf = record->coulombtype == TPR_COULOMB_RF ? record->epsilon_rf : 0,
-        .pair_charge_scale = tpr->topology.fudge_qq,
-        .degrees_of_freedom = record->nrdf,
-        .seed = record->ld_seed,
-        .lincs_order = record->lincs_order,
-        .lincs_iterations = record->lincs_iter,
-    };
-    if (settings.coulomb == COULOMB_PME) {
-        settings.ewald_tolerance = record->ewald_rtol;
-        settings.mesh[0] = record->fourier_nx;
-        settings.mesh[1] = record->fourier_ny;
-        settings.mesh[2] = record->fourier_nz;
-        settings.mesh_order = record->pme_order;
-    }
-    if (record->tcoupl == TPR_V_RESCALE) {
-        settings.thermostat = THERMOSTAT_V_RESCALE;
-        settings.thermostat_interval = record->nsttcouple;
-        settings.baths[0].temperature = record->ref_t;
-        settings.baths[0].time = record->tau_t;
-    }
-    return settings;
-}
+static const double degree = PI / 180;
 
 static bool wrong_parameters(Error *error)
 {
@@ -77,41 +30,73 @@ static bool convert_pair_table(const TprTopology *topology, System *system, Erro
 // Leaves out the values of the free-energy B state.
 static Parameters convert_parameters(const TprEntry *entry)
 {
-    const double *value = entry->stored.value, degree = PI / 180;
+    const double *value = entry->stored.value;
     switch (support_interaction_type(entry->type)) {
     case INTERACTION_ANGLE:
+    case INTERACTION_IMPROPER:
         return (Parameters){{value[0] * degree, value[1]}};
+    case INTERACTION_UREY_BRADLEY:
+        return (Parameters){{value[0] * degree, value[1], value[2], value[3]}};
     case INTERACTION_PROPER:
     case INTERACTION_PERIODIC_IMPROPER:
         return (Parameters){{value[0] * degree, value[1], value[4]}};
+    case INTERACTION_RYCKAERT_BELLEMANS:
+    case INTERACTION_FOURIER:
+    case INTERACTION_SITE_3OUT:
+    case INTERACTION_SITE_4FDN:
+        return entry->stored;
+    case INTERACTION_POSITION_RESTRAINT:
+        return (Parameters){{value[3], value[4], value[5]}};
+    case INTERACTION_CMAP:
     case INTERACTION_CONSTRAINT:
         return (Parameters){{value[0]}};
+    case INTERACTION_SITE_N:
+        return (Parameters){{value[1]}};
     default:
         return (Parameters){{value[0], value[1]}};
     }
 }
 
-// `place` holds, for each entry of the file, 1 + its index in the system, or 0 while nothing uses it.
-static bool convert_interactions(const TprTopology *topology, const TprMolecule *molecule, int *place, System *system,
-                                 MoleculeType *type, Error *error)
+typedef struct {
+    const TprTopology *topology;
+    System *system;
+    int *place;  // for each entry of the file: 1 + its index in the system, or 0 while nothing uses it
+    int *source; // for each molecule type of the system: the file's
+    Error *error;
+} Conversion;
+
+// Returns the index in the system of an entry's parameters, or -1 if they are not those of `type`.
+static int find_parameters(Conversion *conversion, InteractionType type, int entry_index)
+{
+    static const TprEntry none = {.type = TPR_CONNBONDS};
+    const bool is_connection = type == INTERACTION_CONNECTION; // which may name any entry
+    const TprEntry *entry = is_connection ? &none : &conversion->topology->entries[entry_index];
+    int *place = &conversion->place[is_connection ? conversion->topology->entry_count : entry_index];
+    if (support_interaction_type(entry->type) != type)
+        return -1;
+    if (!*place) {
+        System *system = conversion->system;
+        system->parameters[system->parameter_count++] = convert_parameters(entry);
+        *place = system->parameter_count;
+    }
+    return *place - 1;
+}
+
+static bool convert_interactions(Conversion *conversion, const TprMolecule *molecule, MoleculeType *type)
 {
     for (int t = 0; t < TPR_TYPES; t++) {
         const TprList *from = &molecule->lists[t];
         if (from->count == 0)
             continue;
-        InteractionList *to = &type->interactions[support_interaction_type(t)];
+        const InteractionType interaction_type = support_interaction_type(t);
+        InteractionList *to = &type->interactions[interaction_type];
         RESIZE(to->item, (size_t)to->count + from->count);
         const int *item = from->item;
         for (int n = 0; n < from->count; n++, item += from->stride) {
-            const TprEntry *entry = &topology->entries[item[0]];
-            if (support_interaction_type(entry->type) != support_interaction_type(t))
-                return wrong_parameters(error);
-            if (!place[item[0]]) {
-                system->parameters[system->parameter_count++] = convert_parameters(entry);
-                place[item[0]] = system->parameter_count;
-            }
             Interaction *interaction = &to->item[to->count++];
-            *interaction = (Interaction){.parameters = place[item[0]] - 1};
+            *interaction = (Interaction){.parameters = find_parameters(conversion, interaction_type, item[0])};
+            if (interaction->parameters < 0)
+                return wrong_parameters(conversion->error);
             memcpy(interaction->atom, item + 1, (from->stride - 1) * sizeof *item);
         }
     }
@@ -149,61 +134,168 @@ static bool convert_exclusions(TprMolecule *molecule, MoleculeType *type, Error 
     return true;
 }
 
+// A constraint is part of a star if its central atom has at most four, and shares none with an atom that has more.
 static void assign_leaders(const MoleculeType *type, AtomKind *kinds)
 {
     const InteractionList *constraints = &type->interactions[INTERACTION_CONSTRAINT];
     const InteractionList *settles = &type->interactions[INTERACTION_SETTLE];
-    int *degree = NEW(int, type->atoms);
+    int *count = NEW(int, type->atoms);
+    bool *coupled = NEW(bool, type->atoms);
     for (int i = 0; i < type->atoms; i++)
         kinds[i].leader = i;
     for (int n = 0; n < constraints->count; n++) {
-        degree[constraints->item[n].atom[0]]++;
-        degree[constraints->item[n].atom[1]]++;
+        count[constraints->item[n].atom[0]]++;
+        count[constraints->item[n].atom[1]]++;
     }
     for (int n = 0; n < constraints->count; n++) {
         const int i = constraints->item[n].atom[0], j = constraints->item[n].atom[1];
-        const bool first_leads = degree[i] != degree[j] ? degree[i] > degree[j] : kinds[i].mass >= kinds[j].mass;
-        kinds[i].leader = kinds[j].leader = first_leads ? i : j;
+        if (count[i] > 1 && count[j] > 1)
+            coupled[i] = coupled[j] = true;
+    }
+    for (int n = 0; n < constraints->count; n++) {
+        const int i = constraints->item[n].atom[0], j = constraints->item[n].atom[1];
+        const bool first_leads = count[i] != count[j] ? count[i] > count[j] : kinds[i].mass >= kinds[j].mass;
+        const int centre = first_leads ? i : j;
+        if (!coupled[centre] && count[centre] <= 4)
+            kinds[i].leader = kinds[j].leader = centre;
     }
     for (int n = 0; n < settles->count; n++) {
         const int *atom = settles->item[n].atom;
         kinds[atom[1]].leader = kinds[atom[2]].leader = atom[0];
     }
-    free(degree);
+    free(count);
+    free(coupled);
 }
 
-static bool add_molecule_type(const TprTopology *topology, TprMolecule *molecule, int *place, System *system,
-                              Error *error)
+// Groups that the run does not use must not tell molecules apart.
+static int bath_of(const Conversion *conversion, int atom)
 {
-    MoleculeType *type = &system->molecule_types[system->molecule_type_count++];
-    type->atoms = molecule->atom_count;
-    type->first_kind = system->kind_count;
+    const bool used = conversion->system->settings.bath_count > 0;
+    return used ? tpr_group_of(&conversion->topology->temperature_groups, atom) : 0;
+}
+
+static int motion_group_of(const Conversion *conversion, int atom)
+{
+    const int group = tpr_group_of(&conversion->topology->motion_groups, atom);
+    return group < conversion->system->settings.motion_group_count ? group : -1;
+}
+
+// Adds the file's type `source`, with the groups of the molecule that starts at atom `first`.
+static bool add_molecule_type(Conversion *conversion, int source, int first)
+{
+    System *system = conversion->system;
+    TprMolecule *molecule = &conversion->topology->molecules[source];
+    const int index = system->molecule_type_count++;
+    RESIZE(system->molecule_types, index + 1);
+    RESIZE(conversion->source, index + 1);
+    conversion->source[index] = source;
+    MoleculeType *type = &system->molecule_types[index];
+    *type = (MoleculeType){.atoms = molecule->atom_count, .first_kind = system->kind_count};
     system->kind_count += type->atoms;
     RESIZE(system->kinds, system->kind_count);
-    memcpy(system->kinds + type->first_kind, molecule->atoms, type->atoms * sizeof *system->kinds);
-    if (!convert_interactions(topology, molecule, place, system, type, error))
+    AtomKind *kinds = system->kinds + type->first_kind;
+    for (int i = 0; i < type->atoms; i++) {
+        kinds[i] = molecule->atoms[i];
+        kinds[i].bath = bath_of(conversion, first + i);
+        kinds[i].motion_group = motion_group_of(conversion, first + i);
+    }
+    if (!convert_interactions(conversion, molecule, type))
         return false;
-    assign_leaders(type, system->kinds + type->first_kind);
-    return convert_exclusions(molecule, type, error);
+    assign_leaders(type, kinds);
+    return convert_exclusions(molecule, type, conversion->error);
+}
+
+static bool molecule_has_type(const Conversion *conversion, int source, int first, int index)
+{
+    if (conversion->source[index] != source)
+        return false;
+    const MoleculeType *type = &conversion->system->molecule_types[index];
+    const AtomKind *kinds = conversion->system->kinds + type->first_kind;
+    for (int i = 0; i < type->atoms; i++)
+        if (kinds[i].bath != bath_of(conversion, first + i) ||
+            kinds[i].motion_group != motion_group_of(conversion, first + i))
+            return false;
+    return true;
+}
+
+// The file gives groups by atom and a system by kind, so copies that differ in their groups get types of their own.
+static bool add_molecule(Conversion *conversion, int source, int first)
+{
+    System *system = conversion->system;
+    MoleculeBlock *last = system->block_count > 0 ? &system->blocks[system->block_count - 1] : NULL;
+    if (last && molecule_has_type(conversion, source, first, last->type)) {
+        last->copies++;
+        return true;
+    }
+    int index = 0;
+    while (index < system->molecule_type_count && !molecule_has_type(conversion, source, first, index))
+        index++;
+    RESIZE(system->blocks, system->block_count + 1);
+    system->blocks[system->block_count++] = (MoleculeBlock){index, 1};
+    return index < system->molecule_type_count || add_molecule_type(conversion, source, first);
 }
 
 static bool convert_molecules(const TprTopology *topology, System *system, Error *error)
 {
-    system->parameters = NEW(Parameters, topology->entry_count);
-    system->molecule_types = NEW(MoleculeType, topology->molecule_count);
-    int *place = NEW(int, topology->entry_count), *new_type = NEW(int, topology->molecule_count);
+    const int entries = topology->entry_count + 1; // one more for connections
+    system->parameters = NEW(Parameters, entries);
+    Conversion conversion = {topology, system, NEW(int, entries), NEW(int, 1), error};
     bool ok = true;
-    for (int m = 0; m < topology->molecule_count && ok; m++) {
-        new_type[m] = system->molecule_type_count;
-        ok = !topology->molecules[m].used || add_molecule_type(topology, &topology->molecules[m], place, system, error);
+    int first = 0;
+    for (int b = 0; b < topology->block_count; b++) {
+        const TprBlock *block = &topology->blocks[b];
+        for (int copy = 0; copy < block->copies && ok; copy++, first += topology->molecules[block->type].atom_count)
+            ok = add_molecule(&conversion, block->type, first);
     }
-    system->block_count = topology->block_count;
-    system->blocks = NEW(MoleculeBlock, topology->block_count);
-    for (int b = 0; b < topology->block_count; b++)
-        system->blocks[b] = (MoleculeBlock){new_type[topology->blocks[b].type], topology->blocks[b].copies};
-    free(place);
-    free(new_type);
+    free(conversion.place);
+    free(conversion.source);
     return ok;
+}
+
+static void convert_cmap(const TprTopology *topology, System *system)
+{
+    if (system_interaction_count(system, INTERACTION_CMAP) == 0)
+        return;
+    const size_t points = (size_t)topology->cmap_count * topology->cmap_size * topology->cmap_size;
+    const double scale[4] = {1, 1 / degree, 1 / degree, 1 / (degree * degree)};
+    system->cmap_count = topology->cmap_count;
+    system->cmap_size = topology->cmap_size;
+    system->cmap = memory_allocate(points, sizeof *system->cmap);
+    for (size_t n = 0; n < points; n++)
+        for (int k = 0; k < 4; k++)
+            system->cmap[n][k] = topology->cmap[n][k] * scale[k];
+}
+
+static bool convert_anchor(const Tpr *tpr, int atom, const double position[3], Anchor *anchor, Error *error)
+{
+    const TprRecord *record = &tpr->record;
+    memcpy(record->refcoord_scaling == TPR_SCALE_ALL ? anchor->fraction : anchor->fixed, position,
+           sizeof anchor->fixed);
+    if (record->refcoord_scaling != TPR_SCALE_COM)
+        return true;
+    const int centre = record->posres_com_count > 1 ? tpr_group_of(&tpr->topology.motion_groups, atom) : 0;
+    if (centre >= record->posres_com_count)
+        return error_set(error, STATUS_BAD_INPUT, "the file is damaged: position restraints lack their centre of mass");
+    memcpy(anchor->fraction, record->posres_com[centre], sizeof anchor->fraction);
+    return true;
+}
+
+static bool convert_anchors(const Tpr *tpr, System *system, Error *error)
+{
+    if (system_interaction_count(system, INTERACTION_POSITION_RESTRAINT) == 0)
+        return true;
+    system->anchors = NEW(Anchor, system->tile_atoms);
+    system->anchors_scale = tpr->record.refcoord_scaling != TPR_SCALE_NO;
+    int atom = 0;
+    for (int b = 0; b < tpr->topology.block_count; b++) {
+        const TprBlock *block = &tpr->topology.blocks[b];
+        const int atoms = block->copies * tpr->topology.molecules[block->type].atom_count;
+        for (int n = 0; n < atoms; n++, atom++)
+            if (block->restraint_positions &&
+                !convert_anchor(tpr, atom, block->restraint_positions[n], &system->anchors[atom], error))
+                return false;
+    }
+    return true;
 }
 
 System *convert_to_system(Tpr *tpr, Error *error)
@@ -221,8 +313,11 @@ System *convert_to_system(Tpr *tpr, Error *error)
     tpr->x = tpr->v = NULL;
     memcpy(system->title, tpr->topology.title, sizeof system->title);
     support_list_not_applied(tpr, system->not_applied, sizeof system->not_applied);
-    if (convert_pair_table(&tpr->topology, system, error) && convert_molecules(&tpr->topology, system, error))
+    if (convert_pair_table(&tpr->topology, system, error) && convert_molecules(&tpr->topology, system, error) &&
+        convert_anchors(tpr, system, error)) {
+        convert_cmap(&tpr->topology, system);
         return system;
+    }
     system_destroy(system);
     return NULL;
 }

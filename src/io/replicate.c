@@ -8,16 +8,28 @@
 #include "io/validate.h"
 #include "io/whole.h"
 
-// A molecule that closes on its own image keeps a bond across the cell, however it is laid out.
-static bool has_bond_across_cell(const System *system, double (*x)[3])
+// A molecule that closes on its own image keeps an interaction across the cell, however it is laid out.
+static bool reaches_across_cell(const System *system, const MoleculeType *type, double (*x)[3])
 {
+    const AtomKind *kinds = system->kinds + type->first_kind;
+    for (int t = 0; t < INTERACTION_TYPES; t++)
+        for (int n = 0; n < type->interactions[t].count; n++)
+            for (int a = 1; a < interaction_atoms(t); a++) {
+                const int i = type->interactions[t].item[n].atom[a - 1], j = type->interactions[t].item[n].atom[a];
+                if (kinds[i].mass > 0 && kinds[j].mass > 0 && whole_move_beside(&system->box, x[i], x[j]))
+                    return true;
+            }
+    return false;
+}
+
+static bool has_periodic_molecule(const System *system)
+{
+    double(*x)[3] = system->x;
     for (int b = 0; b < system->block_count; b++) {
         const MoleculeType *type = &system->molecule_types[system->blocks[b].type];
-        const InteractionList *bonds = &type->interactions[INTERACTION_BOND];
         for (int copy = 0; copy < system->blocks[b].copies; copy++, x += type->atoms)
-            for (int n = 0; n < bonds->count; n++)
-                if (whole_move_beside(&system->box, x[bonds->item[n].atom[0]], x[bonds->item[n].atom[1]]))
-                    return true;
+            if (reaches_across_cell(system, type, x))
+                return true;
     }
     return false;
 }
@@ -28,9 +40,72 @@ static bool make_molecules_whole(System *system, Error *error)
     for (int n = 0; n < system->tile_atoms; n++)
         whole_move_beside(&system->box, system->x[links[n].anchor], system->x[links[n].atom]);
     free(links);
-    if (system->periodic_molecules || has_bond_across_cell(system, system->x))
+    if (system->periodic_molecules || has_periodic_molecule(system))
         return error_set(error, STATUS_BAD_INPUT, "it has periodic molecules, which are bonded to their own images");
     return true;
+}
+
+// In the larger cell, only the image of an anchor that is nearest to its atom is still the right one.
+static void replicate_anchors(System *system, const int tiles[3])
+{
+    for (int i = 0; system->anchors && i < system->tile_atoms; i++) {
+        Anchor *anchor = &system->anchors[i];
+        double place[3], shift[3], cells[3];
+        box_from_fractions(&system->box, anchor->fraction, place);
+        for (int d = 0; d < 3; d++)
+            shift[d] = place[d] += anchor->fixed[d];
+        whole_move_beside(&system->box, system->x[i], shift);
+        for (int d = 0; d < 3; d++)
+            shift[d] -= place[d];
+        box_to_fractions(&system->box, shift, cells);
+        for (int d = 0; d < 3; d++)
+            if (system->anchors_scale)
+                anchor->fraction[d] = (anchor->fraction[d] + cells[d]) / tiles[d];
+            else
+                anchor->fixed[d] += shift[d];
+    }
+}
+
+// Adds up the degrees of freedom by motion group and bath. The atoms of a constraint share its cost equally.
+static void count_freedom(const System *system, double freedom[MOST_GROUPS][MOST_GROUPS])
+{
+    for (int b = 0; b < system->block_count; b++) {
+        const MoleculeType *type = &system->molecule_types[system->blocks[b].type];
+        const AtomKind *kinds = system->kinds + type->first_kind;
+        const double copies = system->blocks[b].copies;
+        for (int i = 0; i < type->atoms; i++)
+            if (kinds[i].mass > 0 && kinds[i].motion_group >= 0)
+                freedom[kinds[i].motion_group][kinds[i].bath] += 3 * copies;
+        for (int t = INTERACTION_CONSTRAINT; t <= INTERACTION_SETTLE; t++)
+            for (int n = 0; n < type->interactions[t].count; n++)
+                for (int a = 0; a < interaction_atoms(t); a++) {
+                    const AtomKind *kind = &kinds[type->interactions[t].item[n].atom[a]];
+                    if (kind->motion_group >= 0)
+                        freedom[kind->motion_group][kind->bath] -= t == INTERACTION_SETTLE ? copies : copies / 2;
+                }
+    }
+}
+
+// A motion group loses three degrees of freedom in the whole system, not in each tile. Its baths share that loss in
+// proportion to what they have in the group.
+static void replicate_freedom(System *system, double count)
+{
+    Settings *settings = &system->settings;
+    double freedom[MOST_GROUPS][MOST_GROUPS] = {{0}};
+    count_freedom(system, freedom);
+    settings->degrees_of_freedom *= count;
+    for (int b = 0; b < settings->bath_count; b++)
+        settings->baths[b].degrees_of_freedom *= count;
+    for (int g = 0; g < settings->motion_group_count; g++) {
+        double total = 0;
+        for (int b = 0; b < MOST_GROUPS; b++)
+            total += freedom[g][b];
+        if (total <= 0)
+            continue;
+        settings->degrees_of_freedom += 3 * (count - 1);
+        for (int b = 0; b < settings->bath_count; b++)
+            settings->baths[b].degrees_of_freedom += 3 * (count - 1) * freedom[g][b] / total;
+    }
 }
 
 static bool replicate(System *system, const int tiles[3], Error *error)
@@ -55,13 +130,15 @@ static bool replicate(System *system, const int tiles[3], Error *error)
     if (!validate_extent(&box, mesh, error) || !make_molecules_whole(system, error))
         return false;
 
+    replicate_anchors(system, tiles);
+    replicate_freedom(system, count);
     system->box = box;
     for (int axis = 0; axis < 3; axis++) {
         system->tiles[axis] = tiles[axis];
         settings->mesh[axis] *= tiles[axis];
+        for (int d = 0; d < 3; d++)
+            settings->box_velocity[axis][d] *= tiles[axis];
     }
-    const int removed = settings->motion_removal_interval > 0 ? 3 : 0; // from the whole system, not from each tile
-    settings->degrees_of_freedom = (settings->degrees_of_freedom + removed) * count - removed;
     return true;
 }
 

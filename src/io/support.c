@@ -37,26 +37,43 @@ static void add_choice(Names *names, const char *key, int value, const char *con
 
 InteractionType support_interaction_type(int tpr_type)
 {
-    switch (tpr_type) {
-    case TPR_BONDS:
-        return INTERACTION_BOND;
-    case TPR_ANGLES:
-        return INTERACTION_ANGLE;
-    case TPR_PDIHS:
-        return INTERACTION_PROPER;
-    case TPR_PIDIHS:
-        return INTERACTION_PERIODIC_IMPROPER;
-    case TPR_LJ14:
-        return INTERACTION_PAIR;
-    case TPR_CONSTR:
-    case TPR_CONSTRNC:
+    static const int same[INTERACTION_TYPES] = {
+        [INTERACTION_BOND] = TPR_BONDS,
+        [INTERACTION_G96_BOND] = TPR_G96BONDS,
+        [INTERACTION_CONNECTION] = TPR_CONNBONDS,
+        [INTERACTION_HARMONIC] = TPR_HARMONIC,
+        [INTERACTION_ANGLE] = TPR_ANGLES,
+        [INTERACTION_G96_ANGLE] = TPR_G96ANGLES,
+        [INTERACTION_UREY_BRADLEY] = TPR_UREY_BRADLEY,
+        [INTERACTION_PROPER] = TPR_PDIHS,
+        [INTERACTION_RYCKAERT_BELLEMANS] = TPR_RBDIHS,
+        [INTERACTION_FOURIER] = TPR_FOURDIHS,
+        [INTERACTION_IMPROPER] = TPR_IDIHS,
+        [INTERACTION_PERIODIC_IMPROPER] = TPR_PIDIHS,
+        [INTERACTION_CMAP] = TPR_CMAP,
+        [INTERACTION_PAIR] = TPR_LJ14,
+        [INTERACTION_POSITION_RESTRAINT] = TPR_POSRES,
+        [INTERACTION_CONSTRAINT] = TPR_CONSTR,
+        [INTERACTION_SETTLE] = TPR_SETTLE,
+        [INTERACTION_SITE_1] = TPR_VSITE1,
+        [INTERACTION_SITE_2] = TPR_VSITE2,
+        [INTERACTION_SITE_2FD] = TPR_VSITE2FD,
+        [INTERACTION_SITE_3] = TPR_VSITE3,
+        [INTERACTION_SITE_3FD] = TPR_VSITE3FD,
+        [INTERACTION_SITE_3FAD] = TPR_VSITE3FAD,
+        [INTERACTION_SITE_3OUT] = TPR_VSITE3OUT,
+        [INTERACTION_SITE_4FDN] = TPR_VSITE4FDN,
+        [INTERACTION_SITE_N] = TPR_VSITEN,
+    };
+    if (tpr_type == TPR_CONSTRNC)
         return INTERACTION_CONSTRAINT;
-    case TPR_SETTLE:
-        return INTERACTION_SETTLE;
-    default:
-        return INTERACTION_TYPES;
-    }
+    InteractionType type = 0;
+    while (type < INTERACTION_TYPES && same[type] != tpr_type)
+        type++;
+    return type;
 }
+
+_Static_assert(MOST_GROUPS == 16, "the messages below state the limit");
 
 static void list_dynamics(Names *lacking, const Tpr *tpr)
 {
@@ -67,38 +84,45 @@ static void list_dynamics(Names *lacking, const Tpr *tpr)
                "the velocity Verlet integrator (md-vv)", "the velocity Verlet integrator (md-vv-avek)", "MiMiC QM/MM");
     ADD_CHOICE(lacking, record, pbc, NULL, "open boundaries (pbc = no)", "periodicity in two dimensions (pbc = xy)",
                "screw periodicity");
-    ADD_CHOICE(lacking, record, tcoupl, NULL, "the Berendsen thermostat", "the Nose-Hoover thermostat",
-               "the Berendsen thermostat", "the Andersen thermostat", "the massive Andersen thermostat", NULL);
-    add_if(lacking, record->tcoupl && record->temperature_groups > 1, "several temperature-coupling groups");
-    add_if(lacking, record->tcoupl && record->temperature_groups == 1 && record->tau_t <= 0,
-           "a thermostat without a positive tau-t");
-    ADD_CHOICE(lacking, record, pcoupl, NULL, "the Berendsen barostat", "the Parrinello-Rahman barostat",
-               "the Berendsen barostat", "the MTTK barostat", "the C-rescale barostat");
+    ADD_CHOICE(lacking, record, tcoupl, NULL, NULL, NULL, NULL, "the Andersen thermostat",
+               "the massive Andersen thermostat", NULL);
+    add_if(lacking, record->tcoupl && record->temperature_groups > MOST_GROUPS, "more than 16 temperature groups");
+    ADD_CHOICE(lacking, record, pcoupl, NULL, NULL, NULL, NULL, "the MTTK barostat", NULL);
+    if (record->pcoupl)
+        ADD_CHOICE(lacking, record, pcoupltype, NULL, NULL, "anisotropic pressure coupling",
+                   "surface-tension coupling");
+    ADD_CHOICE(lacking, record, refcoord_scaling, NULL, NULL, NULL);
     if (record->nstcomm != 0 && record->comm_mode != TPR_COMM_NONE) {
         ADD_CHOICE(lacking, record, comm_mode, NULL, "angular motion removal", NULL,
                    "motion removal with acceleration correction");
-        add_if(lacking, !tpr->topology.one_motion_group, "motion removal by group (comm-grps)");
+        add_if(lacking, tpr->topology.motion_groups.count > MOST_GROUPS, "more than 16 motion-removal groups");
     }
 }
 
 static void list_non_bonded(Names *lacking, const TprRecord *record)
 {
     ADD_CHOICE(lacking, record, cutoff_scheme, NULL, "the group cut-off scheme");
-    ADD_CHOICE(lacking, record, coulombtype, "plain cut-off electrostatics", NULL, "the generalised reaction field",
-               NULL, "the plain Ewald sum", "P3M electrostatics", "Poisson electrostatics", "switched electrostatics",
-               "shifted electrostatics", "user tables", "generalised Born electrostatics",
-               "the reaction field without exclusion correction", "Encad electrostatics", "user tables", "PME-Switch",
-               "user tables", NULL, "the fast multipole method");
+    ADD_CHOICE(lacking, record, coulombtype, NULL, NULL, "the generalised reaction field", NULL, "the plain Ewald sum",
+               "P3M electrostatics", "Poisson electrostatics", "switched electrostatics", "shifted electrostatics",
+               "user tables", "generalised Born electrostatics", "the reaction field without exclusion correction",
+               "Encad electrostatics", "user tables", "PME-Switch", "user tables", NULL, "the fast multipole method");
     ADD_CHOICE(lacking, record, coulomb_modifier, NULL, NULL, NULL, "the Coulomb potential switch", NULL,
                "the Coulomb force switch");
-    ADD_CHOICE(lacking, record, vdwtype, NULL, "the Lennard-Jones potential switch", "the Lennard-Jones force switch",
-               "user tables", "Encad Lennard-Jones", "LJ-PME");
-    ADD_CHOICE(lacking, record, vdw_modifier, NULL, NULL, NULL, "the Lennard-Jones potential switch", NULL,
-               "the Lennard-Jones force switch");
-    add_if(lacking, record->rcoulomb != record->rvdw, "twin cut-offs (rcoulomb differs from rvdw)");
-    add_if(lacking, record->dispcorr, "dispersion correction");
+    ADD_CHOICE(lacking, record, vdwtype, NULL, NULL, NULL, "user tables", "Encad Lennard-Jones", NULL);
+    ADD_CHOICE(lacking, record, vdw_modifier, NULL, NULL, NULL, NULL, NULL, NULL);
+    ADD_CHOICE(lacking, record, dispcorr, NULL, NULL, NULL, NULL, NULL);
+    add_if(lacking, record->rvdw > record->rcoulomb, "an rvdw longer than rcoulomb");
+    add_if(lacking, record->rvdw < record->rcoulomb && record->coulombtype != TPR_COULOMB_PME,
+           "an rcoulomb longer than rvdw without PME electrostatics");
     add_if(lacking, record->epsilon_r == 0, "an infinite epsilon-r");
-    if (record->coulombtype == TPR_COULOMB_PME) {
+    if (record->vdwtype == TPR_VDW_PME) {
+        ADD_CHOICE(lacking, record, lj_pme_comb_rule, NULL, NULL);
+        add_if(lacking,
+               record->vdw_modifier == TPR_MODIFIER_POTENTIAL_SWITCH ||
+                   record->vdw_modifier == TPR_MODIFIER_FORCE_SWITCH,
+               "LJ-PME with a switch");
+    }
+    if (record->coulombtype == TPR_COULOMB_PME || record->vdwtype == TPR_VDW_PME) {
         add_if(lacking, record->pme_order < 4 || record->pme_order > 6, "a pme-order other than 4 or 5 or 6");
         add_if(lacking, record->ewald_geometry, "the Ewald slab correction (3dc)");
         add_if(lacking, record->epsilon_surface != 0, "the Ewald surface dipole term (epsilon-surface)");
@@ -134,7 +158,6 @@ static void list_methods(Names *lacking, const TprRecord *record)
     }
 }
 
-// Constraints must form SETTLEs, and stars in which only the central atom has more than one.
 static void list_constraints(Names *lacking, const Tpr *tpr, const TprMolecule *molecule)
 {
     int *degree = NEW(int, molecule->atom_count);
@@ -147,14 +170,10 @@ static void list_constraints(Names *lacking, const Tpr *tpr, const TprMolecule *
     for (int type = TPR_CONSTR; type <= TPR_CONSTRNC; type++) {
         const TprList *list = &molecule->lists[type];
         const int *item = list->item;
-        for (int n = 0; n < list->count; n++, item += list->stride) {
-            const int first = degree[item[1]], second = degree[item[2]];
-            add_if(lacking, first > 1 && second > 1, "coupled constraints (all-bond or angle constraints)");
-            add_if(lacking, first > 4 || second > 4, "more than four constraints on an atom");
+        for (int n = 0; n < list->count; n++, item += list->stride)
             add_if(lacking, tpr->topology.entries[item[0]].stored.value[0] == 0, "flexible constraints");
-        }
         if (list->count > 0)
-            ADD_CHOICE(lacking, &tpr->record, constraint_algorithm, NULL, "SHAKE");
+            ADD_CHOICE(lacking, &tpr->record, constraint_algorithm, NULL, NULL);
     }
     const TprList *settles = &molecule->lists[TPR_SETTLE];
     const int *item = settles->item;
@@ -179,7 +198,6 @@ static void list_topology(Names *lacking, const Tpr *tpr)
         if (!molecule->used)
             continue;
         add_if(lacking, molecule->has_shells, "shell particles");
-        add_if(lacking, molecule->has_sites, "virtual sites");
         for (int type = 0; type < TPR_TYPES; type++)
             if (molecule->lists[type].count > 0)
                 add_if(lacking, support_interaction_type(type) == INTERACTION_TYPES, tpr_type_name(type));
@@ -211,7 +229,8 @@ void support_list_not_applied(const Tpr *tpr, char *text, size_t size)
     add_if(&names, record->nstfout, "nstfout");
     add_if(&names, record->nstxout_compressed, "nstxout-compressed");
     add_if(&names, record->nstenergy, "nstenergy");
-    add_if(&names, record->energy_groups > 1, "energygrps");
+    add_if(&names, record->energy_groups > 1, "energygrps (energy groups are summed into one)");
+    add_if(&names, record->constraint_algorithm == TPR_SHAKE, "constraint-algorithm (SHAKE runs as LINCS)");
     add_if(&names, record->verlet_buffer_pressure_tolerance > 0, "verlet-buffer-pressure-tolerance");
     add_if(&names, record->lincs_warnangle != default_warning_angle, "lincs-warnangle");
     text_copy((Text){names.text, strlen(names.text)}, text, size);

@@ -98,6 +98,16 @@ static void read_vectors(Cursor *cursor, double (*vectors)[3], int count)
             vectors[i][d] = cursor_real(cursor);
 }
 
+void *tpr_read_reals(Cursor *cursor, int64_t count)
+{
+    if (!cursor_has(cursor, "r", count) || count == 0)
+        return NULL;
+    double *values = NEW(double, count);
+    for (int64_t n = 0; n < count; n++)
+        values[n] = cursor_real(cursor);
+    return values;
+}
+
 static void read_coordinates(Cursor *cursor, Tpr *tpr, const Header *header)
 {
     if (!cursor_has(cursor, "rrr", tpr->atom_count))
@@ -115,7 +125,8 @@ static bool read_body(Cursor *cursor, Tpr *tpr, const Header *header)
 {
     cursor->part = "box";
     read_vectors(cursor, tpr->box.vector, 3);
-    cursor_skip(cursor, "rrr", 6); // the barostat's state
+    cursor_skip(cursor, "rrr", 3); // the box relative to its first side
+    read_vectors(cursor, tpr->box_velocity, 3);
     cursor_skip(cursor, "r", header->unused_reals);
     cursor->part = "topology";
     tpr_read_topology(cursor, tpr);
@@ -149,6 +160,12 @@ void tpr_destroy(Tpr *tpr)
         free(molecule->exclusion_start);
         free(molecule->excluded);
     }
+    for (int b = 0; b < tpr->topology.block_count; b++)
+        free(tpr->topology.blocks[b].restraint_positions);
+    free(tpr->topology.cmap);
+    free(tpr->topology.temperature_groups.member);
+    free(tpr->topology.motion_groups.member);
+    free(tpr->record.posres_com);
     free(tpr->topology.entries);
     free(tpr->topology.molecules);
     free(tpr->topology.blocks);

@@ -11,23 +11,57 @@
 // Interaction types, as the newest files number them.
 enum {
     TPR_BONDS = 0,
+    TPR_G96BONDS = 1,
+    TPR_CONNBONDS = 4,
+    TPR_HARMONIC = 5,
     TPR_ANGLES = 10,
+    TPR_G96ANGLES = 11,
+    TPR_UREY_BRADLEY = 16,
     TPR_PDIHS = 19,
+    TPR_RBDIHS = 20,
+    TPR_FOURDIHS = 23,
+    TPR_IDIHS = 24,
     TPR_PIDIHS = 25,
+    TPR_CMAP = 27,
     TPR_LJ14 = 33,
     TPR_LJ = 37,
     TPR_BUCKINGHAM = 38,
+    TPR_POSRES = 52,
     TPR_CONSTR = 62,
     TPR_CONSTRNC = 63,
     TPR_SETTLE = 64,
+    TPR_VSITE1 = 65,
+    TPR_VSITE2 = 66,
+    TPR_VSITE2FD = 67,
+    TPR_VSITE3 = 68,
+    TPR_VSITE3FD = 69,
+    TPR_VSITE3FAD = 70,
+    TPR_VSITE3OUT = 71,
+    TPR_VSITE4FDN = 73,
+    TPR_VSITEN = 74,
     TPR_TYPES = 95
 };
 
 // Values of the input record's enumerations.
-enum { TPR_COULOMB_RF = 1, TPR_COULOMB_PME = 3, TPR_COULOMB_RF_ZERO = 16 };
-enum { TPR_MODIFIER_DEFAULT, TPR_MODIFIER_SHIFT, TPR_MODIFIER_NONE };
+enum { TPR_COULOMB_CUTOFF, TPR_COULOMB_RF, TPR_COULOMB_PME = 3, TPR_COULOMB_RF_ZERO = 16 };
+enum { TPR_VDW_CUTOFF, TPR_VDW_SWITCH, TPR_VDW_SHIFT, TPR_VDW_PME = 5 };
+enum {
+    TPR_MODIFIER_DEFAULT,
+    TPR_MODIFIER_SHIFT,
+    TPR_MODIFIER_NONE,
+    TPR_MODIFIER_POTENTIAL_SWITCH,
+    TPR_MODIFIER_EXACT_CUTOFF,
+    TPR_MODIFIER_FORCE_SWITCH
+};
+enum { TPR_ENERGY_PRESSURE = 1, TPR_ENERGY, TPR_ALL_ENERGY_PRESSURE, TPR_ALL_ENERGY }; // dispcorr
 enum { TPR_COMM_LINEAR = 0, TPR_COMM_NONE = 2 };
-enum { TPR_V_RESCALE = 6 };
+enum { TPR_BERENDSEN = 1, TPR_OLD_BERENDSEN = 3 }; // in both tcoupl and pcoupl
+enum { TPR_NOSE_HOOVER = 2, TPR_V_RESCALE = 6 };
+enum { TPR_PARRINELLO_RAHMAN = 2, TPR_C_RESCALE = 5 };
+enum { TPR_ISOTROPIC, TPR_SEMI_ISOTROPIC };
+enum { TPR_SCALE_NO, TPR_SCALE_ALL, TPR_SCALE_COM }; // refcoord-scaling
+enum { TPR_ENSEMBLE_CONSTANT = 1 };
+enum { TPR_LINCS, TPR_SHAKE };
 
 typedef struct {
     int type;
@@ -42,12 +76,28 @@ typedef struct {
 
 typedef struct {
     int atom_count;
-    AtomKind *atoms; // without their leaders
-    bool has_shells, has_sites;
+    AtomKind *atoms; // without their leaders and groups
+    bool has_shells;
     TprList lists[TPR_TYPES];
     int *exclusion_start, *excluded;
     bool used; // by a block
 } TprMolecule;
+
+typedef struct {
+    int type, copies;
+    double (*restraint_positions)[3]; // for each atom of the block, or NULL
+} TprBlock;
+
+// One way of dividing the atoms into groups.
+typedef struct {
+    int count;
+    unsigned char *member; // each atom's group, which may be `count` for none; NULL if all are in group 0
+} TprGrouping;
+
+static inline int tpr_group_of(const TprGrouping *grouping, int atom)
+{
+    return grouping->member ? grouping->member[atom] : 0;
+}
 
 typedef struct {
     char title[128];
@@ -58,9 +108,11 @@ typedef struct {
     int molecule_count;
     TprMolecule *molecules;
     int block_count;
-    MoleculeBlock *blocks; // none is empty
+    TprBlock *blocks; // none is empty
     bool has_intermolecular, has_isolated_atoms;
-    bool one_motion_group; // which holds every atom
+    int cmap_count, cmap_size;
+    double (*cmap)[4]; // with derivatives per degree
+    TprGrouping temperature_groups, motion_groups;
 } TprTopology;
 
 // The run's settings, under their .mdp names. Flags and enumerations are 0 for "no" or for the first choice.
@@ -72,13 +124,17 @@ typedef struct {
     int nstlog, nstxout, nstvout, nstfout, nstenergy, nstxout_compressed;
     double verlet_buffer_tolerance, verlet_buffer_pressure_tolerance, rlist;
     int coulombtype, coulomb_modifier, vdwtype, vdw_modifier, dispcorr;
-    double rcoulomb, rvdw, epsilon_r, epsilon_rf;
-    int fourier_nx, fourier_ny, fourier_nz, pme_order, ewald_geometry;
-    double ewald_rtol, epsilon_surface;
-    int tcoupl, nsttcouple, pcoupl;
+    double rcoulomb, rvdw_switch, rvdw, epsilon_r, epsilon_rf;
+    int fourier_nx, fourier_ny, fourier_nz, pme_order, ewald_geometry, lj_pme_comb_rule;
+    double fourierspacing, ewald_rtol, ewald_rtol_lj, epsilon_surface;
+    int tcoupl, nsttcouple, ensemble_temperature_setting;
     int temperature_groups, energy_groups;
-    double nrdf;         // of all groups
-    double ref_t, tau_t; // of the first
+    double nrdf[MOST_GROUPS], ref_t[MOST_GROUPS], tau_t[MOST_GROUPS]; // of the first groups
+    double total_nrdf, ensemble_temperature;
+    int pcoupl, pcoupltype, nstpcouple;
+    double tau_p, ref_p[3], compressibility[3]; // the diagonals
+    int refcoord_scaling, posres_com_count;
+    double (*posres_com)[3];
     int constraint_algorithm, lincs_order, lincs_iter;
     double lincs_warnangle, cos_acceleration;
 
@@ -95,6 +151,7 @@ typedef struct {
 typedef struct {
     int version, atom_count;
     Box box;
+    double box_velocity[3][3];
     TprTopology topology;
     double (*x)[3], (*v)[3];
     TprRecord record;
@@ -107,5 +164,6 @@ void tpr_destroy(Tpr *tpr);
 const char *tpr_type_name(int type);
 
 // The parts of tpr_create. They report through the cursor.
+void *tpr_read_reals(Cursor *cursor, int64_t count); // a new array of doubles, or NULL for none
 void tpr_read_topology(Cursor *cursor, Tpr *tpr);
 void tpr_read_record(Cursor *cursor, Tpr *tpr);

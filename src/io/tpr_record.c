@@ -15,7 +15,36 @@ static bool read_any(Cursor *cursor, char type, int64_t count)
 
 static void read_restraint_centres(Cursor *cursor, Tpr *tpr)
 {
-    cursor_skip(cursor, "rrrrrr", tpr->version >= 135 ? cursor_int(cursor) : 1);
+    const int count = tpr->record.posres_com_count = tpr->version >= 135 ? cursor_int(cursor) : 1;
+    tpr->record.posres_com = tpr_read_reals(cursor, 3 * (int64_t)count);
+    cursor_skip(cursor, "rrr", count); // of the B state
+}
+
+static void read_diagonal(Cursor *cursor, double diagonal[3])
+{
+    for (int d = 0; d < 3; d++) {
+        diagonal[d] = cursor_real(cursor);
+        cursor_skip(cursor, "r", d < 2 ? 3 : 0);
+    }
+}
+
+static void read_pressures(Cursor *cursor, Tpr *tpr)
+{
+    read_diagonal(cursor, tpr->record.ref_p);
+    read_diagonal(cursor, tpr->record.compressibility);
+}
+
+// Reads a value for each temperature group, keeps the first ones, and returns the sum of all.
+static double read_by_group(Cursor *cursor, int groups, double kept[MOST_GROUPS])
+{
+    double sum = 0;
+    for (int g = 0; g < groups; g++) {
+        const double value = cursor_real(cursor);
+        if (g < MOST_GROUPS)
+            kept[g] = value;
+        sum += value;
+    }
+    return sum;
 }
 
 static void read_lambdas(Cursor *cursor, Tpr *tpr)
@@ -35,17 +64,14 @@ static void read_groups(Cursor *cursor, Tpr *tpr)
 {
     TprRecord *record = &tpr->record;
     const int groups = record->temperature_groups = cursor_count(cursor, "rrrii");
-    cursor_require(cursor, groups > 0, "number of temperature groups");
-    cursor_skip(cursor, "i", 1);
+    cursor_require(cursor, groups == tpr->topology.temperature_groups.count, "number of temperature groups");
+    cursor_skip(cursor, "i", 1); // the length of Nose-Hoover chains, which leap-frog takes as 1 whatever it says
     const int64_t accelerated = tpr->version < 123 || tpr->version >= 126 ? cursor_int(cursor) : 0;
     const int64_t frozen = cursor_int(cursor);
     const int64_t energy_groups = record->energy_groups = cursor_count(cursor, "i");
-    for (int g = 0; g < groups; g++)
-        record->nrdf += cursor_real(cursor);
-    record->ref_t = cursor_real(cursor);
-    cursor_skip(cursor, "r", groups - 1);
-    record->tau_t = cursor_real(cursor);
-    cursor_skip(cursor, "r", groups - 1);
+    record->total_nrdf = read_by_group(cursor, groups, record->nrdf);
+    read_by_group(cursor, groups, record->ref_t);
+    read_by_group(cursor, groups, record->tau_t);
     record->freeze = read_any(cursor, 'i', 3 * frozen);
     record->acceleration = read_any(cursor, 'r', 3 * accelerated);
     record->energy_group_flags = read_any(cursor, 'i', energy_groups * energy_groups);
@@ -148,8 +174,9 @@ static const Row rows[] = {
     {KEEP('l', init_step)},
     {SKIP("i")},
     {STOP('b', mts), .since = 122},
-    {SKIP("r"), .since = 131},  // mass repartitioning, which the masses already show
-    {SKIP("ir"), .since = 129}, // ensemble temperature
+    {SKIP("r"), .since = 131}, // mass repartitioning, which the masses already show
+    {KEEP('i', ensemble_temperature_setting), .since = 129},
+    {KEEP('r', ensemble_temperature), .since = 129},
     {KEEP('i', nstcalcenergy)},
     {KEEP('i', cutoff_scheme), .since = 81},
     {SKIP("i")},
@@ -182,7 +209,7 @@ static const Row rows[] = {
     {KEEP('r', rcoulomb)},
     {KEEP('i', vdwtype)},
     {KEEP('i', vdw_modifier), .since = 81},
-    {SKIP("r")},
+    {KEEP('r', rvdw_switch)},
     {KEEP('r', rvdw)},
     {KEEP('i', dispcorr)},
     {KEEP('r', epsilon_r)},
@@ -191,17 +218,17 @@ static const Row rows[] = {
     {SKIP("iirr"), .before = 113},
     {KEEP('i', implicit_solvent), .before = 113},
     {SKIP("rrrrrir"), .before = 113},
-    {SKIP("r"), .since = 81}, // the grid spacing that was asked for
+    {KEEP('r', fourierspacing), .since = 81},
     {KEEP('i', fourier_nx)},
     {KEEP('i', fourier_ny)},
     {KEEP('i', fourier_nz)},
     {KEEP('i', pme_order)},
     {KEEP('r', ewald_rtol)},
-    {SKIP("r"), .since = 93}, // LJ-PME
+    {KEEP('r', ewald_rtol_lj), .since = 93},
     {KEEP('i', ewald_geometry)},
     {KEEP('r', epsilon_surface)},
     {SKIP("b"), .before = 100},
-    {SKIP("i"), .since = 93}, // LJ-PME
+    {KEEP('i', lj_pme_comb_rule), .since = 93},
 
     // Coupling
     {KEEP('b', continuation)},
@@ -209,10 +236,11 @@ static const Row rows[] = {
     {SKIP("b"), .since = 79},
     {KEEP('i', nsttcouple)},
     {KEEP('i', pcoupl)},
-    {SKIP("iir")},       // the barostat's kind, interval and time
-    {SKIP("rrrrrrrrr")}, // reference pressure
-    {SKIP("rrrrrrrrr")}, // compressibility
-    {SKIP("i")},
+    {KEEP('i', pcoupltype)},
+    {KEEP('i', nstpcouple)},
+    {KEEP('r', tau_p)},
+    {.read = read_pressures},
+    {KEEP('i', refcoord_scaling)},
     {.read = read_restraint_centres},
     {SKIP("i"), .before = 79},
     {SKIP("r")}, // SHAKE's tolerance
@@ -293,4 +321,6 @@ void tpr_read_record(Cursor *cursor, Tpr *tpr)
     // Old files number the Verlet and group schemes the other way round, and the oldest have only the latter.
     if (tpr->version < 94)
         record->cutoff_scheme = !record->cutoff_scheme;
+    if (tpr->version < 93)
+        record->ewald_rtol_lj = record->ewald_rtol;
 }

@@ -74,7 +74,7 @@ static const TypeFormat formats[TPR_TYPES] = {
     {TYPE("virtual sites", 4, "rr")},
     {TYPE("virtual sites", 4, "rr")},
     {TYPE("virtual sites", 4, "rrr")},
-    {TYPE("virtual sites", 5, "rrr")},
+    {TYPE("virtual sites of the obsolete type 4fd", 5, "rrr")},
     {TYPE("virtual sites", 5, "rrr")},
     {TYPE("virtual sites", 2, "ir")},
     [76] = {.since = 117},
@@ -86,8 +86,8 @@ static const TypeFormat formats[TPR_TYPES] = {
     {.since = 79},
 };
 
-enum { PARTICLE_SHELL = 2, PARTICLE_SITE = 4, PARTICLE_TYPES = 5 };
-enum { GROUPINGS = 10, MOTION_GROUPING = 6 };
+enum { PARTICLE_SHELL = 2, PARTICLE_TYPES = 5 };
+enum { GROUPINGS = 10, TEMPERATURE_GROUPING = 0, MOTION_GROUPING = 6 };
 
 typedef struct {
     Cursor *cursor;
@@ -148,7 +148,6 @@ static void read_atoms(Reader *reader, TprMolecule *molecule)
         cursor_skip(cursor, "h", 1);
         const int particle = cursor_index(cursor, PARTICLE_TYPES, "particle type");
         molecule->has_shells |= particle == PARTICLE_SHELL;
-        molecule->has_sites |= particle == PARTICLE_SITE;
         atoms[i].residue = cursor_index(cursor, residue_count, "residue");
         cursor_skip(cursor, "i", 1);
     }
@@ -225,21 +224,24 @@ static void read_blocks(Reader *reader)
     Cursor *cursor = reader->cursor;
     TprTopology *topology = reader->topology;
     const int count = cursor_count(cursor, "iiiii");
-    topology->blocks = NEW(MoleculeBlock, count);
+    topology->blocks = NEW(TprBlock, count);
     int64_t atoms = 0;
     for (int b = 0; b < count; b++) {
         const int type = cursor_index(cursor, topology->molecule_count, "molecule type"), copies = cursor_int(cursor);
         cursor_skip(cursor, "i", 1);
-        for (int state = 0; state < 2; state++)
-            cursor_skip(cursor, "rrr", cursor_int(cursor)); // restraint positions
         if (!cursor_require(cursor, copies >= 0 && atoms <= reader->atom_count, "number of molecules"))
             return;
         TprMolecule *molecule = &topology->molecules[type];
-        if (copies > 0 && molecule->atom_count > 0) {
-            topology->blocks[topology->block_count++] = (MoleculeBlock){type, copies};
+        const int64_t size = (int64_t)copies * molecule->atom_count, restrained = cursor_int(cursor);
+        const bool needed = molecule->lists[TPR_POSRES].count > 0;
+        cursor_require(cursor, restrained == size || (restrained == 0 && !needed), "number of restraint positions");
+        if (size > 0) {
+            topology->blocks[topology->block_count++] =
+                (TprBlock){type, copies, tpr_read_reals(cursor, 3 * restrained)};
             molecule->used = true;
-            atoms += (int64_t)copies * molecule->atom_count;
+            atoms += size;
         }
+        cursor_skip(cursor, "rrr", cursor_int(cursor)); // restraint positions of the B state
     }
     cursor_require(cursor, cursor_int(cursor) == atoms && atoms == reader->atom_count, "atom count");
 }
@@ -255,35 +257,42 @@ static void read_intermolecular(Reader *reader)
     }
 }
 
-static void skip_cmap_grids(Cursor *cursor)
+static void read_cmap_grids(Cursor *cursor, TprTopology *topology)
 {
     const int grids = cursor_count(cursor, "rrrr");
     const int64_t side = cursor_int(cursor);
-    for (int g = 0; g < grids; g++)
-        cursor_skip(cursor, "rrrr", side * side);
+    if (grids == 0 || !cursor_require(cursor, side > 1 && side <= 1024, "size of a CMAP grid"))
+        return;
+    topology->cmap_count = grids;
+    topology->cmap_size = (int)side;
+    topology->cmap = tpr_read_reals(cursor, 4 * side * side * grids);
 }
 
 static void read_groups(Reader *reader)
 {
     Cursor *cursor = reader->cursor;
-    bool one_group = false;
+    TprGrouping *kept[GROUPINGS] = {[TEMPERATURE_GROUPING] = &reader->topology->temperature_groups,
+                                    [MOTION_GROUPING] = &reader->topology->motion_groups};
     for (int way = 0; way < GROUPINGS; way++) {
-        const int groups = cursor_int(cursor);
+        const int groups = cursor_count(cursor, "i");
         cursor_skip(cursor, "i", groups);
-        if (way == MOTION_GROUPING)
-            one_group = groups <= 1;
+        if (kept[way])
+            kept[way]->count = groups > 0 ? groups : 1;
     }
     cursor_skip(cursor, "i", cursor_int(cursor)); // their names
     for (int way = 0; way < GROUPINGS; way++) {
         const int members = cursor_count(cursor, "c");
         cursor_require(cursor, members == 0 || members == reader->atom_count, "group");
-        if (way == MOTION_GROUPING)
-            for (int i = 0; i < members; i++)
-                one_group &= cursor_integer(cursor, 'c') == 0;
-        else
+        if (!kept[way] || members == 0) {
             cursor_skip(cursor, "c", members);
+            continue;
+        }
+        kept[way]->member = NEW(unsigned char, members);
+        for (int i = 0; i < members; i++) {
+            kept[way]->member[i] = (unsigned char)cursor_integer(cursor, 'c');
+            cursor_require(cursor, kept[way]->member[i] < kept[way]->count + (way == MOTION_GROUPING), "group");
+        }
     }
-    reader->topology->one_motion_group = one_group;
 }
 
 void tpr_read_topology(Cursor *cursor, Tpr *tpr)
@@ -306,7 +315,7 @@ void tpr_read_topology(Cursor *cursor, Tpr *tpr)
     read_intermolecular(&reader);
     if (tpr->version < 128)
         cursor_skip(cursor, tpr->version < 113 ? "rrrirr" : "i", cursor_int(cursor)); // data on atom types
-    skip_cmap_grids(cursor);
+    read_cmap_grids(cursor, topology);
     read_groups(&reader);
     if (tpr->version >= 120) {
         const int64_t isolated = cursor_integer(cursor, 'l');

@@ -73,6 +73,45 @@ static bool validate_box(const System *system, Error *error)
     return true;
 }
 
+static bool validate_lennard_jones(const Settings *settings, Error *error)
+{
+    if (!CHECK(error, {"rvdw", settings->lj_cutoff, POSITIVE}, {"rvdw-switch", settings->lj_switch, NOT_NEGATIVE}))
+        return false;
+    if ((float)settings->lj_switch >= (float)settings->lj_cutoff)
+        return error_set(error, STATUS_BAD_INPUT, "rvdw-switch is %g, but must be less than rvdw, which is %g",
+                         settings->lj_switch, settings->lj_cutoff);
+    return settings->lj_mesh == LJ_MESH_NONE ||
+           CHECK(error, {"ewald-rtol-lj", settings->lj_ewald_tolerance, FLT_MIN, 0.5});
+}
+
+static bool validate_thermostat(const Settings *settings, Error *error)
+{
+    for (const Bath *bath = settings->baths; bath < settings->baths + settings->bath_count; bath++)
+        if (!CHECK(error, {"ref-t", bath->temperature, NOT_NEGATIVE}, {"tau-t", bath->time, ANY},
+                   {"the number of degrees of freedom of a group", bath->degrees_of_freedom, NOT_NEGATIVE}))
+            return false;
+    return CHECK(error, {"nsttcouple", settings->thermostat_interval, POSITIVE});
+}
+
+static bool validate_barostat(const Settings *settings, Error *error)
+{
+    for (int d = 0; d < 3; d++) {
+        const double *velocity = settings->box_velocity[d];
+        if (!CHECK(error, {"ref-p", settings->pressure[d], ANY},
+                   {"compressibility", settings->compressibility[d], NOT_NEGATIVE},
+                   {"the box's velocity", fabs(velocity[0]) + fabs(velocity[1]) + fabs(velocity[2]), ANY}))
+            return false;
+    }
+    if (settings->barostat == BAROSTAT_C_RESCALE && settings->thermostat == THERMOSTAT_NONE &&
+        settings->ensemble_temperature == 0)
+        return error_set(error, STATUS_BAD_INPUT,
+                         "the C-rescale barostat needs a temperature, and there is no thermostat");
+    return CHECK(error, {"tau-p", settings->barostat_time, POSITIVE},
+                 {"nstpcouple", settings->barostat_interval, POSITIVE},
+                 {"ensemble-temperature", settings->barostat == BAROSTAT_C_RESCALE ? settings->ensemble_temperature : 0,
+                  NOT_NEGATIVE});
+}
+
 static bool validate_settings(const Settings *settings, Error *error)
 {
     const Range always[] = {
@@ -95,20 +134,17 @@ static bool validate_settings(const Settings *settings, Error *error)
         {"lincs-order", settings->lincs_order, 0, 100},
         {"lincs-iter", settings->lincs_iterations, 0, 100},
     };
-    const Range pme[] = {
-        {"ewald-rtol", settings->ewald_tolerance, FLT_MIN, 0.5},
+    const Range mesh[] = {
         {"the PME grid's fourier-nx", settings->mesh[0], settings->mesh_order, FLT_MAX},
         {"the PME grid's fourier-ny", settings->mesh[1], settings->mesh_order, FLT_MAX},
         {"the PME grid's fourier-nz", settings->mesh[2], settings->mesh_order, FLT_MAX},
     };
-    const Range thermostat[] = {
-        {"nsttcouple", settings->thermostat_interval, POSITIVE},
-        {"ref-t", settings->baths[0].temperature, NOT_NEGATIVE},
-        {"tau-t", settings->baths[0].time, POSITIVE},
-    };
-    return check_all(always, LENGTH(always), error) &&
-           (settings->coulomb != COULOMB_PME || check_all(pme, LENGTH(pme), error)) &&
-           (settings->thermostat == THERMOSTAT_NONE || check_all(thermostat, LENGTH(thermostat), error));
+    return check_all(always, LENGTH(always), error) && validate_lennard_jones(settings, error) &&
+           (settings->coulomb != COULOMB_PME ||
+            CHECK(error, {"ewald-rtol", settings->ewald_tolerance, FLT_MIN, 0.5})) &&
+           (!settings_have_mesh(settings) || check_all(mesh, LENGTH(mesh), error)) &&
+           (settings->thermostat == THERMOSTAT_NONE || validate_thermostat(settings, error)) &&
+           (settings->barostat == BAROSTAT_NONE || validate_barostat(settings, error));
 }
 
 static bool validate_pair_table(const System *system, Error *error)
@@ -117,6 +153,9 @@ static bool validate_pair_table(const System *system, Error *error)
         for (int t = 0; t < system->lj_types; t++) {
             const LennardJones lj = system->lj[s * system->lj_types + t], mirror = system->lj[t * system->lj_types + s];
             if (!CHECK(error, {"a Lennard-Jones c6", lj.c6, ANY}, {"a Lennard-Jones c12", lj.c12, ANY}))
+                return false;
+            if (t == s && system->settings.lj_mesh != LJ_MESH_NONE &&
+                !CHECK(error, {"with LJ-PME, a type's own c6", lj.c6, NOT_NEGATIVE}))
                 return false;
             if (t < s && (lj.c6 != mirror.c6 || lj.c12 != mirror.c12))
                 return error_set(error, STATUS_BAD_INPUT, "the table of Lennard-Jones parameters is not symmetric");
@@ -133,23 +172,80 @@ static bool validate_interaction(const System *system, InteractionType type, con
                 return error_set(error, STATUS_BAD_INPUT, "an interaction names atom %d of a molecule twice",
                                  interaction->atom[a] + 1);
     const double *value = system->parameters[interaction->parameters].value;
-    if (type < INTERACTION_CONSTRAINT)
-        return CHECK(error, {"a bonded parameter", value[0], ANY}, {"a bonded parameter", value[1], ANY});
+    for (int n = 0; n < LENGTH(system->parameters->value); n++)
+        if (!CHECK(error, {"a bonded parameter", value[n], ANY}))
+            return false;
+    if (type == INTERACTION_CMAP)
+        return CHECK(error, {"the number of a CMAP grid", value[0], 0, system->cmap_count - 1});
+    if (type != INTERACTION_CONSTRAINT && type != INTERACTION_SETTLE)
+        return true;
     return CHECK(error, {"a constraint's length", value[0], FLT_MIN, system->settings.cutoff}) &&
            (type != INTERACTION_SETTLE || // which cannot hold three atoms in a line
             CHECK(error, {"a SETTLE's H-H distance", value[1], FLT_MIN, 1.999 * value[0]}));
 }
 
+static bool bad_atom(Error *error, int atom, const char *fault)
+{
+    return error_set(error, STATUS_BAD_INPUT, "atom %d of a molecule %s", atom + 1, fault);
+}
+
+// Sites are built type by type. `built` is set for those of the types so far.
+static bool validate_sites(const MoleculeType *type, const AtomKind *kinds, bool *built, Error *error)
+{
+    for (int t = INTERACTION_CONSTRAINT; t < INTERACTION_TYPES; t++) {
+        const InteractionList *list = &type->interactions[t];
+        const bool is_site = t >= INTERACTION_SITE_1;
+        for (int n = 0; n < list->count; n++)
+            for (int a = is_site; a < interaction_atoms(t); a++) {
+                const int atom = list->item[n].atom[a];
+                if (kinds[atom].mass == 0 && !built[atom])
+                    return bad_atom(error, atom,
+                                    is_site ? "has no mass, and a virtual site depends on it before it is built"
+                                            : "has no mass, but is constrained");
+            }
+        for (int n = 0; is_site && n < list->count; n++) {
+            const int site = list->item[n].atom[0];
+            const bool continues = t == INTERACTION_SITE_N && n > 0 && list->item[n - 1].atom[0] == site;
+            if (kinds[site].mass != 0)
+                return bad_atom(error, site, "is a virtual site, but has a mass");
+            if (built[site] && !continues)
+                return bad_atom(error, site, "is built as a virtual site twice");
+            built[site] = true;
+        }
+    }
+    for (int i = 0; i < type->atoms; i++)
+        if (!built[i] && !CHECK(error, {"an atom's mass", kinds[i].mass, POSITIVE}))
+            return false;
+    return true;
+}
+
 static bool validate_molecule_type(const System *system, const MoleculeType *type, Error *error)
 {
-    for (int i = 0; i < type->atoms; i++) {
-        const AtomKind *kind = &system->kinds[type->first_kind + i];
-        if (!CHECK(error, {"an atom's mass", kind->mass, POSITIVE}, {"an atom's charge", kind->charge, ANY}))
+    const AtomKind *kinds = system->kinds + type->first_kind;
+    for (int i = 0; i < type->atoms; i++)
+        if (!CHECK(error, {"an atom's charge", kinds[i].charge, ANY}))
             return false;
-    }
     for (int t = 0; t < INTERACTION_TYPES; t++)
         for (int n = 0; n < type->interactions[t].count; n++)
             if (!validate_interaction(system, t, &type->interactions[t].item[n], error))
+                return false;
+    bool *built = NEW(bool, type->atoms);
+    const bool ok = validate_sites(type, kinds, built, error);
+    free(built);
+    return ok;
+}
+
+static bool validate_cmap_and_anchors(const System *system, Error *error)
+{
+    const size_t points = (size_t)system->cmap_count * system->cmap_size * system->cmap_size;
+    for (size_t n = 0; n < points; n++)
+        for (int k = 0; k < 4; k++)
+            if (!CHECK(error, {"a value of a CMAP grid", system->cmap[n][k], ANY}))
+                return false;
+    for (int i = 0; system->anchors && i < system->tile_atoms; i++)
+        for (int d = 0; d < 3; d++)
+            if (!CHECK(error, {"a restraint's position", system->anchors[i].fixed[d], -farthest_atom, farthest_atom},
+                       {"a restraint's position", system->anchors[i].fraction[d], -farthest_atom, farthest_atom}))
                 return false;
     return true;
 }
@@ -176,5 +272,5 @@ bool validate_system(const System *system, Error *error)
     for (int t = 0; t < system->molecule_type_count; t++)
         if (!validate_molecule_type(system, &system->molecule_types[t], error))
             return false;
-    return validate_state(system, error);
+    return validate_cmap_and_anchors(system, error) && validate_state(system, error);
 }

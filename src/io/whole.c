@@ -60,19 +60,29 @@ static void join(Forest *forest, int i, int j)
     add_edge(forest, j, i);
 }
 
-// The shortest ties come first. Longer ones count only between parts that no bond or constraint joins.
+// Constraints, sites and bonds come first, so that longer ties count only between parts that these do not join.
+static void join_interactions(Forest *forest, const MoleculeType *type, const AtomKind *kinds, bool with_sites)
+{
+    for (int turn = 0; turn < INTERACTION_TYPES; turn++) {
+        const int t = (INTERACTION_CONSTRAINT + turn) % INTERACTION_TYPES;
+        for (int n = 0; n < type->interactions[t].count; n++)
+            for (int a = 1; a < interaction_atoms(t); a++) {
+                const int i = type->interactions[t].item[n].atom[a - 1], j = type->interactions[t].item[n].atom[a];
+                if (with_sites || (kinds[i].mass > 0 && kinds[j].mass > 0))
+                    join(forest, i, j);
+            }
+    }
+}
+
+// The stored position of a virtual site may be stale, so no atom hangs on one unless it must.
 static void grow_forest(Forest *forest, const System *system, const MoleculeType *type)
 {
     for (int i = 0; i < type->atoms; i++) {
         forest->set[i] = i;
         forest->first[i] = -1;
     }
-    for (int i = 0; i < type->atoms; i++)
-        join(forest, system->kinds[type->first_kind + i].leader, i);
-    for (int t = 0; t < INTERACTION_TYPES; t++)
-        for (int n = 0; n < type->interactions[t].count; n++)
-            for (int a = 1; a < interaction_atoms(t); a++)
-                join(forest, type->interactions[t].item[n].atom[a - 1], type->interactions[t].item[n].atom[a]);
+    join_interactions(forest, type, system->kinds + type->first_kind, false);
+    join_interactions(forest, type, system->kinds + type->first_kind, true);
     for (int i = 0; i < type->atoms; i++)
         for (int n = type->exclusion_start[i]; n < type->exclusion_start[i + 1]; n++)
             join(forest, i, type->excluded[n]);

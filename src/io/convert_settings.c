@@ -1,0 +1,145 @@
+// From the input record to Settings.
+#include "io/convert.h"
+
+#include <math.h>
+#include <string.h>
+
+static bool is_shifted(int modifier)
+{
+    return modifier == TPR_MODIFIER_SHIFT || modifier == TPR_MODIFIER_DEFAULT;
+}
+
+static void convert_coulomb(const TprRecord *record, Settings *settings)
+{
+    settings->coulomb = COULOMB_REACTION_FIELD;
+    if (record->coulombtype == TPR_COULOMB_CUTOFF)
+        settings->coulomb = COULOMB_CUTOFF;
+    if (record->coulombtype == TPR_COULOMB_RF)
+        settings->epsilon_rf = record->epsilon_rf;
+    if (record->coulombtype == TPR_COULOMB_PME) {
+        settings->coulomb = COULOMB_PME;
+        settings->ewald_tolerance = record->ewald_rtol;
+    }
+    settings->cutoff = record->rcoulomb;
+    settings->coulomb_shift = is_shifted(record->coulomb_modifier);
+    settings->epsilon_r = record->epsilon_r;
+}
+
+// The vdwtypes "switch" and "shift" are older spellings of the two switches.
+static LjModifier convert_lj_modifier(const TprRecord *record)
+{
+    if (record->vdwtype == TPR_VDW_SWITCH)
+        return LJ_POTENTIAL_SWITCH;
+    if (record->vdwtype == TPR_VDW_SHIFT || record->vdw_modifier == TPR_MODIFIER_FORCE_SWITCH)
+        return LJ_FORCE_SWITCH;
+    if (record->vdw_modifier == TPR_MODIFIER_POTENTIAL_SWITCH)
+        return LJ_POTENTIAL_SWITCH;
+    return is_shifted(record->vdw_modifier) ? LJ_SHIFTED : LJ_TRUNCATED;
+}
+
+static void convert_lennard_jones(const TprRecord *record, Settings *settings)
+{
+    settings->lj_cutoff = record->rvdw;
+    settings->lj_modifier = convert_lj_modifier(record);
+    if (settings->lj_modifier == LJ_FORCE_SWITCH || settings->lj_modifier == LJ_POTENTIAL_SWITCH)
+        settings->lj_switch = record->rvdw_switch;
+    if (record->vdwtype == TPR_VDW_PME) {
+        settings->lj_mesh = record->lj_pme_comb_rule ? LJ_MESH_LORENTZ_BERTHELOT : LJ_MESH_GEOMETRIC;
+        settings->lj_ewald_tolerance = record->ewald_rtol_lj;
+    }
+    settings->dispersion = (DispersionCorrection){
+        .energy = record->dispcorr != 0,
+        .pressure = record->dispcorr == TPR_ENERGY_PRESSURE || record->dispcorr == TPR_ALL_ENERGY_PRESSURE,
+        .repulsion = record->dispcorr == TPR_ALL_ENERGY_PRESSURE || record->dispcorr == TPR_ALL_ENERGY,
+    };
+}
+
+// An interval of -1 leaves the choice open. We take 10 steps, or fewer if the coupling would otherwise act less than 5
+// times in its time constant, or 20 times if it oscillates.
+static int coupling_interval(int stored, double time, double dt, bool oscillates)
+{
+    return stored != -1 ? stored : (int)fmax(1, fmin(10, time / (dt * (oscillates ? 20 : 5)) + 1e-3));
+}
+
+static void convert_thermostat(const TprRecord *record, Settings *settings)
+{
+    settings->thermostat = record->tcoupl == TPR_V_RESCALE     ? THERMOSTAT_V_RESCALE
+                           : record->tcoupl == TPR_NOSE_HOOVER ? THERMOSTAT_NOSE_HOOVER
+                                                               : THERMOSTAT_BERENDSEN;
+    const bool oscillates = settings->thermostat == THERMOSTAT_NOSE_HOOVER;
+    double shortest = INFINITY;
+    settings->bath_count = record->temperature_groups;
+    for (int b = 0; b < settings->bath_count; b++) {
+        Bath *bath = &settings->baths[b];
+        *bath = (Bath){record->ref_t[b], record->tau_t[b], record->nrdf[b]};
+        // Only v-rescale has a meaning for a time of 0, and Nose-Hoover has none for a target of 0 K.
+        if (bath->degrees_of_freedom == 0 || (bath->time == 0 && settings->thermostat != THERMOSTAT_V_RESCALE) ||
+            (bath->temperature == 0 && oscillates))
+            bath->time = -1;
+        if (bath->time >= 0)
+            shortest = fmin(shortest, bath->time);
+    }
+    settings->thermostat_interval = coupling_interval(record->nsttcouple, shortest, record->dt, oscillates);
+    settings->ensemble_temperature = record->ref_t[0];
+}
+
+static void convert_barostat(const Tpr *tpr, Settings *settings)
+{
+    const TprRecord *record = &tpr->record;
+    settings->barostat = record->pcoupl == TPR_C_RESCALE           ? BAROSTAT_C_RESCALE
+                         : record->pcoupl == TPR_PARRINELLO_RAHMAN ? BAROSTAT_PARRINELLO_RAHMAN
+                                                                   : BAROSTAT_BERENDSEN;
+    const bool oscillates = settings->barostat == BAROSTAT_PARRINELLO_RAHMAN;
+    settings->semi_isotropic = record->pcoupltype == TPR_SEMI_ISOTROPIC;
+    settings->barostat_interval = coupling_interval(record->nstpcouple, record->tau_p, record->dt, oscillates);
+    settings->barostat_time = record->tau_p;
+    for (int d = 0; d < 3; d++) {
+        const int from = d == 2 && settings->semi_isotropic ? 2 : 0;
+        settings->pressure[d] = record->ref_p[from];
+        settings->compressibility[d] = record->compressibility[from];
+    }
+    if (oscillates)
+        memcpy(settings->box_velocity, tpr->box_velocity, sizeof settings->box_velocity);
+}
+
+Settings convert_settings(const Tpr *tpr)
+{
+    const int usual_energy_interval = 100; // where the file leaves the choice open
+    const TprRecord *record = &tpr->record;
+    Settings settings = {
+        .dt = record->dt,
+        .start_time = record->tinit,
+        .first_step = record->init_step,
+        .steps = record->nsteps,
+        .energy_interval = record->nstcalcenergy == -1 ? usual_energy_interval : record->nstcalcenergy,
+        .log_interval = record->nstlog,
+        .continuation = record->continuation,
+        .search_interval = record->nstlist,
+        .list_radius = record->rlist,
+        .buffer_tolerance = record->verlet_buffer_tolerance,
+        .pair_charge_scale = tpr->topology.fudge_qq,
+        .degrees_of_freedom = record->total_nrdf,
+        .seed = record->ld_seed,
+        .lincs_order = record->lincs_order,
+        .lincs_iterations = record->lincs_iter,
+    };
+    convert_coulomb(record, &settings);
+    convert_lennard_jones(record, &settings);
+    if (settings_have_mesh(&settings)) {
+        settings.mesh[0] = record->fourier_nx;
+        settings.mesh[1] = record->fourier_ny;
+        settings.mesh[2] = record->fourier_nz;
+        settings.mesh_order = record->pme_order;
+    }
+    if (record->comm_mode != TPR_COMM_NONE && record->nstcomm != 0) {
+        settings.motion_removal_interval = record->nstcomm;
+        settings.motion_group_count = tpr->topology.motion_groups.count;
+    }
+    if (record->tcoupl)
+        convert_thermostat(record, &settings);
+    if (record->ensemble_temperature_setting == TPR_ENSEMBLE_CONSTANT)
+        settings.ensemble_temperature = record->ensemble_temperature;
+    if (record->pcoupl)
+        convert_barostat(tpr, &settings);
+    return settings;
+}
