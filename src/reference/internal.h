@@ -27,3 +27,6 @@ void reference_add_pairs(Evaluation *evaluation, const MoleculeType *type, int f
 
 // The reciprocal-space part of Ewald's sum.
 void reference_add_waves(Evaluation *evaluation);
+
+// Once all forces are there: moves those on a molecule's virtual sites to the atoms that they are built from.
+void reference_pass_site_forces(Evaluation *evaluation, const MoleculeType *molecule, int first);

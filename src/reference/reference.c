@@ -50,13 +50,25 @@ static double splitting_parameter(const Settings *settings)
     return x / settings->cutoff;
 }
 
+static void for_each_molecule(Evaluation *evaluation, void (*visit)(Evaluation *, const MoleculeType *, int first))
+{
+    const System *system = evaluation->system;
+    for (int first = 0, b = 0; first < evaluation->atoms; b = (b + 1) % system->block_count) {
+        const MoleculeType *type = &system->molecule_types[system->blocks[b].type];
+        for (int copy = 0; copy < system->blocks[b].copies; copy++, first += type->atoms)
+            visit(evaluation, type, first);
+    }
+}
+
 Energies reference_evaluate(const System *system, const double (*x)[3], double (*forces)[3])
 {
     const bool ewald = system->settings.coulomb == COULOMB_PME;
     const int atoms = system_atom_count(system);
+    double(*placed)[3] = memcpy(memory_allocate(atoms, sizeof *x), x, atoms * sizeof *x);
+    reference_place_sites(system, placed);
     Evaluation evaluation = {.system = system,
                              .atoms = atoms,
-                             .x = x,
+                             .x = placed,
                              .kind = NEW(const AtomKind *, atoms),
                              .coulomb_factor = COULOMB_CONSTANT / system->settings.epsilon_r,
                              .beta = ewald ? splitting_parameter(&system->settings) : 0,
@@ -67,17 +79,14 @@ Energies reference_evaluate(const System *system, const double (*x)[3], double (
     free(tile_kinds);
     memset(forces, 0, atoms * sizeof *forces);
 
-    for (int first = 0, b = 0; first < atoms; b = (b + 1) % system->block_count) {
-        const MoleculeType *type = &system->molecule_types[system->blocks[b].type];
-        for (int copy = 0; copy < system->blocks[b].copies; copy++, first += type->atoms) {
-            reference_add_listed(&evaluation, type, first);
-            reference_add_pairs(&evaluation, type, first);
-        }
-    }
+    for_each_molecule(&evaluation, reference_add_listed);
+    for_each_molecule(&evaluation, reference_add_pairs);
     if (ewald)
         reference_add_waves(&evaluation);
+    for_each_molecule(&evaluation, reference_pass_site_forces);
     for (int t = 0; t < TERM_POTENTIAL; t++)
         evaluation.energies.term[TERM_POTENTIAL] += evaluation.energies.term[t];
     free(evaluation.kind);
+    free(placed);
     return evaluation.energies;
 }

@@ -1,36 +1,9 @@
-// The listed terms. Only their energies are written down. Forces come from the complex-step derivative: for a tiny h,
-// E(x + ih) = E(x) + ih E'(x) to full precision (Squire and Trapp, SIAM Review 40, 110, 1998).
-#include <complex.h>
+// The listed terms. Only their energies are written down; reference/numbers.h gives the forces.
 #include <math.h>
 
+#include "core/units.h"
 #include "reference/internal.h"
-
-typedef double complex Number;
-
-typedef struct {
-    Number at[3];
-} Vector;
-
-static Vector between(Vector from, Vector to)
-{
-    return (Vector){{to.at[0] - from.at[0], to.at[1] - from.at[1], to.at[2] - from.at[2]}};
-}
-
-static Number dot(Vector a, Vector b)
-{
-    return a.at[0] * b.at[0] + a.at[1] * b.at[1] + a.at[2] * b.at[2];
-}
-
-static Vector cross(Vector a, Vector b)
-{
-    return (Vector){{a.at[1] * b.at[2] - a.at[2] * b.at[1], a.at[2] * b.at[0] - a.at[0] * b.at[2],
-                     a.at[0] * b.at[1] - a.at[1] * b.at[0]}};
-}
-
-static Number length(Vector a)
-{
-    return csqrt(dot(a, a));
-}
+#include "reference/numbers.h"
 
 // atan2, to first order in the imaginary parts.
 static Number arc(Number y, Number x)
@@ -52,49 +25,116 @@ static Number dihedral(const Vector x[4])
     return arc(length(b) * dot(a, cross(b, c)), dot(cross(a, b), cross(b, c)));
 }
 
+static Number spring(double k, Number stretch)
+{
+    return k / 2 * stretch * stretch;
+}
+
+// The cubic that has value 1 (order 0) or slope 1 (order 1) at a grid point, and otherwise neither value nor slope
+// there or at the two neighbours. `offset` is from the grid point, whose spacing is h.
+static Number hermite_basis(int order, Number offset, double h)
+{
+    const Number t = (creal(offset) < 0 ? -offset : offset) / h;
+    return (1 - t) * (1 - t) * (order ? offset : 1 + 2 * t);
+}
+
+static Number correction_map(const System *system, int grid, Number phi, Number psi)
+{
+    const int size = system->cmap_size;
+    const double h = 2 * PI / size;
+    Number sum = 0;
+    for (int corner = 0; corner < 4; corner++) {
+        const int a = (int)((creal(phi) + PI) / h) + corner % 2, b = (int)((creal(psi) + PI) / h) + corner / 2;
+        for (int n = 0; n < 4; n++)
+            sum += system->cmap[(grid * size + a % size) * size + b % size][n] *
+                   hermite_basis(n % 2, phi + PI - a * h, h) * hermite_basis(n / 2, psi + PI - b * h, h);
+    }
+    return sum;
+}
+
 // `charges` is the Coulomb energy of a 1-4 pair at unit distance.
-static Number energy(Term term, const double *value, double charges, const Vector x[4])
+static Number energy(const System *system, Term term, const double *value, double charges, const Vector x[5])
 {
     const Number r = length(between(x[0], x[1])), r6 = r * r * r * r * r * r;
     switch (term) {
     case TERM_BOND:
-        return value[1] / 2 * (r - value[0]) * (r - value[0]);
+    case TERM_HARMONIC:
+        return spring(value[1], r - value[0]);
+    case TERM_G96_BOND:
+        return spring(value[1] / 2, r * r - value[0]);
     case TERM_ANGLE:
-        return value[1] / 2 * (angle(x) - value[0]) * (angle(x) - value[0]);
+        return spring(value[1], angle(x) - value[0]);
+    case TERM_G96_ANGLE:
+        return spring(value[1], ccos(angle(x)) - value[0]);
+    case TERM_UREY_BRADLEY:
+        return spring(value[1], angle(x) - value[0]) + spring(value[3], length(between(x[0], x[2])) - value[2]);
+    case TERM_PROPER:
+    case TERM_PERIODIC_IMPROPER:
+        return value[1] * (1 + ccos(value[2] * dihedral(x) - value[0]));
+    case TERM_RYCKAERT_BELLEMANS:
+    case TERM_FOURIER: {
+        const Number c = -ccos(dihedral(x));
+        return value[0] + c * (value[1] + c * (value[2] + c * (value[3] + c * (value[4] + c * value[5]))));
+    }
+    case TERM_IMPROPER: {
+        const Number twist = dihedral(x) - value[0];
+        return spring(value[1], twist - 2 * PI * rint(creal(twist) / (2 * PI)));
+    }
+    case TERM_CMAP:
+        return correction_map(system, (int)value[0], dihedral(x), dihedral(x + 1));
     case TERM_LJ_14:
         return value[1] / (r6 * r6) - value[0] / r6;
-    case TERM_COULOMB_14:
+    default:
         return charges / r;
-    default: // either kind of dihedral
-        return value[1] * (1 + ccos(value[2] * dihedral(x) - value[0]));
     }
 }
 
 static void add_term(Evaluation *evaluation, Term term, const Interaction *item, int atoms, int first)
 {
     const System *system = evaluation->system;
-    const double *value = system->parameters[item->parameters].value, h = 1e-30;
+    const double *value = system->parameters[item->parameters].value;
     const double charges = evaluation->coulomb_factor * system->settings.pair_charge_scale *
                            evaluation->kind[first + item->atom[0]]->charge *
                            evaluation->kind[first + item->atom[1]]->charge;
 
     // Each atom is the image nearest to the one before it.
-    double position[4][3] = {{0}};
-    Vector x[4] = {{{0}}};
+    double position[5][3] = {{0}};
+    Vector x[5] = {{{0}}};
     for (int k = 1; k < atoms; k++) {
         reference_separation(evaluation, first + item->atom[k], first + item->atom[k - 1], INFINITY, position[k]);
         for (int d = 0; d < 3; d++)
             x[k].at[d] = position[k][d] += position[k - 1][d];
     }
-    evaluation->energies.term[term] += creal(energy(term, value, charges, x));
+    evaluation->energies.term[term] += creal(energy(system, term, value, charges, x));
     for (int k = 0; k < atoms; k++) {
         double force[3];
         for (int d = 0; d < 3; d++) {
-            x[k].at[d] = position[k][d] + I * h;
-            force[d] = -cimag(energy(term, value, charges, x)) / h;
+            x[k].at[d] = position[k][d] + I * COMPLEX_STEP;
+            force[d] = -cimag(energy(system, term, value, charges, x)) / COMPLEX_STEP;
             x[k].at[d] = position[k][d];
         }
         reference_add_force(evaluation, first + item->atom[k], position[k], force);
+    }
+}
+
+// A strain moves the atom, and all of the anchor but its fixed part. As in GROMACS, only the diagonal of the virial
+// counts: the rest is not symmetric, because an anchor exerts a torque.
+static void add_restraint(Evaluation *evaluation, int atom, const double stiffness[3])
+{
+    const System *system = evaluation->system;
+    const Anchor *anchor = &system->anchors[atom % system->tile_atoms];
+    double offset[3], scaled[3], stretch[3];
+    system_tile_offset(system, atom / system->tile_atoms, offset);
+    box_from_fractions(&system->box, anchor->fraction, scaled);
+    for (int d = 0; d < 3; d++)
+        stretch[d] = evaluation->x[atom][d] - anchor->fixed[d] - scaled[d] - offset[d];
+    box_nearest_image(&system->box, stretch);
+    for (int d = 0; d < 3; d++) {
+        const double force = -stiffness[d] * stretch[d];
+        const double fixed = anchor->fixed[d] + (system->anchors_scale ? 0 : offset[d]);
+        evaluation->energies.term[TERM_POSITION_RESTRAINT] -= force * stretch[d] / 2;
+        evaluation->energies.virial[d][d] -= (fixed + stretch[d]) * force / 2;
+        evaluation->forces[atom][d] += force;
     }
 }
 
@@ -103,7 +143,11 @@ void reference_add_listed(Evaluation *evaluation, const MoleculeType *type, int 
     for (Term term = 0; term <= TERM_COULOMB_14; term++) {
         const InteractionType source = term == TERM_COULOMB_14 ? INTERACTION_PAIR : (InteractionType)term;
         const InteractionList *list = &type->interactions[source];
-        for (int n = 0; n < list->count; n++)
+        for (int n = 0; n < list->count && term != TERM_CONNECTION; n++)
             add_term(evaluation, term, &list->item[n], interaction_atoms(source), first);
     }
+    const InteractionList *restraints = &type->interactions[INTERACTION_POSITION_RESTRAINT];
+    for (int n = 0; n < restraints->count; n++)
+        add_restraint(evaluation, first + restraints->item[n].atom[0],
+                      evaluation->system->parameters[restraints->item[n].parameters].value);
 }

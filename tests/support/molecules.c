@@ -7,13 +7,40 @@
 #include "support/testing.h"
 
 enum { LJ_NONE, LJ_OXYGEN, LJ_CARBON, LJ_HYDROGEN, LJ_CATION, LJ_ARGON, LJ_TYPES };
-enum { BOND, ANGLE, TWOFOLD, THREEFOLD, IMPROPER, PAIR, HYDROGEN_BOND, WATER_SHAPE, PARAMETER_COUNT };
-enum { BACKBONE = 30 };
+// Most types have one entry of parameters, which has the type's number. These are the others.
+enum {
+    TWOFOLD = INTERACTION_TYPES,
+    BACKWARDS,
+    SECOND_MAP,
+    CARBON_BOND,
+    TRIANGLE_BASE,
+    BISECTOR,
+    LONE_PAIR,
+    OTHER_LONE_PAIR,
+    HALF,
+    PARAMETER_COUNT
+};
+enum { BACKBONE = 30, RING = 6, MAPS = 2, MAP_SIZE = 12 };
 
 #define BOND_LENGTH 0.153
 #define HYDROGEN_LENGTH 0.109
 #define TETRAHEDRAL 1.9106332362490186
 #define WATER_LENGTH 0.1
+
+// Map g samples 2 cos(phi + g) + sin(phi - 2 psi).
+static void set_correction_maps(System *system)
+{
+    system->cmap_count = MAPS;
+    system->cmap_size = MAP_SIZE;
+    system->cmap = memory_allocate((size_t)MAPS * MAP_SIZE * MAP_SIZE, sizeof *system->cmap);
+    for (int n = 0; n < MAPS * MAP_SIZE * MAP_SIZE; n++) {
+        const int map = n / MAP_SIZE / MAP_SIZE, a = n / MAP_SIZE % MAP_SIZE, b = n % MAP_SIZE;
+        const double phi = -PI + 2 * PI * a / MAP_SIZE, psi = -PI + 2 * PI * b / MAP_SIZE, mixed = phi - 2 * psi;
+        const double point[4] = {2 * cos(phi + map) + sin(mixed), cos(mixed) - 2 * sin(phi + map), -2 * cos(mixed),
+                                 2 * sin(mixed)};
+        memcpy(system->cmap[n], point, sizeof point);
+    }
+}
 
 void molecules_set_force_field(System *system, PairTable table)
 {
@@ -35,17 +62,44 @@ void molecules_set_force_field(System *system, PairTable table)
 
     // Phases other than 0 and pi make the sign of a dihedral matter.
     const Parameters parameters[PARAMETER_COUNT] = {
-        [BOND] = {{BOND_LENGTH, 1e5}},
-        [ANGLE] = {{TETRAHEDRAL, 300}},
+        [INTERACTION_BOND] = {{BOND_LENGTH, 1e5}},
+        [INTERACTION_G96_BOND] = {{BOND_LENGTH * BOND_LENGTH, 2e6}},
+        [INTERACTION_CONNECTION] = {{1, 1e5}}, // to be ignored
+        [INTERACTION_HARMONIC] = {{0.15, 8e4}},
+        [INTERACTION_ANGLE] = {{TETRAHEDRAL, 300}},
+        [INTERACTION_G96_ANGLE] = {{-0.3, 350}},
+        [INTERACTION_UREY_BRADLEY] = {{1.95, 250, 0.22, 3000}},
+        [INTERACTION_PROPER] = {{0.3, 0.7, 3}},
         [TWOFOLD] = {{2.5, 1.5, 2}},
-        [THREEFOLD] = {{0.3, 0.7, 3}},
-        [IMPROPER] = {{-1.1, 4, 1}},
-        [PAIR] = {{1e-4, 2e-8}},
-        [HYDROGEN_BOND] = {{HYDROGEN_LENGTH}},
-        [WATER_SHAPE] = {{WATER_LENGTH, 2 * WATER_LENGTH * sin(TETRAHEDRAL / 2)}},
+        [BACKWARDS] = {{1, 0.5, -6}},
+        [INTERACTION_RYCKAERT_BELLEMANS] = {{0.9, 1.2, -1.3, -0.3, 2.6, -3.1}},
+        [INTERACTION_FOURIER] = {{0.6, 1.9, 0.2, -2.5}},
+        [INTERACTION_IMPROPER] = {{3, 20}},
+        [INTERACTION_PERIODIC_IMPROPER] = {{-1.1, 4, 1}},
+        [SECOND_MAP] = {{1}},
+        [INTERACTION_PAIR] = {{1e-4, 2e-8}},
+        [INTERACTION_POSITION_RESTRAINT] = {{1000, 400, 700}},
+        [INTERACTION_CONSTRAINT] = {{HYDROGEN_LENGTH}},
+        [CARBON_BOND] = {{BOND_LENGTH}},
+        [TRIANGLE_BASE] = {{hypot(BOND_LENGTH - HYDROGEN_LENGTH * cos(TETRAHEDRAL),
+                                  HYDROGEN_LENGTH * sin(TETRAHEDRAL))}},
+        [INTERACTION_SETTLE] = {{WATER_LENGTH, 2 * WATER_LENGTH * sin(TETRAHEDRAL / 2)}},
+        [INTERACTION_SITE_2] = {{0.3}},
+        [INTERACTION_SITE_2FD] = {{-0.04}},
+        [INTERACTION_SITE_3] = {{0.2, 0.35}},
+        [BISECTOR] = {{0.128, 0.128}},
+        [INTERACTION_SITE_3FD] = {{0.4, -0.05}},
+        [INTERACTION_SITE_3FAD] = {{-0.02, 0.04}},
+        [INTERACTION_SITE_3OUT] = {{-0.1, -0.2, 1.5}},
+        [LONE_PAIR] = {{-0.2, -0.2, 3.5}},
+        [OTHER_LONE_PAIR] = {{-0.2, -0.2, -3.5}},
+        [INTERACTION_SITE_4FDN] = {{0.9, 1.2, 0.05}},
+        [INTERACTION_SITE_N] = {{0.25}},
+        [HALF] = {{0.5}},
     };
     system->parameter_count = PARAMETER_COUNT;
     system->parameters = memcpy(NEW(Parameters, PARAMETER_COUNT), parameters, sizeof parameters);
+    set_correction_maps(system);
 }
 
 // ---- Topology ----
@@ -70,26 +124,66 @@ static void add_atom(Graph *graph, double mass, double charge, int lj_type, int 
         graph->bonds_apart[atom][other] = graph->bonds_apart[other][atom] = graph->bonds_apart[bonded_to][other] + 1;
 }
 
+// Adds a bond between two atoms that are there.
+static void close_ring(Graph *graph, int a, int b)
+{
+    int(*apart)[MAX_MOLECULE_ATOMS] = graph->bonds_apart;
+    for (int i = 0; i < graph->atoms; i++)
+        for (int j = 0; j < graph->atoms; j++)
+            if (apart[i][a] + 1 + apart[b][j] < apart[i][j])
+                apart[i][j] = apart[j][i] = apart[i][a] + 1 + apart[b][j];
+}
+
+static void add_interaction(MoleculeType *type, InteractionType which, Interaction item)
+{
+    InteractionList *list = &type->interactions[which];
+    RESIZE(list->item, list->count + 1);
+    list->item[list->count++] = item;
+}
+
+// Adds a virtual site, which takes its charge from its first constructing atom and has that atom's exclusions. Fills in
+// item.atom[0], and returns it.
+static int add_site(Graph *graph, MoleculeType *type, InteractionType which, double charge, Interaction item)
+{
+    const int site = item.atom[0] = graph->atoms, host = item.atom[1];
+    add_atom(graph, 0, charge, LJ_NONE, host, -1);
+    graph->kind[host].charge -= charge;
+    for (int other = 0; other < site; other++)
+        graph->bonds_apart[site][other] = graph->bonds_apart[other][site] = graph->bonds_apart[host][other];
+    add_interaction(type, which, item);
+    return site;
+}
+
 static int chain_hydrogens(int carbon)
 {
     return carbon == 0 || carbon == BACKBONE - 1 ? 3 : (int[]){2, 1, 2, 0}[carbon % 4];
 }
 
 // The hydrogens follow the whole backbone, in reverse, so that bonded atoms are up to 70 ids apart.
-static void describe_chain(Graph *graph)
+static void describe_chain(Graph *graph, bool all_bonds)
 {
     for (int c = 0; c < BACKBONE; c++)
         add_atom(graph, c % 5 ? 12.011 : 14.007, -0.1 * chain_hydrogens(c), LJ_CARBON, c - 1, -1);
     for (int c = BACKBONE - 1; c >= 0; c--)
         for (int h = 0; h < chain_hydrogens(c); h++)
-            add_atom(graph, 1.008, 0.1, chain_hydrogens(c) == 1 ? LJ_NONE : LJ_HYDROGEN, c, c);
+            add_atom(graph, 1.008, 0.1, chain_hydrogens(c) == 1 ? LJ_NONE : LJ_HYDROGEN, c, all_bonds ? -1 : c);
 }
 
-static void describe(Molecule molecule, Graph *graph)
+static void describe(Molecule molecule, const Recipe *recipe, Graph *graph)
 {
     switch (molecule) {
     case MOLECULE_CHAIN:
-        describe_chain(graph);
+        describe_chain(graph, recipe->all_bonds);
+        break;
+    case MOLECULE_RING:
+        for (int c = 0; c < RING; c++)
+            add_atom(graph, 14.027, c % 2 ? 0.1 : -0.1, LJ_CARBON, c - 1, -1);
+        close_ring(graph, 0, RING - 1);
+        break;
+    case MOLECULE_TRIANGLE: // methanol with a rigid angle
+        add_atom(graph, 15.999, -0.6, LJ_OXYGEN, 0, -1);
+        add_atom(graph, 1.008, 0.4, LJ_NONE, 0, -1);
+        add_atom(graph, 15.035, 0.2, LJ_CARBON, 0, -1);
         break;
     case MOLECULE_METHANE: // its leader is not its first atom
         add_atom(graph, 1.008, 0.06, LJ_HYDROGEN, 0, 1);
@@ -114,13 +208,6 @@ static void describe(Molecule molecule, Graph *graph)
     }
 }
 
-static void add_interaction(MoleculeType *type, InteractionType which, Interaction item)
-{
-    InteractionList *list = &type->interactions[which];
-    RESIZE(list->item, list->count + 1);
-    list->item[list->count++] = item;
-}
-
 // The neighbour of `from` on the way to `to`.
 static int towards(const Graph *graph, int from, int to)
 {
@@ -130,45 +217,103 @@ static int towards(const Graph *graph, int from, int to)
     return next;
 }
 
-static void add_interactions(MoleculeType *type, const Graph *graph)
+// Adds an interaction with its type's own parameters.
+static void add_usual(MoleculeType *type, InteractionType which, int i, int j, int k, int l)
 {
-    for (int i = 0; i < graph->atoms; i++)
-        for (int l = i + 1; l < graph->atoms; l++) {
-            const int apart = graph->bonds_apart[i][l], j = towards(graph, i, l), k = towards(graph, l, i);
-            if (apart == 1 && graph->kind[i].leader == graph->kind[l].leader)
-                add_interaction(type, INTERACTION_CONSTRAINT, (Interaction){HYDROGEN_BOND, {i, l}});
-            else if (apart == 1)
-                add_interaction(type, INTERACTION_BOND, (Interaction){BOND, {i, l}});
-            if (apart == 2)
-                add_interaction(type, INTERACTION_ANGLE, (Interaction){ANGLE, {i, j, l}});
-            if (apart == 3) {
-                add_interaction(type, INTERACTION_PAIR, (Interaction){PAIR, {i, l}});
-                add_interaction(type, INTERACTION_PROPER, (Interaction){THREEFOLD, {i, j, k, l}});
-            }
-            if (apart == 3 && l < BACKBONE)
-                add_interaction(type, INTERACTION_PROPER, (Interaction){TWOFOLD, {i, j, k, l}});
-            if (apart == 1 && l >= BACKBONE && chain_hydrogens(i) == 1)
-                add_interaction(type, INTERACTION_PERIODIC_IMPROPER, (Interaction){IMPROPER, {i - 1, i + 1, i, l}});
-        }
+    add_interaction(type, which, (Interaction){which, {i, j, k, l}});
 }
 
-void molecules_add_type(System *system, Molecule molecule, bool far_exclusions)
+// Of the terms along the path from atom i to atom l.
+static void add_path(MoleculeType *type, const Graph *graph, const Recipe *recipe, int i, int l)
+{
+    static const InteractionType bonds[] = {INTERACTION_BOND, INTERACTION_G96_BOND, INTERACTION_HARMONIC},
+                                 angles[] = {INTERACTION_ANGLE, INTERACTION_G96_ANGLE, INTERACTION_UREY_BRADLEY},
+                                 torsions[] = {INTERACTION_PROPER, INTERACTION_RYCKAERT_BELLEMANS, INTERACTION_FOURIER};
+    const int apart = graph->bonds_apart[i][l], j = towards(graph, i, l), form = recipe->every_term ? (i + l) % 3 : 0;
+    const bool hydrogen = graph->kind[i].mass < 3 || graph->kind[l].mass < 3;
+    if (apart == 1 && (hydrogen || recipe->all_bonds))
+        add_interaction(type, INTERACTION_CONSTRAINT,
+                        (Interaction){hydrogen ? INTERACTION_CONSTRAINT : CARBON_BOND, {i, l}});
+    else if (apart == 1)
+        add_usual(type, bonds[form], i, l, 0, 0);
+    if (apart == 1 && l >= BACKBONE && chain_hydrogens(i) == 1)
+        add_usual(type, INTERACTION_PERIODIC_IMPROPER, i - 1, i + 1, i, l);
+    if (apart == 2)
+        add_usual(type, angles[form], i, j, l, 0);
+    if (apart != 3)
+        return;
+    const int k = towards(graph, j, l);
+    add_usual(type, INTERACTION_PAIR, i, l, 0, 0);
+    add_usual(type, torsions[form], i, j, k, l);
+    if (!hydrogen)
+        add_interaction(type, INTERACTION_PROPER, (Interaction){TWOFOLD, {i, j, k, l}});
+    if (!hydrogen && recipe->every_term && i % 2)
+        add_interaction(type, INTERACTION_PROPER, (Interaction){BACKWARDS, {i, j, k, l}});
+}
+
+static void add_backbone_terms(MoleculeType *type)
+{
+    for (int c = 0; c + 4 < BACKBONE; c += 2) {
+        add_usual(type, INTERACTION_CONNECTION, c, c + 1, 0, 0);
+        add_usual(type, INTERACTION_IMPROPER, c + 3, c + 2, c + 1, c);
+        add_usual(type, INTERACTION_POSITION_RESTRAINT, c, 0, 0, 0);
+        add_interaction(type, INTERACTION_CMAP,
+                        (Interaction){c % 4 ? INTERACTION_CMAP : SECOND_MAP, {c, c + 1, c + 2, c + 3, c + 4}});
+    }
+}
+
+static void add_chain_sites(Graph *graph, MoleculeType *type)
+{
+    int site[INTERACTION_TYPES];
+    for (InteractionType which = INTERACTION_SITE_1; which < INTERACTION_SITE_N; which++) {
+        const int c = 2 + 3 * (int)(which - INTERACTION_SITE_1);
+        const int third = which == INTERACTION_SITE_3FAD ? c + 2 : c - 1;
+        site[which] =
+            add_site(graph, type, which, c % 2 ? 0.15 : -0.15, (Interaction){which, {0, c, c + 1, third, c + 2}});
+        add_usual(type, INTERACTION_PAIR, site[which], c + 3, 0, 0);
+    }
+    const int mean = add_site(graph, type, INTERACTION_SITE_N, 0.15, (Interaction){HALF, {0, 27}});
+    add_usual(type, INTERACTION_SITE_N, mean, 26, 0, 0);
+    add_usual(type, INTERACTION_SITE_N, mean, 28, 0, 0);
+    // A site on a site, which lies between carbons 5 and 6.
+    add_site(graph, type, INTERACTION_SITE_3OUT, -0.1,
+             (Interaction){INTERACTION_SITE_3OUT, {0, site[INTERACTION_SITE_2], 4, 6}});
+}
+
+static void add_interactions(MoleculeType *type, Graph *graph, Molecule molecule, const Recipe *recipe)
+{
+    if (molecule >= MOLECULE_WATER)
+        add_usual(type, INTERACTION_SETTLE, 0, 1, 2, 0);
+    for (int i = 0; i < graph->atoms && molecule < MOLECULE_WATER; i++)
+        for (int l = i + 1; l < graph->atoms; l++)
+            add_path(type, graph, recipe, i, l);
+    if (molecule == MOLECULE_TRIANGLE)
+        add_interaction(type, INTERACTION_CONSTRAINT, (Interaction){TRIANGLE_BASE, {1, 2}});
+    if (molecule == MOLECULE_CHAIN && recipe->every_term)
+        add_backbone_terms(type);
+    if (molecule == MOLECULE_CHAIN && recipe->sites)
+        add_chain_sites(graph, type);
+    if (molecule == MOLECULE_WATER_4)
+        add_site(graph, type, INTERACTION_SITE_3, graph->kind[0].charge, (Interaction){BISECTOR, {0, 0, 1, 2}});
+    for (int pair = LONE_PAIR; pair <= OTHER_LONE_PAIR && molecule == MOLECULE_WATER_5; pair++)
+        add_site(graph, type, INTERACTION_SITE_3OUT, -0.2, (Interaction){pair, {0, 0, 1, 2}});
+}
+
+void molecules_add_type(System *system, Molecule molecule, const Recipe *recipe)
 {
     Graph graph = {0};
-    describe(molecule, &graph);
-    MoleculeType type = {.atoms = graph.atoms,
-                         .first_kind = system->kind_count,
-                         .exclusion_start = NEW(int, graph.atoms + 1),
-                         .excluded = NEW(int, graph.atoms *graph.atoms)};
-    if (molecule == MOLECULE_WATER)
-        add_interaction(&type, INTERACTION_SETTLE, (Interaction){WATER_SHAPE, {0, 1, 2}});
-    else
-        add_interactions(&type, &graph);
+    MoleculeType type = {.first_kind = system->kind_count};
+    describe(molecule, recipe, &graph);
+    add_interactions(&type, &graph, molecule, recipe);
+    type.atoms = graph.atoms;
+    type.exclusion_start = NEW(int, graph.atoms + 1);
+    type.excluded = NEW(int, graph.atoms *graph.atoms);
     for (int i = 0, count = 0; i < graph.atoms; i++) {
         for (int j = 0; j < graph.atoms; j++)
-            if (i != j && (graph.bonds_apart[i][j] <= 3 || (far_exclusions && (i == 0 || j == 0))))
+            if (i != j && (graph.bonds_apart[i][j] <= 3 || (recipe->far_exclusions && (i == 0 || j == 0))))
                 type.excluded[count++] = j;
         type.exclusion_start[i + 1] = count;
+        graph.kind[i].bath = graph.kind[i].motion_group = recipe->two_groups && molecule >= MOLECULE_WATER;
     }
 
     system->kind_count += graph.atoms;
@@ -206,12 +351,12 @@ static void attach(double path[3][3], double distance, double dihedral, double x
 }
 
 // `path` begins with two points that only give a direction, and the first carbon.
-static void draw_chain(double path[BACKBONE + 3][3], uint64_t *random, double (*x)[3])
+static void draw_chain(double path[BACKBONE + 3][3], double stretch, uint64_t *random, double (*x)[3])
 {
     double dihedral[BACKBONE];
     for (int c = 0; c < BACKBONE; c++) {
         dihedral[c] = PI + random_between(random, -0.6, 0.6);
-        attach(&path[c], BOND_LENGTH + random_between(random, -0.005, 0.005), dihedral[c], path[c + 3]);
+        attach(&path[c], BOND_LENGTH + random_between(random, -stretch, stretch), dihedral[c], path[c + 3]);
     }
     memcpy(x, path[2], BACKBONE * sizeof *x);
     for (int c = BACKBONE - 1, atom = BACKBONE; c >= 0; c--)
@@ -224,10 +369,10 @@ static void draw_chain(double path[BACKBONE + 3][3], uint64_t *random, double (*
         }
 }
 
-void molecules_draw(Molecule molecule, uint64_t *random, double (*x)[3])
+void molecules_draw(Molecule molecule, const Recipe *recipe, uint64_t *random, double (*x)[3])
 {
     // path[2] is the origin, and path[1] is where one of its hydrogens goes.
-    const double length = molecule == MOLECULE_WATER ? WATER_LENGTH : HYDROGEN_LENGTH;
+    const double length = molecule >= MOLECULE_WATER ? WATER_LENGTH : HYDROGEN_LENGTH;
     double path[BACKBONE + 3][3] = {{0}}, other[3];
     for (int d = 0; d < 3; d++) {
         path[0][d] = random_between(random, -1, 1);
@@ -239,10 +384,17 @@ void molecules_draw(Molecule molecule, uint64_t *random, double (*x)[3])
 
     memset(x[0], 0, sizeof *x);
     if (molecule == MOLECULE_CHAIN)
-        draw_chain(path, random, x);
-    if (molecule == MOLECULE_HYDROXIDE || molecule == MOLECULE_WATER)
+        draw_chain(path, recipe->all_bonds ? 0 : 0.005, random, x);
+    if (molecule == MOLECULE_RING) { // a chair
+        for (int c = 0; c < RING; c++)
+            attach(&path[c], BOND_LENGTH, c % 2 ? PI / 3 : -PI / 3, path[c + 3]);
+        memcpy(x, path[2], RING * sizeof *x);
+    }
+    if (molecule == MOLECULE_HYDROXIDE || molecule == MOLECULE_TRIANGLE || molecule >= MOLECULE_WATER)
         memcpy(x[1], path[1], sizeof *x);
-    if (molecule == MOLECULE_WATER)
+    if (molecule == MOLECULE_TRIANGLE)
+        attach(path, BOND_LENGTH, 0, x[2]);
+    if (molecule >= MOLECULE_WATER)
         attach(path, length, 0, x[2]);
     if (molecule == MOLECULE_METHANE) {
         memcpy(x, path[1], 2 * sizeof *x);

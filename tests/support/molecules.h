@@ -5,21 +5,25 @@
 
 typedef enum {
     MOLECULE_CHAIN,
+    MOLECULE_RING,
+    MOLECULE_TRIANGLE,
     MOLECULE_METHANE,
     MOLECULE_HYDROXIDE,
     MOLECULE_CATION,
     MOLECULE_ARGON,
-    MOLECULE_WATER,
+    MOLECULE_WATER, // this and the rest are waters
+    MOLECULE_WATER_4,
+    MOLECULE_WATER_5,
     MOLECULE_COUNT
 } Molecule;
 
-enum { MAX_MOLECULE_ATOMS = 80 };
+enum { MAX_MOLECULE_ATOMS = 96 };
 
-// Fills the pair table and the interaction parameters.
+// Fills the pair table, the interaction parameters and the correction maps.
 void molecules_set_force_field(System *system, PairTable table);
 
 // Appends a molecule type and its kinds.
-void molecules_add_type(System *system, Molecule molecule, bool far_exclusions);
+void molecules_add_type(System *system, Molecule molecule, const Recipe *recipe);
 
-// A random conformation, randomly turned, with an atom that is not a hydrogen at the origin.
-void molecules_draw(Molecule molecule, uint64_t *random, double (*x)[3]);
+// A random conformation, randomly turned, with an atom that is not a hydrogen at the origin. Leaves out sites.
+void molecules_draw(Molecule molecule, const Recipe *recipe, uint64_t *random, double (*x)[3]);

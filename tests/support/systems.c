@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/units.h"
+#include "reference/reference.h"
 #include "support/molecules.h"
 #include "support/testing.h"
 
@@ -81,8 +82,16 @@ static double placement_energy(const Builder *builder, int first, int atoms)
 }
 
 // Takes the best of a few places that fit, so that the system does not heat up much once it moves.
-static void place_molecule(Builder *builder, Molecule molecule, int first, int atoms)
+static void place_molecule(Builder *builder, Molecule molecule, MoleculeType *type, int first)
 {
+    const int atoms = type->atoms;
+    const System alone = {.parameters = builder->system->parameters,
+                          .molecule_types = type,
+                          .block_count = 1,
+                          .blocks = &(MoleculeBlock){0, 1},
+                          .box = builder->system->box,
+                          .tiles = {1, 1, 1},
+                          .tile_atoms = atoms};
     double(*x)[3] = &builder->system->x[first];
     double best[MAX_MOLECULE_ATOMS][3], lowest = INFINITY;
     for (int tries = 0, fits = 0; fits < 3; tries++) {
@@ -92,7 +101,8 @@ static void place_molecule(Builder *builder, Molecule molecule, int first, int a
         for (int d = 0; d < 3; d++)
             fraction[d] = random_between(&builder->random, 0, 1);
         box_from_fractions(&builder->system->box, fraction, origin);
-        molecules_draw(molecule, &builder->random, x);
+        molecules_draw(molecule, builder->recipe, &builder->random, x);
+        reference_place_sites(&alone, x);
         for (int i = 0; i < atoms; i++)
             for (int d = 0; d < 3; d++)
                 x[i][d] += origin[d];
@@ -127,9 +137,30 @@ static void scatter_groups(Builder *builder, int first, int atoms)
 static void draw_velocities(Builder *builder, double temperature)
 {
     for (int i = 0; i < builder->system->tile_atoms; i++)
-        for (int d = 0; d < 3; d++)
+        for (int d = 0; d < 3 && kind_of(builder, i)->mass > 0; d++)
             builder->system->v[i][d] =
                 sqrt(BOLTZMANN * temperature / kind_of(builder, i)->mass) * random_gaussian(&builder->random);
+}
+
+// Near the atoms, but in the cell's first image whichever the atom is in.
+static void draw_anchors(Builder *builder)
+{
+    System *system = builder->system;
+    system->anchors = NEW(Anchor, system->tile_atoms);
+    system->anchors_scale = builder->recipe->anchors_scale;
+    for (int i = 0; i < system->tile_atoms; i++) {
+        Anchor *anchor = &system->anchors[i];
+        double fraction[3];
+        box_to_fractions(&system->box, system->x[i], fraction);
+        for (int d = 0; d < 3; d++)
+            fraction[d] -= floor(fraction[d]);
+        if (system->anchors_scale)
+            memcpy(anchor->fraction, fraction, sizeof fraction);
+        else
+            box_from_fractions(&system->box, fraction, anchor->fixed);
+        for (int d = 0; d < 3; d++)
+            anchor->fixed[d] += random_between(&builder->random, -0.05, 0.05);
+    }
 }
 
 // ---- The system ----
@@ -146,13 +177,33 @@ static void count_molecules(const Recipe *recipe, int copies[MOLECULE_COUNT])
     copies[MOLECULE_METHANE] = copies[MOLECULE_HYDROXIDE] = few;
     copies[MOLECULE_CATION] = copies[MOLECULE_ARGON] = few + 1;
     copies[MOLECULE_WATER] = sites - 20 * copies[MOLECULE_CHAIN] - 4 * few - 2;
+    if (recipe->all_bonds) {
+        copies[MOLECULE_RING] = copies[MOLECULE_TRIANGLE] = few;
+        copies[MOLECULE_WATER] -= 7 * few;
+    }
+    if (recipe->sites) {
+        copies[MOLECULE_WATER_4] = copies[MOLECULE_WATER_5] = copies[MOLECULE_WATER] / 2;
+        copies[MOLECULE_WATER] = 0;
+    }
 }
 
-static Settings default_settings(const System *system)
+static void count_degrees_of_freedom(System *system)
 {
-    const int64_t constraints = system_interaction_count(system, INTERACTION_CONSTRAINT) +
-                                3 * system_interaction_count(system, INTERACTION_SETTLE);
-    const double freedom = 3.0 * system->tile_atoms - (double)constraints;
+    for (int b = 0; b < system->block_count; b++) {
+        const MoleculeType *type = &system->molecule_types[system->blocks[b].type];
+        const AtomKind *kinds = &system->kinds[type->first_kind];
+        int freedom =
+            -type->interactions[INTERACTION_CONSTRAINT].count - 3 * type->interactions[INTERACTION_SETTLE].count;
+        for (int i = 0; i < type->atoms; i++)
+            freedom += kinds[i].mass > 0 ? 3 : 0;
+        system->settings.baths[kinds->bath].degrees_of_freedom += freedom * system->blocks[b].copies;
+        system->settings.degrees_of_freedom += freedom * system->blocks[b].copies;
+    }
+}
+
+static Settings default_settings(int groups)
+{
+    const Bath bath = {.temperature = 300, .time = 0.1};
     return (Settings){.dt = 0.002,
                       .energy_interval = 10,
                       .log_interval = 10,
@@ -167,10 +218,9 @@ static Settings default_settings(const System *system)
                       .epsilon_r = 1,
                       .pair_charge_scale = 0.8333,
                       .ewald_tolerance = 1e-5,
-                      .bath_count = 1,
-                      .baths = {{.temperature = 300, .time = 0.1, .degrees_of_freedom = freedom}},
-                      .motion_group_count = 1,
-                      .degrees_of_freedom = freedom,
+                      .bath_count = groups,
+                      .baths = {bath, bath},
+                      .motion_group_count = groups,
                       .ensemble_temperature = 300,
                       .seed = 1,
                       .lincs_order = 4,
@@ -209,11 +259,12 @@ System *synthetic_system(const Recipe *recipe)
     for (Molecule m = 0; m < MOLECULE_COUNT; m++)
         if (copies[m] > 0) {
             const int type = system->molecule_type_count;
-            molecules_add_type(system, m, recipe->far_exclusions);
+            molecules_add_type(system, m, recipe);
             system->blocks[system->block_count++] = (MoleculeBlock){type, copies[m]};
             system->tile_atoms += copies[m] * system->molecule_types[type].atoms;
         }
-    system->settings = default_settings(system);
+    system->settings = default_settings(recipe->two_groups ? 2 : 1);
+    count_degrees_of_freedom(system);
     if (recipe->mesh_order > 0)
         synthetic_set_mesh(system, recipe->mesh_order, recipe->mesh_spacing > 0 ? recipe->mesh_spacing : 0.09);
 
@@ -221,13 +272,15 @@ System *synthetic_system(const Recipe *recipe)
     system->v = memory_allocate(system->tile_atoms, sizeof *system->v);
     int *kinds = system_tile_kinds(system), first = 0;
     Builder builder = {system, recipe, kinds, recipe->seed};
-    const MoleculeType *type = system->molecule_types;
+    MoleculeType *type = system->molecule_types;
     for (Molecule m = 0; m<MOLECULE_COUNT; type += copies[m++]> 0)
         for (int copy = 0; copy < copies[m]; copy++, first += type->atoms) {
-            place_molecule(&builder, m, first, type->atoms);
+            place_molecule(&builder, m, type, first);
             scatter_groups(&builder, first, type->atoms);
         }
     draw_velocities(&builder, 300);
+    if (recipe->every_term)
+        draw_anchors(&builder);
     free(kinds);
     return system;
 }

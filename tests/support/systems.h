@@ -4,7 +4,7 @@
 #include "core/system.h"
 
 typedef enum {
-    // Rigid water, ions, flexible chains with every listed type, stars of constraints with 1 to 4 hydrogens, and atoms
+    // Rigid water, ions, flexible chains with AMBER's terms, stars of constraints with 1 to 4 hydrogens, and atoms
     // without charge or without Lennard-Jones. It has a net charge, and about 55 atoms per nm^3.
     CONTENTS_MIXTURE,
     CONTENTS_WATER,
@@ -24,6 +24,15 @@ typedef struct {
     double vacuum;       // the share of the cell, at the top of c, that stays empty
     // Each chain's first atom excludes all of the chain. The energy jumps when such a pair crosses the cut-off.
     bool far_exclusions;
+
+    // These vary a mixture, in any combination.
+    bool every_term;    // the chains have every listed type, position restraints included
+    bool anchors_scale; // the restraints' anchors follow the cell, but for a small fixed part
+    // The waters have four or five points. The chains have virtual sites of every type, built across constraint groups
+    // and from other sites.
+    bool sites;
+    bool all_bonds;  // constrains the chains' bonds, and adds rings and triangles of constraints
+    bool two_groups; // water has a bath and a motion group of its own, the second
 } Recipe;
 
 #define SYNTHETIC_CUTOFF 0.7
@@ -36,7 +45,8 @@ Box box_dodecahedron(double distance);
 
 // A system of one tile at 300 K, with no thermostat and no motion removal, that is calm enough for steps of 2 fs.
 // Chains are split across the cell, and some groups lie whole cells outside it. Positions obey the constraints, but
-// velocities do not. No pair is within 1e-5 nm of the cut-off, where rounding would decide whether it counts.
+// velocities do not; virtual sites are in place and at rest. No pair is within 1e-5 nm of the cut-off, where rounding
+// would decide whether it counts.
 System *synthetic_system(const Recipe *recipe);
 
 // Sets the mesh from the cell, with sizes that FFTs like.

@@ -15,10 +15,15 @@ static Energies evaluate(const System *system, double (*forces)[3])
     return energies;
 }
 
-static System *small_mixture(int mesh_order)
+static System *small_mixture(int mesh_order, bool every_term)
 {
-    System *system = synthetic_system(&(Recipe){
-        .box = box_triclinic(1.6), .table = TABLE_IRREGULAR, .mesh_order = mesh_order, .far_exclusions = true});
+    System *system = synthetic_system(&(Recipe){.box = box_triclinic(1.6),
+                                                .table = TABLE_IRREGULAR,
+                                                .mesh_order = mesh_order,
+                                                .far_exclusions = true,
+                                                .every_term = every_term,
+                                                .anchors_scale = mesh_order > 0,
+                                                .sites = true});
     system->settings.epsilon_r = 1.5;
     system->settings.epsilon_rf = 40;
     return system;
@@ -31,11 +36,11 @@ static void forces_are_the_gradient(void **state)
 {
     uint64_t random = 1;
     for (int mesh_order = 0; mesh_order <= 4; mesh_order += 4) {
-        System *system = small_mixture(mesh_order);
+        System *system = small_mixture(mesh_order, true);
         double(*forces)[3] = memory_allocate(system->tile_atoms, sizeof *forces);
         const Energies energies = evaluate(system, forces);
         for (Term term = 0; term < TERM_POTENTIAL; term++)
-            assert_true(term_applies(term, system) == (fabs(energies.term[term]) > 0.1));
+            assert_true((term_applies(term, system) && term != TERM_CONNECTION) == (fabs(energies.term[term]) > 0.1));
 
         // Every atom moves at once, so an error in any force shows.
         for (int trial = 0; trial < 3; trial++) {
@@ -75,13 +80,15 @@ static double strained_energy(const System *system, int from, int to, double str
     return energy;
 }
 
+// Position restraints leave out their part of the virial off its diagonal.
 static void virial_is_half_the_slope_by_strain(void **state)
 {
-    for (int mesh_order = 0; mesh_order <= 4; mesh_order += 4) {
-        System *system = small_mixture(mesh_order);
+    for (int n = 0; n < 4; n++) {
+        const bool restrained = n % 2;
+        System *system = small_mixture(n / 2 * 4, restrained);
         const Energies energies = evaluate(system, NULL);
         for (int from = 0; from < 3; from++)
-            for (int to = 0; to <= from; to++) {
+            for (int to = restrained ? from : 0; to <= from; to++) {
                 const double rise = strained_energy(system, from, to, step) - strained_energy(system, from, to, -step);
                 assert_near(energies.virial[from][to], rise / (4 * step), slope_limit);
                 assert_near(energies.virial[to][from], rise / (4 * step), slope_limit);
