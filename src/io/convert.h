@@ -6,5 +6,6 @@
 // `tpr` must have passed support_check. The system takes its positions and velocities, and is not yet validated.
 System *convert_to_system(Tpr *tpr, Error *error);
 
-// The part of it that makes the settings.
+// Its parts. The molecules need the settings.
 Settings convert_settings(const Tpr *tpr);
+bool convert_molecules(const TprTopology *topology, System *system, Error *error);

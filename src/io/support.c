@@ -191,7 +191,13 @@ static void list_topology(Names *lacking, const Tpr *tpr)
     const TprTopology *topology = &tpr->topology;
     add_if(lacking, topology->entries[0].type == TPR_BUCKINGHAM, tpr_type_name(TPR_BUCKINGHAM));
     add_if(lacking, topology->repulsion_power != 12, "a repulsion power other than 12");
-    add_if(lacking, topology->has_intermolecular, "intermolecular interactions");
+    for (int type = 0; type < TPR_TYPES; type++)
+        if (topology->intermolecular[type].count > 0 &&
+            support_interaction_type(type) >= INTERACTION_POSITION_RESTRAINT) {
+            char name[64];
+            snprintf(name, sizeof name, "intermolecular %s", tpr_type_name(type));
+            add_if(lacking, true, name);
+        }
     add_if(lacking, topology->has_isolated_atoms, "an embedded region without non-bonded interactions");
     for (int m = 0; m < topology->molecule_count; m++) {
         const TprMolecule *molecule = &topology->molecules[m];

@@ -162,6 +162,8 @@ void tpr_destroy(Tpr *tpr)
     }
     for (int b = 0; b < tpr->topology.block_count; b++)
         free(tpr->topology.blocks[b].restraint_positions);
+    for (int type = 0; type < TPR_TYPES; type++)
+        free(tpr->topology.intermolecular[type].item);
     free(tpr->topology.cmap);
     free(tpr->topology.temperature_groups.member);
     free(tpr->topology.motion_groups.member);

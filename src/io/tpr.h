@@ -108,8 +108,9 @@ typedef struct {
     int molecule_count;
     TprMolecule *molecules;
     int block_count;
-    TprBlock *blocks; // none is empty
-    bool has_intermolecular, has_isolated_atoms;
+    TprBlock *blocks;                  // none is empty
+    TprList intermolecular[TPR_TYPES]; // their atoms are numbered through the whole system
+    bool has_isolated_atoms;
     int cmap_count, cmap_size;
     double (*cmap)[4]; // with derivatives per degree
     TprGrouping temperature_groups, motion_groups;

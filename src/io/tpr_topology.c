@@ -250,11 +250,8 @@ static void read_intermolecular(Reader *reader)
 {
     if (reader->version < 103 || !cursor_integer(reader->cursor, 'b'))
         return;
-    for (int t = 0; t < reader->type_count; t++) {
-        const int length = cursor_int(reader->cursor);
-        reader->topology->has_intermolecular |= length > 0;
-        cursor_skip(reader->cursor, "i", length);
-    }
+    for (int t = 0; t < reader->type_count; t++)
+        read_list(reader, reader->types[t], reader->atom_count, &reader->topology->intermolecular[reader->types[t]]);
 }
 
 static void read_cmap_grids(Cursor *cursor, TprTopology *topology)
