@@ -42,11 +42,13 @@ static bool backend_fits(const Backend *backend, Target target)
     return target == TARGET_AUTO || backend_device_info(backend, 0).gpu == (target == TARGET_GPU);
 }
 
+// The first back end that has a GPU, or else the CPU's own.
 // A wish for the CPU asks no other back end anything, because even counting GPUs starts their driver.
 static const Backend *best_backend(Wish wish, Error *error)
 {
+    const Backend *cpu = backend_named("cpu");
     if (wish.target == TARGET_CPU)
-        return backend_named("cpu");
+        return cpu;
     char reasons[1024] = "";
     for (int b = 0; backend_at(b); b++) {
         const Backend *backend = backend_at(b);
@@ -54,9 +56,13 @@ static const Backend *best_backend(Wish wish, Error *error)
         const size_t used = strlen(reasons);
         if (backend_device_count(backend, &why) == 0)
             snprintf(reasons + used, sizeof reasons - used, " (%s: %.400s)", backend_name(backend), why.message);
-        else if (backend_fits(backend, wish.target))
+        else if (backend_fits(backend, TARGET_GPU))
             return backend;
+        else if (backend != cpu)
+            snprintf(reasons + used, sizeof reasons - used, " (%s: its device is not a GPU)", backend_name(backend));
     }
+    if (wish.target == TARGET_AUTO)
+        return cpu;
     error_set(error, STATUS_BAD_INPUT, "%s asks for a GPU, but there is none%s", wish.flag, reasons);
     return NULL;
 }
