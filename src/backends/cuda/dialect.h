@@ -57,6 +57,17 @@ DEVICE float team_shuffle_float(Lane, float value, int source)
     return __shfl_sync(ALL_LANES, value, source);
 }
 
+DEVICE float read_only(const float *entry)
+{
+    return __ldg(entry);
+}
+
+DEVICE Float2 read_only(const Float2 *entry)
+{
+    const float2 value = __ldg((const float2 *)entry);
+    return {value.x, value.y};
+}
+
 DEVICE int bit_count(TeamMask mask)
 {
     return __popc(mask);
