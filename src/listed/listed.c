@@ -2,86 +2,32 @@
 
 #include "core/energies.h"
 #include "core/memory.h"
-#include "core/units.h"
 #include "listed/kernels/terms.h"
+#include "listed/tables.h"
 
 struct Listed {
     Device *device;
     const Comm *comm;
-    int64_t expected[LISTED_TYPES];
-    bool any;
+    int64_t expected[LISTED_TYPES]; // items, in the whole system
     Kernel *assign, *forces[2];
     ListedArgs args;
 };
-
-// As listed/kernels/potentials.h wants them.
-static Float4 kernel_parameters(const System *system, InteractionType type, const double *value)
-{
-    if (type == INTERACTION_PROPER || type == INTERACTION_PERIODIC_IMPROPER) {
-        const double phase = value[2] < 0 ? -value[0] : value[0], k = value[1];
-        return (Float4){(float)k, (float)(k * cos(phase)), (float)(k * sin(phase)), (float)fabs(value[2])};
-    }
-    const double coulomb = system->settings.pair_charge_scale * COULOMB_CONSTANT / system->settings.epsilon_r;
-    return (Float4){(float)value[0], (float)value[1], (float)coulomb, 0};
-}
-
-// Files every term under the kind of its first atom and its type, by a counting sort.
-static void make_tables(Listed *listed, const System *system)
-{
-    const int keys = system->kind_count * LISTED_TYPES;
-    int *start = NEW(int, keys + 2);
-    TermPattern *patterns = NULL;
-    Float4 *parameters = NEW(Float4, system->parameter_count);
-    for (int filing = 0; filing < 2; filing++) {
-        for (int n = 0; n < system->molecule_type_count * LISTED_TYPES; n++) {
-            const MoleculeType *molecule = &system->molecule_types[n / LISTED_TYPES];
-            const InteractionType type = (InteractionType)(n % LISTED_TYPES);
-            for (int i = 0; i < molecule->interactions[type].count; i++) {
-                const Interaction *term = &molecule->interactions[type].item[i];
-                const int key = (molecule->first_kind + term->atom[0]) * LISTED_TYPES + (int)type;
-                if (!filing) {
-                    start[key + 2]++;
-                    continue;
-                }
-                TermPattern *pattern = &patterns[start[key + 1]++];
-                pattern->parameters = term->parameters;
-                for (int k = 1; k < interaction_atoms(type); k++)
-                    pattern->offset[k - 1] = term->atom[k] - term->atom[0];
-                parameters[term->parameters] =
-                    kernel_parameters(system, type, system->parameters[term->parameters].value);
-            }
-        }
-        if (!filing) {
-            for (int key = 0; key < keys; key++)
-                start[key + 2] += start[key + 1];
-            patterns = NEW(TermPattern, start[keys + 1]);
-        }
-    }
-    listed->args.pattern_start = DEVICE_TABLE(listed->device, start, keys + 1);
-    listed->args.patterns = DEVICE_TABLE(listed->device, patterns, start[keys]);
-    listed->args.parameters = DEVICE_TABLE(listed->device, parameters, system->parameter_count);
-    free(parameters);
-    free(patterns);
-    free(start);
-}
 
 Listed *listed_create(Device *device, const Comm *comm, const System *system)
 {
     Listed *listed = NEW(Listed, 1);
     *listed = (Listed){.device = device, .comm = comm};
-    for (int type = 0; type < LISTED_TYPES; type++) {
-        listed->expected[type] = system_interaction_count(system, (InteractionType)type);
-        listed->args.atoms_per_term[type] = interaction_atoms((InteractionType)type);
-        listed->any |= listed->expected[type] > 0;
-    }
-    if (!listed->any)
+    listed_tables_create(device, system, &listed->args, listed->expected);
+    int types = 0;
+    for (int n = 0; n < listed->args.present_count; n++)
+        types |= 1 << listed->args.present[n];
+    if (!types)
         return listed;
-    make_tables(listed, system);
     DEVICE_RESERVE(device, listed->args.found, LISTED_TYPES);
-    listed->assign = device_kernel(device, &assign_terms_code, NULL, "Listed terms, groups");
+    listed->assign = device_kernel(device, &assign_items_code, NULL, "Listed terms, groups");
     for (int energies = 0; energies < 2; energies++)
         listed->forces[energies] =
-            device_kernel(device, &listed_forces_code, &(ListedFlavour){energies}, "Listed forces");
+            device_kernel(device, &listed_forces_code, &(ListedFlavour){energies, types}, "Listed forces");
     return listed;
 }
 
@@ -90,7 +36,7 @@ void listed_destroy(Listed *listed)
     free(listed);
 }
 
-// Returns whether the terms that were found had room. If not, makes it.
+// Returns whether the items that were found had room. If not, makes it.
 static bool had_room(Listed *listed)
 {
     ListedArgs *args = &listed->args;
@@ -106,18 +52,22 @@ static bool had_room(Listed *listed)
     }
     DEVICE_RESERVE(listed->device, args->slots, args->start[LISTED_TYPES]);
     DEVICE_RESERVE(listed->device, args->parameter_index, args->start[LISTED_TYPES]);
+    if (listed->expected[INTERACTION_CMAP] > 0)
+        DEVICE_RESERVE(listed->device, args->fifth_slot,
+                       args->start[INTERACTION_CMAP + 1] - args->start[INTERACTION_CMAP]);
     return false;
 }
 
 bool listed_assign(Listed *listed, Stream *stream, const Atoms *atoms, Error *error)
 {
-    if (!listed->any)
-        return true;
     ListedArgs *args = &listed->args;
+    if (args->present_count == 0)
+        return true;
     args->atoms = *atoms;
+    const int team = device_info(listed->device)->team, teams = (atoms_slots(atoms) + team - 1) / team;
     do {
         stream_fill(stream, args->found, 0, sizeof args->count);
-        stream_launch(stream, listed->assign, (int64_t)atoms_slots(atoms) * LISTED_TYPES, args);
+        stream_launch_teams(stream, listed->assign, teams * args->present_count, args);
         stream_read(stream, args->count, args->found, 0, sizeof args->count);
     } while (!had_room(listed));
 
@@ -129,12 +79,12 @@ bool listed_assign(Listed *listed, Stream *stream, const Atoms *atoms, Error *er
         if (total[type] != (double)listed->expected[type])
             return error_set(error, STATUS_FAILED,
                              "the domains hold %.0f of the %lld '%s' terms, so one is longer than the pair-list radius",
-                             total[type], (long long)listed->expected[type], term_name((Term)type));
+                             total[type], (long long)listed->expected[type], term_name((Term)energy_term(type)));
     return true;
 }
 
 void listed_queue_forces(const Listed *listed, Stream *stream, bool energies)
 {
-    if (listed->any)
+    if (listed->args.present_count > 0)
         stream_launch(stream, listed->forces[energies], listed->args.start[LISTED_TYPES], &listed->args);
 }

@@ -1,5 +1,5 @@
-// Bonds, angles, dihedrals and 1-4 pairs. A rank holds the tables of the molecule types, and finds its own terms in
-// them at each search.
+// Bonds, angles, dihedrals, CMAP, 1-4 pairs and position restraints, in one launch. A rank holds the tables of the
+// molecule types, and finds its own terms in them at each search.
 #pragma once
 
 #include "backends/device.h"

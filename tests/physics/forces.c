@@ -91,37 +91,91 @@ static void no_charges(void **state)
             synthetic_system(&(Recipe){.box = box_triclinic(2.2), .contents = CONTENTS_ARGON, .mesh_order = order}));
 }
 
+static void check_gradient(System *system)
+{
+    const Forces middle = runs_evaluate(system, runs_options(), NULL);
+    double(*start)[3] = starting_positions(system);
+
+    // Every coordinate moves downhill by a random amount, so that the errors of forces add up.
+    const double reach = 4e-4;
+    double energy[2], fall = 0;
+    for (int side = 0; side < 2; side++) {
+        uint64_t random = 1;
+        for (int i = 0; i < system->tile_atoms; i++)
+            for (int d = 0; d < 3; d++) {
+                const double move = copysign(random_between(&random, 0, reach), middle.f[i][d]);
+                system->x[i][d] = start[i][d] + (side ? move : -move);
+                fall += move * middle.f[i][d];
+            }
+        const Forces moved = runs_evaluate(system, runs_options(), NULL);
+        energy[side] = moved.energies.term[TERM_POTENTIAL];
+        free(moved.f);
+    }
+    // Systematic rounding is the same on both sides, which leaves the random part. A central difference is off by
+    // (move/length)^2/6, where the steepest term, r^-12, changes over a length of r/14 and a pair moves by 2 reach.
+    const double rounding = limits_of_rounding(system, &middle).term[TERM_LJ];
+    assert_near(energy[0] - energy[1], fall, 2 * rounding + fall * pow(2 * reach / 0.02, 2) / 6);
+    memcpy(system->x, start, system->tile_atoms * sizeof *start);
+    free(start);
+    free(middle.f);
+}
+
 // On a coarse mesh, whose forces are far from Ewald's but must still be the gradient of its own energy.
 static void forces_are_the_gradient_of_the_energy(void **state)
 {
     for (int order = 0; order <= 6; order += order ? 1 : 4) {
         System *system =
             synthetic_system(&(Recipe){.box = box_triclinic(2), .mesh_order = order, .mesh_spacing = 0.15});
-        const Forces middle = runs_evaluate(system, runs_options(), NULL);
-        double(*start)[3] = starting_positions(system);
-
-        // Every coordinate moves downhill by a random amount, so that the errors of forces add up.
-        const double reach = 4e-4;
-        double energy[2], fall = 0;
-        for (int side = 0; side < 2; side++) {
-            uint64_t random = 1;
-            for (int i = 0; i < system->tile_atoms; i++)
-                for (int d = 0; d < 3; d++) {
-                    const double move = copysign(random_between(&random, 0, reach), middle.f[i][d]);
-                    system->x[i][d] = start[i][d] + (side ? move : -move);
-                    fall += move * middle.f[i][d];
-                }
-            const Forces moved = runs_evaluate(system, runs_options(), NULL);
-            energy[side] = moved.energies.term[TERM_POTENTIAL];
-            free(moved.f);
-        }
-        // Systematic rounding is the same on both sides, which leaves the random part. A central difference is off by
-        // (move/length)^2/6, where the steepest term, r^-12, changes over a length of r/14 and a pair moves by 2 reach.
-        const double rounding = limits_of_rounding(system, &middle).term[TERM_LJ];
-        assert_near(energy[0] - energy[1], fall, 2 * rounding + fall * pow(2 * reach / 0.02, 2) / 6);
-        free(start);
-        free(middle.f);
+        check_gradient(system);
         system_destroy(system);
+    }
+}
+
+// ---- Listed terms and virtual sites ----
+
+static void every_listed_term(void **state)
+{
+    for (int scale = 0; scale < 2; scale++)
+        check_against_reference(synthetic_system(
+            &(Recipe){.seed = scale, .box = box_triclinic(2.2), .every_term = true, .anchors_scale = scale}));
+}
+
+static void restraints_in_every_tile(void **state)
+{
+    for (int scale = 0; scale < 2; scale++) {
+        System *system =
+            synthetic_system(&(Recipe){.box = box_triclinic(1.6), .every_term = true, .anchors_scale = scale});
+        const Forces one = runs_reference(system);
+        Error error;
+        assert_true(input_replicate(system, (int[]){2, 2, 2}, &error));
+        const Forces all = runs_reference(system);
+        assert_near(all.energies.term[TERM_POSITION_RESTRAINT], 8 * one.energies.term[TERM_POSITION_RESTRAINT], 1e-9);
+        free(one.f);
+        free(all.f);
+        check_against_reference(system);
+    }
+}
+
+// Leaves a system with no forces but those of one listed type.
+static void keep_only(System *system, InteractionType kept)
+{
+    for (int n = 0; n < system->molecule_type_count * LISTED_TYPES; n++)
+        if (n % LISTED_TYPES != (int)kept)
+            system->molecule_types[n / LISTED_TYPES].interactions[n % LISTED_TYPES].count = 0;
+    for (int k = 0; k < system->kind_count; k++)
+        system->kinds[k].charge = 0;
+    memset(system->lj, 0, (size_t)system->lj_types * system->lj_types * sizeof *system->lj);
+}
+
+// A weak term is not lost among strong ones here, and each type is also a flavour of the kernel.
+static void each_listed_term_alone(void **state)
+{
+    for (InteractionType type = 0; type < (InteractionType)LISTED_TYPES; type++) {
+        System *system = synthetic_system(&(Recipe){.box = box_triclinic(1.6), .every_term = true});
+        assert_true(system_interaction_count(system, type) > 0);
+        keep_only(system, type);
+        check_gradient(system);
+        check_against_reference(system);
     }
 }
 
@@ -165,6 +219,9 @@ int main(int argc, char **argv)
         cmocka_unit_test(slab_in_vacuum),
         cmocka_unit_test(no_charges),
         cmocka_unit_test(forces_are_the_gradient_of_the_energy),
+        cmocka_unit_test(every_listed_term),
+        cmocka_unit_test(restraints_in_every_tile),
+        cmocka_unit_test(each_listed_term_alone),
         cmocka_unit_test(replication_repeats_the_tile),
     };
     const int status = runs_configure(argc, argv);

@@ -1,101 +1,69 @@
-// Finds a rank's listed terms at a search, and computes them in every step.
+// The forces of a rank's listed items, a lane for each.
 #pragma once
 
-#include "core/kernels/atoms.h"
-#include "core/kernels/interactions.h"
-#include "listed/kernels/potentials.h"
-
-// A term in a molecule type's table, filed under its first atom.
-typedef struct __attribute__((aligned(16))) {
-    int parameters;
-    int offset[3]; // the other atoms' ids, less the first's
-} TermPattern;
-
-// All types share one list, in which each has a stretch of whole teams.
-typedef struct {
-    GLOBAL Int4 *slots;
-    GLOBAL int *parameter_index;
-    GLOBAL int *found;         // by type; may exceed the room, and the host then tries again with more
-    GLOBAL int *pattern_start; // by kind and type
-    GLOBAL TermPattern *patterns;
-    GLOBAL Float4 *parameters;
-    Atoms atoms;
-    int start[LISTED_TYPES + 1], count[LISTED_TYPES];
-    int atoms_per_term[LISTED_TYPES];
-} ListedArgs;
-
-// This rank has the term if it has all its atoms, side by side, in zones with no common bit. Along a split axis, an
-// atom that is nearer through the periodic boundary is not beside the first: that image is another rank's.
-DEVICE bool find_term(const Atoms *atoms, TermPattern pattern, int size, int slot[4])
-{
-    int common_bits = zone_of(atoms->zone_end, slot[0]);
-    UNROLL
-    for (int k = 1; k < 4; k++) {
-        if (k >= size)
-            break;
-        slot[k] = atoms_find(atoms, atoms->id[slot[0]] + pattern.offset[k - 1]);
-        if (slot[k] < 0)
-            return false;
-        const Vec3 image = cell_image(*atoms->cell, vec_sub(xyz(atoms->xq[slot[k]]), xyz(atoms->xq[slot[0]])));
-        if (((image.x != 0) | (image.y != 0) << 1 | (image.z != 0) << 2) & atoms->split_axes)
-            return false;
-        common_bits &= zone_of(atoms->zone_end, slot[k]);
-    }
-    return common_bits == 0;
-}
-
-// A lane per slot and type, with the slots running fastest.
-DEVICE void assign_terms(Lane lane, const ListedArgs *args)
-{
-    const int slots = atoms_slots(&args->atoms), type = lane_item(lane) / slots, first = lane_item(lane) % slots;
-    if (type >= LISTED_TYPES || args->atoms.id[first] < 0)
-        return;
-    const GLOBAL int *range = &args->pattern_start[args->atoms.kind[first] * LISTED_TYPES + type];
-    for (int n = range[0]; n < range[1]; n++) {
-        int slot[4] = {first, first, first, first};
-        if (!find_term(&args->atoms, args->patterns[n], args->atoms_per_term[type], slot))
-            continue;
-        const int place = args->start[type] + atomic_add_int(&args->found[type], 1);
-        if (place < args->start[type + 1]) {
-            const Int4 packed = {slot[0], slot[1], slot[2], slot[3]};
-            args->slots[place] = packed;
-            args->parameter_index[place] = args->patterns[n].parameters;
-        }
-    }
-}
-KERNEL(assign_terms, ListedArgs)
+#include "listed/kernels/items.h"
 
 typedef struct {
     int energies; // and the virial
+    int types;    // a bit for each type that the system has; the code for the others drops out
 } ListedFlavour;
 
-DEVICE void compute_term(const ListedArgs *args, int type, int item, ListedTerm *term, Tensor *moment)
+// The bits of the types that share a potential.
+enum {
+    FORM_BOND = 1 << INTERACTION_BOND | 1 << INTERACTION_HARMONIC,
+    FORM_G96_BOND = 1 << INTERACTION_G96_BOND,
+    FORM_G96_ANGLE = 1 << INTERACTION_G96_ANGLE,
+    FORM_UREY_BRADLEY = 1 << INTERACTION_UREY_BRADLEY,
+    FORM_ANGLE = 1 << INTERACTION_ANGLE | FORM_G96_ANGLE | FORM_UREY_BRADLEY,
+    FORM_IMPROPER = 1 << INTERACTION_IMPROPER,
+    FORM_SERIES = 1 << INTERACTION_PROPER | 1 << INTERACTION_RYCKAERT_BELLEMANS | 1 << INTERACTION_FOURIER |
+                  1 << INTERACTION_PERIODIC_IMPROPER,
+    FORM_CMAP = 1 << INTERACTION_CMAP,
+    FORM_PAIR = 1 << INTERACTION_PAIR,
+    FORM_RESTRAINT = 1 << INTERACTION_POSITION_RESTRAINT
+};
+
+// `form` is the type's bit.
+DEVICE void compute_item(const ListedArgs *args, int form, int size, int item, ListedTerm *term, Tensor *moment)
 {
     const Int4 packed = args->slots[item];
-    const int slot[4] = {packed.x, packed.y, packed.z, packed.w}, size = args->atoms_per_term[type];
-    const Float4 parameters = args->parameters[args->parameter_index[item]];
+    const int fifth = form & FORM_CMAP ? args->fifth_slot[item - args->start[INTERACTION_CMAP]] : packed.x;
+    const int slot[TERM_ATOMS] = {packed.x, packed.y, packed.z, packed.w, fifth};
+    const GLOBAL Float4 *entry = &args->parameters[args->parameter_index[item]];
+    const Float4 parameters = entry[0];
     const Cell cell = *args->atoms.cell;
-    Float4 xq[4];
+    Float4 xq[TERM_ATOMS];
     UNROLL
-    for (int k = 0; k < 4; k++)
+    for (int k = 0; k < TERM_ATOMS; k++)
         xq[k] = args->atoms.xq[slot[k]];
     UNROLL
     for (int k = 1; k < 4; k++)
         term->x[k] = cell_difference(cell, xyz(xq[k]), xyz(xq[0]));
 
-    if (type == INTERACTION_BOND)
-        harmonic_bond(term, parameters);
-    else if (type == INTERACTION_ANGLE)
-        harmonic_angle(term, parameters);
-    else if (type == INTERACTION_PAIR)
-        scaled_pair(term, parameters, xq[0].w * xq[1].w);
-    else
-        periodic_dihedral(term, parameters);
+    if (form & FORM_BOND) {
+        harmonic_bond(term, 1, parameters.x, parameters.y);
+    } else if (form & FORM_G96_BOND) {
+        quartic_bond(term, parameters.x, parameters.y);
+    } else if (form & FORM_ANGLE) {
+        harmonic_angle(term, (form & FORM_G96_ANGLE) != 0, parameters.x, parameters.y);
+        if (form & FORM_UREY_BRADLEY)
+            harmonic_bond(term, 2, parameters.z, parameters.w);
+    } else if (form & FORM_PAIR) {
+        scaled_pair(term, parameters.x, parameters.y, parameters.z * xq[0].w * xq[1].w);
+    } else if (form & FORM_CMAP) {
+        term->x[4] = cell_difference(cell, xyz(xq[4]), xyz(xq[0]));
+        correction_map(term, parameters, args->cmap);
+    } else {
+        const Dihedral dihedral = dihedral_of(term, 0);
+        const float slope = form & FORM_IMPROPER ? harmonic_torsion(term, dihedral.turn, parameters)
+                                                 : torsion_series(term, dihedral.turn, parameters, entry + 1);
+        add_dihedral_forces(term, 0, dihedral, slope);
+    }
 
     Vec3 on_first = vec3(0, 0, 0);
     UNROLL
-    for (int k = 1; k < 4; k++)
-        if (k < size) {
+    for (int k = 1; k < TERM_ATOMS; k++)
+        if (k < 4 ? k < size : (form & FORM_CMAP) != 0) {
             atomic_add_vec(&args->atoms.force[slot[k]], term->force[k]);
             on_first = vec_sub(on_first, term->force[k]);
             *moment = tensor_add_outer(*moment, term->x[k], term->force[k]);
@@ -103,17 +71,58 @@ DEVICE void compute_term(const ListedArgs *args, int type, int item, ListedTerm 
     atomic_add_vec(&args->atoms.force[slot[0]], on_first);
 }
 
+DEVICE Vec3 times_each(Vec3 a, Vec3 b)
+{
+    return vec3(a.x * b.x, a.y * b.y, a.z * b.z);
+}
+
+// Returns the energy. A strain moves the atom and all of the anchor but its fixed part, which sets the arm of the
+// moment. Only its diagonal counts: the rest is not symmetric, because an anchor exerts a torque.
+DEVICE float compute_restraint(const ListedArgs *args, int item, Tensor *moment)
+{
+    const int slot = args->slots[item].x, id = args->atoms.id[slot];
+    const int atom = id % args->tile_atoms, tile = id / args->tile_atoms;
+    const int row = tile / args->tiles[0], layer = row / args->tiles[1];
+    const Vec3 place = vec3((float)(tile % args->tiles[0]), (float)(row % args->tiles[1]), (float)layer);
+    const Vec3 fixed = vec_add(xyz(args->anchors[2 * atom]), cell_vector(args->tile_fixed, place));
+    const Vec3 fraction = vec_add(xyz(args->anchors[2 * atom + 1]), times_each(args->tile_fraction, place));
+
+    const Cell cell = *args->atoms.cell;
+    const Vec3 anchor = vec_add(fixed, cell_vector(cell, vec_sub(fraction, args->atoms.centre)));
+    const Vec3 stretch = cell_difference(cell, xyz(args->atoms.xq[slot]), anchor);
+    const Vec3 force = vec_scale(-1, times_each(xyz(args->parameters[args->parameter_index[item]]), stretch));
+    atomic_add_vec(&args->atoms.force[slot], force);
+    const Vec3 diagonal = times_each(vec_add(fixed, stretch), force);
+    moment->xx = diagonal.x;
+    moment->yy = diagonal.y;
+    moment->zz = diagonal.z;
+    return -0.5F * vec_dot(force, stretch);
+}
+
+// As far as the 1-4 pairs, the energy terms are in the order of the types.
+DEVICE int energy_term(int type)
+{
+    return type == INTERACTION_POSITION_RESTRAINT ? TERM_POSITION_RESTRAINT : type;
+}
+
 DEVICE void listed_forces(Lane lane, const ListedArgs *args, ListedFlavour flavour)
 {
     int type = 0;
+    UNROLL
     for (int t = 1; t < LISTED_TYPES; t++)
-        type += lane.team * TEAM >= args->start[t];
+        if (flavour.types >> t & 1 && lane.team * TEAM >= args->start[t])
+            type = t;
+    const int form = flavour.types & 1 << type, item = lane_item(lane);
     ListedTerm term = {0};
     Tensor moment = tensor_zero();
-    if (lane_item(lane) - args->start[type] < args->count[type])
-        compute_term(args, type, lane_item(lane), &term, &moment);
+    if (item - args->start[type] < args->count[type]) {
+        if (form & FORM_RESTRAINT)
+            term.energy = compute_restraint(args, item, &moment);
+        else
+            compute_item(args, form, args->atoms_per_item[type], item, &term, &moment);
+    }
     if (flavour.energies) {
-        team_add_sum(lane, args->atoms.sums, type, term.energy); // the energy terms begin in the order of the types
+        team_add_sum(lane, args->atoms.sums, energy_term(type), term.energy);
         team_add_sum(lane, args->atoms.sums, TERM_COULOMB_14, term.coulomb);
         team_add_tensor(lane, args->atoms.sums, SUM_MOMENT, moment);
     }

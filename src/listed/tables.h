@@ -1,0 +1,8 @@
+// Turns the molecule types' lists into the tables of listed/kernels/items.h.
+#pragma once
+
+#include "core/system.h"
+#include "listed/kernels/items.h"
+
+// Fills the parts of `args` that never change. `items` gets the number of items of each type in the whole system.
+void listed_tables_create(Device *device, const System *system, ListedArgs *args, int64_t items[LISTED_TYPES]);
