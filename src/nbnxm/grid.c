@@ -19,22 +19,19 @@ struct Grid {
     Float4 *shifts; // pinned
 };
 
-Grid *grid_create(Device *device, Stream *stream, const System *system, const PairTables *tables, double list_radius)
+Grid *grid_create(Device *device, Stream *stream)
 {
     Grid *grid = NEW(Grid, 1);
     *grid = (Grid){
         .device = device,
         .stream = stream,
-        .mean_density = system_atom_count(system) / box_volume(&system->box),
-        .cutoff = system->settings.cutoff,
-        .list_radius = list_radius,
         .measure_zones = device_kernel(device, &measure_zones_code, NULL, "Grid"),
         .count_bins = device_kernel(device, &count_bins_code, NULL, "Grid"),
         .scan_bins = device_kernel(device, &scan_bins_code, NULL, "Grid"),
         .scan_columns = device_kernel(device, &scan_columns_code, NULL, "Grid"),
         .order_records = device_kernel(device, &order_records_code, NULL, "Grid"),
         .fill_slots = device_kernel(device, &fill_slots_code, NULL, "Grid"),
-        .args = {.grid.kinds = tables->kinds, .teams_per_zone = 4 * device_info(device)->processors},
+        .args = {.teams_per_zone = 4 * device_info(device)->processors},
     };
     DEVICE_RESERVE(device, grid->args.grid.zones, ZONES);
     DEVICE_RESERVE(device, grid->args.zone_slot_end, ZONES);
@@ -46,6 +43,14 @@ Grid *grid_create(Device *device, Stream *stream, const System *system, const Pa
 void grid_destroy(Grid *grid)
 {
     free(grid);
+}
+
+void grid_configure(Grid *grid, const System *system, const PairTables *tables, double list_radius)
+{
+    grid->mean_density = system_atom_count(system) / box_volume(&system->box);
+    grid->cutoff = system->settings.cutoff;
+    grid->list_radius = list_radius;
+    grid->args.grid.kinds = tables->kinds;
 }
 
 int grid_shift_count(const Grid *grid)

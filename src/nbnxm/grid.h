@@ -6,8 +6,11 @@
 typedef struct Grid Grid;
 
 // Works on `stream`.
-Grid *grid_create(Device *device, Stream *stream, const System *system, const PairTables *tables, double list_radius);
+Grid *grid_create(Device *device, Stream *stream);
 void grid_destroy(Grid *grid);
+
+// Sets what later sorts go by.
+void grid_configure(Grid *grid, const System *system, const PairTables *tables, double list_radius);
 
 // Replaces the atoms by those of the batch, with zero forces, and lists their periodic shifts. The arrays of `atoms`
 // grow as needed. Blocks.

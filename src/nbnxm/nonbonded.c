@@ -3,54 +3,84 @@
 #include <stdio.h>
 
 #include "core/memory.h"
-#include "nbnxm/coulomb_fit.h"
 #include "nbnxm/kernels/pair_forces.h"
+#include "nbnxm/potential.h"
+
+// The pair kernel, without and with energies, and the pruning that goes before it unless it does its own.
+typedef struct {
+    Kernel *pairs[2], *prune;
+} StepKernels;
 
 typedef struct {
     PairList *list;
-    Kernel *kernel[2]; // without and with energies
+    StepKernels rolling, first; // the same code, timed apart: the first step after a search prunes every row
     PairArgs args;
     int age; // steps since the search
 } Part;
 
 struct Nonbonded {
+    Device *device;
     ListPlan plan;
-    double self_energy;
+    Potential potential;
+    PairTables tables;
     Grid *grid;
     int part_count;
     Part parts[2]; // by locality
 };
 
+static Kernel *labelled_kernel(Device *device, const KernelCode *code, const void *flavour, Locality locality,
+                               const char *work)
+{
+    char label[32];
+    snprintf(label, sizeof label, "%s %s", locality == LOCAL_LIST ? "Local" : "Nonlocal", work);
+    return device_kernel(device, code, flavour, label);
+}
+
+static void replace_kernels(Device *device, StepKernels *kernels, PairFlavour flavour, PruneForm form,
+                            Locality locality, bool first)
+{
+    static const char *const work[2][2] = {{"pair forces", "pair energies"},
+                                           {"forces, first prune", "energies, first prune"}};
+    const bool separate = form == PRUNE_SEPARATE;
+    for (flavour.energies = 0; flavour.energies < 2; flavour.energies++) {
+        device_release(device, kernels->pairs[flavour.energies]);
+        kernels->pairs[flavour.energies] =
+            labelled_kernel(device, &pair_forces_code, &flavour, locality, work[first && !separate][flavour.energies]);
+    }
+    device_release(device, kernels->prune);
+    kernels->prune = NULL;
+    if (separate)
+        kernels->prune =
+            labelled_kernel(device, &prune_rows_code, NULL, locality, first ? "first prune" : "rolling prune");
+}
+
+void nonbonded_configure(Nonbonded *nonbonded, const System *system, KernelChoices choices, ListPlan plan)
+{
+    Device *device = nonbonded->device;
+    nonbonded->plan = plan;
+    nonbonded->potential = potential_of(system, choices);
+    const PairFlavour flavour = nonbonded->potential.flavour;
+    pair_tables_release(device, &nonbonded->tables);
+    nonbonded->tables = pair_tables_create(device, system, flavour);
+    grid_configure(nonbonded->grid, system, &nonbonded->tables, plan.outer_radius);
+    for (int locality = 0; locality < nonbonded->part_count; locality++) {
+        Part *part = &nonbonded->parts[locality];
+        part->args = (PairArgs){.tables = nonbonded->tables.potential,
+                                .inner_radius_squared = (float)(plan.inner_radius * plan.inner_radius),
+                                .potential = nonbonded->potential.constants};
+        replace_kernels(device, &part->rolling, flavour, choices.prune, (Locality)locality, false);
+        replace_kernels(device, &part->first, flavour, choices.prune, (Locality)locality, true);
+    }
+}
+
 Nonbonded *nonbonded_create(Device *device, Stream *stream, const System *system, KernelChoices choices, ListPlan plan,
                             bool has_halo)
 {
-    (void)choices;
     Nonbonded *nonbonded = NEW(Nonbonded, 1);
-    *nonbonded = (Nonbonded){.plan = plan, .part_count = 1 + has_halo};
-    const PairTables tables = pair_tables_create(device, system);
-    nonbonded->grid = grid_create(device, stream, system, &tables, plan.outer_radius);
-
-    const double cutoff = system->settings.cutoff;
-    PairFlavour flavour = {.lj_rule = (int)tables.rule};
-    PairArgs args = {
-        .lj_pairs = tables.lj_pairs,
-        .inner_radius_squared = (float)(plan.inner_radius * plan.inner_radius),
-        .potential = {.cutoff_squared = (float)(cutoff * cutoff),
-                      .half_cutoff_squared = (float)(cutoff * cutoff / 2),
-                      .lj_shift = system->settings.lj_modifier == LJ_SHIFTED ? (float)pow(cutoff, -6) : 0},
-    };
-    const double at_zero = coulomb_fit(system, &args.potential, &flavour);
-    nonbonded->self_energy =
-        system_coulomb_constants(system).factor * at_zero * system_totals(system).charge_squared / 2;
-
-    static const char *const labels[2] = {"Local pairs and pruning", "Nonlocal pairs and pruning"};
-    for (int locality = 0; locality < nonbonded->part_count; locality++) {
-        Part *part = &nonbonded->parts[locality];
-        part->list = pair_list_create(device, stream, &tables, (Locality)locality, plan.outer_radius);
-        part->args = args;
-        for (flavour.energies = 0; flavour.energies < 2; flavour.energies++)
-            part->kernel[flavour.energies] = device_kernel(device, &pair_forces_code, &flavour, labels[locality]);
-    }
+    *nonbonded = (Nonbonded){.device = device, .grid = grid_create(device, stream), .part_count = 1 + has_halo};
+    for (int locality = 0; locality < nonbonded->part_count; locality++)
+        nonbonded->parts[locality].list = pair_list_create(device, stream, (Locality)locality);
+    nonbonded_configure(nonbonded, system, choices, plan);
     return nonbonded;
 }
 
@@ -68,7 +98,7 @@ void nonbonded_search(Nonbonded *nonbonded, const AtomBatch *batch, const Box *b
 {
     grid_sort(nonbonded->grid, batch, box, atoms);
     for (Part *part = nonbonded->parts; part < nonbonded->parts + nonbonded->part_count; part++) {
-        pair_list_build(part->list, nonbonded->grid, atoms);
+        pair_list_build(part->list, nonbonded->grid, &nonbonded->tables, atoms, nonbonded->plan.outer_radius);
         part->args.list = pair_list_arrays(part->list);
         part->args.row_count = pair_list_rows(part->list);
         part->args.lj = grid_arrays(nonbonded->grid).lj;
@@ -83,26 +113,41 @@ void nonbonded_forces(Nonbonded *nonbonded, Stream *stream, Locality locality, b
         return;
     Part *part = &nonbonded->parts[locality];
     PairArgs *args = &part->args;
+    const StepKernels *kernels = part->age == 0 ? &part->first : &part->rolling;
     // A fresh list is pruned whole, and after that one share in each step.
     const int shares = part->age == 0 ? 1 : nonbonded->plan.prune_interval;
     const int64_t share = part->age++ % shares;
     args->first_pruned = (int)(args->row_count * share / shares);
     args->pruned_rows = (int)(args->row_count * (share + 1) / shares) - args->first_pruned;
-    stream_launch_teams(stream, part->kernel[energies], args->row_count, args);
+    if (kernels->prune) {
+        stream_launch_teams(stream, kernels->prune, args->pruned_rows, args);
+        args->pruned_rows = 0;
+    }
+    stream_launch_teams(stream, kernels->pairs[energies], args->row_count, args);
 }
 
 void nonbonded_add_constants(const Nonbonded *nonbonded, double sums[SUM_COUNT])
 {
-    sums[TERM_COULOMB] += nonbonded->self_energy;
+    sums[TERM_COULOMB] += nonbonded->potential.coulomb_self_energy;
+    sums[TERM_LJ] += nonbonded->potential.lj_self_energy;
 }
 
 void nonbonded_describe(const System *system, KernelChoices choices, char *text, size_t size)
 {
-    (void)choices;
+    static const char *const methods[] = {[COULOMB_REACTION_FIELD] = "reaction field",
+                                          [COULOMB_PME] = "analytical Ewald",
+                                          [COULOMB_CUTOFF] = "plain cut-off"};
     static const char *const rules[] = {[LJ_GEOMETRIC] = "geometric LJ",
                                         [LJ_LORENTZ_BERTHELOT] = "Lorentz-Berthelot LJ",
                                         [LJ_TABLE] = "LJ by type pair"};
-    snprintf(text, size, "%dx1, %s, %s", CLUSTER,
-             system->settings.coulomb == COULOMB_PME ? "analytical Ewald" : "reaction field",
-             rules[pair_tables_rule(system)]);
+    static const char *const switches[] = {
+        [SWITCH_NONE] = "", [SWITCH_FORCE] = ", force switch", [SWITCH_POTENTIAL] = ", potential switch"};
+    static const char *const meshes[] = {[LJ_MESH_NONE] = "",
+                                         [LJ_MESH_GEOMETRIC] = ", geometric LJ-PME",
+                                         [LJ_MESH_LORENTZ_BERTHELOT] = ", Lorentz-Berthelot LJ-PME"};
+    const PairFlavour flavour = potential_of(system, choices).flavour;
+    snprintf(text, size, "%dx1, %s%s, %s%s%s, %s pruning", CLUSTER,
+             flavour.tabulated ? "tabulated Ewald" : methods[system->settings.coulomb],
+             flavour.twin_cutoff ? ", twin cut-off" : "", rules[flavour.lj_rule], switches[flavour.lj_switch],
+             meshes[system->settings.lj_mesh], choices.prune == PRUNE_SEPARATE ? "separate" : "fused");
 }

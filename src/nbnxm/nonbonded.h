@@ -17,13 +17,17 @@ Nonbonded *nonbonded_create(Device *device, Stream *stream, const System *system
                             bool has_halo);
 void nonbonded_destroy(Nonbonded *nonbonded);
 
+// Changes the cut-offs, the Ewald coefficients, the flavour and the lists' radii to those given. The atoms must be the
+// same, and a search must come before the next forces. Waits for the device.
+void nonbonded_configure(Nonbonded *nonbonded, const System *system, KernelChoices choices, ListPlan plan);
+
 // Sorts the batch into `atoms`, and builds both lists. Blocks.
 void nonbonded_search(Nonbonded *nonbonded, const AtomBatch *batch, const Box *box, Atoms *atoms);
 
 // Queues the forces of one list, and this step's share of its pruning. Call it once for each list in each step.
 void nonbonded_forces(Nonbonded *nonbonded, Stream *stream, Locality locality, bool energies);
 
-// Adds what does not depend on positions, the energy of each charge with itself, to the sums of all ranks.
+// Adds what does not depend on positions, the energy of each atom with itself, to the sums of all ranks.
 void nonbonded_add_constants(const Nonbonded *nonbonded, double sums[SUM_COUNT]);
 
 // Names the pair kernel's flavour.

@@ -11,14 +11,14 @@ struct PairList {
     ListSize size;
 };
 
-PairList *pair_list_create(Device *device, Stream *stream, const PairTables *tables, Locality locality, double radius)
+PairList *pair_list_create(Device *device, Stream *stream, Locality locality)
 {
     PairList *list = NEW(PairList, 1);
     *list = (PairList){
         .device = device,
         .stream = stream,
         .search_pairs = device_kernel(device, &search_pairs_code, &(NoFlavour){0}, "Pair search"),
-        .args = {.exclusions = tables->exclusions, .nonlocal = locality == NONLOCAL_LIST, .radius = (float)radius},
+        .args = {.nonlocal = locality == NONLOCAL_LIST},
     };
     DEVICE_RESERVE(device, list->args.size, 1);
     return list;
@@ -56,13 +56,15 @@ static void make_room(int *room, int needed)
         *room = needed + needed / 32 + 16;
 }
 
-void pair_list_build(PairList *list, const Grid *grid, const Atoms *atoms)
+void pair_list_build(PairList *list, const Grid *grid, const PairTables *tables, const Atoms *atoms, double radius)
 {
     SearchArgs *args = &list->args;
     // Zones 4 to 7 have no later zone without a common bit.
     const int clusters = atoms->zone_end[args->nonlocal ? 3 : 0] / CLUSTER;
     args->grid = grid_arrays(grid);
+    args->exclusions = tables->exclusions;
     args->atoms = *atoms;
+    args->radius = (float)radius;
     args->shift_count = grid_shift_count(grid);
     for (;;) {
         args->row_limit = row_limit(list, clusters);

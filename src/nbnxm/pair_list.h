@@ -9,11 +9,11 @@ typedef enum { LOCAL_LIST, NONLOCAL_LIST } Locality;
 typedef struct PairList PairList;
 
 // Works on `stream`.
-PairList *pair_list_create(Device *device, Stream *stream, const PairTables *tables, Locality locality, double radius);
+PairList *pair_list_create(Device *device, Stream *stream, Locality locality);
 void pair_list_destroy(PairList *list);
 
-// Makes the outer list of freshly sorted atoms; the pair kernel prunes it. The list grows until it fits. Blocks.
-void pair_list_build(PairList *list, const Grid *grid, const Atoms *atoms);
+// Makes the outer list of freshly sorted atoms. The list grows until it fits. Blocks.
+void pair_list_build(PairList *list, const Grid *grid, const PairTables *tables, const Atoms *atoms, double radius);
 
 ListArrays pair_list_arrays(const PairList *list);
 int pair_list_rows(const PairList *list);

@@ -1,6 +1,7 @@
 #include "nbnxm/pair_tables.h"
 
 #include "core/memory.h"
+#include "nbnxm/potential.h"
 
 static LennardJones lj_between(const System *system, int s, int t)
 {
@@ -45,9 +46,10 @@ static bool rule_holds(const System *system, LjRule rule)
 
 LjRule pair_tables_rule(const System *system)
 {
-    if (rule_holds(system, LJ_GEOMETRIC))
+    const LjMesh mesh = system->settings.lj_mesh;
+    if (mesh != LJ_MESH_LORENTZ_BERTHELOT && rule_holds(system, LJ_GEOMETRIC))
         return LJ_GEOMETRIC;
-    return rule_holds(system, LJ_LORENTZ_BERTHELOT) ? LJ_LORENTZ_BERTHELOT : LJ_TABLE;
+    return mesh != LJ_MESH_GEOMETRIC && rule_holds(system, LJ_LORENTZ_BERTHELOT) ? LJ_LORENTZ_BERTHELOT : LJ_TABLE;
 }
 
 static PairKind describe_kind(const System *system, LjRule rule, const AtomKind *atom)
@@ -60,16 +62,41 @@ static PairKind describe_kind(const System *system, LjRule rule, const AtomKind 
     return kind;
 }
 
-PairTables pair_tables_create(Device *device, const System *system)
+static PotentialTables potential_tables(Device *device, const System *system, PairFlavour flavour)
 {
-    PairTables tables = {.rule = pair_tables_rule(system)};
+    PotentialTables tables = {0};
+    if (flavour.lj_rule == LJ_TABLE) {
+        const int types = system->lj_types, pairs = types * types;
+        Float2 *lj = NEW(Float2, pairs);
+        float *lj_mesh = NEW(float, pairs);
+        for (int n = 0; n < pairs; n++) {
+            lj[n] = (Float2){(float)(6 * system->lj[n].c6), (float)(12 * system->lj[n].c12)};
+            lj_mesh[n] = (float)(6 * system_lj_mesh_c6(system, n / types, n % types));
+        }
+        tables.lj = DEVICE_TABLE(device, lj, pairs);
+        if (flavour.lj_mesh)
+            tables.lj_mesh = DEVICE_TABLE(device, lj_mesh, pairs);
+        free(lj_mesh);
+        free(lj);
+    }
+    if (flavour.tabulated) {
+        Float2 coulomb[EWALD_INTERVALS];
+        potential_tabulate(system, coulomb);
+        tables.coulomb = DEVICE_TABLE(device, coulomb, EWALD_INTERVALS);
+    }
+    return tables;
+}
+
+PairTables pair_tables_create(Device *device, const System *system, PairFlavour flavour)
+{
+    PairTables tables = {.potential = potential_tables(device, system, flavour)};
     PairKind *kinds = NEW(PairKind, system->kind_count);
     int *exclusions = NULL, exclusion_count = 0;
     for (int t = 0; t < system->molecule_type_count; t++) {
         const MoleculeType *type = &system->molecule_types[t];
         RESIZE(exclusions, exclusion_count + type->exclusion_start[type->atoms]);
         for (int i = 0; i < type->atoms; i++) {
-            PairKind kind = describe_kind(system, tables.rule, &system->kinds[type->first_kind + i]);
+            PairKind kind = describe_kind(system, (LjRule)flavour.lj_rule, &system->kinds[type->first_kind + i]);
             kind.first_exclusion = exclusion_count;
             for (int n = type->exclusion_start[i]; n < type->exclusion_start[i + 1]; n++) {
                 const int difference = type->excluded[n] - i;
@@ -85,12 +112,14 @@ PairTables pair_tables_create(Device *device, const System *system)
     tables.exclusions = DEVICE_TABLE(device, exclusions, exclusion_count);
     free(exclusions);
     free(kinds);
-
-    const int pairs = system->lj_types * system->lj_types;
-    Float2 *lj_pairs = NEW(Float2, pairs);
-    for (int n = 0; n < pairs; n++)
-        lj_pairs[n] = (Float2){(float)(6 * system->lj[n].c6), (float)(12 * system->lj[n].c12)};
-    tables.lj_pairs = DEVICE_TABLE(device, lj_pairs, pairs);
-    free(lj_pairs);
     return tables;
+}
+
+void pair_tables_release(Device *device, const PairTables *tables)
+{
+    device_release(device, tables->kinds);
+    device_release(device, tables->exclusions);
+    device_release(device, tables->potential.lj);
+    device_release(device, tables->potential.lj_mesh);
+    device_release(device, tables->potential.coulomb);
 }

@@ -3,15 +3,19 @@
 
 #include "backends/device.h"
 #include "core/system.h"
-#include "nbnxm/kernels/tables.h"
+#include "nbnxm/kernels/pair_potential.h"
 
 // The buffers belong to the device.
 typedef struct {
-    LjRule rule; // the cheapest that reproduces the system's pair table
     PairKind *kinds;
     int *exclusions; // differences of ids
-    Float2 *lj_pairs;
+    PotentialTables potential;
 } PairTables;
 
+// The cheapest rule that reproduces the system's pair table, and the coefficients of its LJ mesh if it has one.
 LjRule pair_tables_rule(const System *system);
-PairTables pair_tables_create(Device *device, const System *system);
+
+// Makes the tables that a flavour reads.
+PairTables pair_tables_create(Device *device, const System *system, PairFlavour flavour);
+// Waits for the device. Tables of zeros are allowed.
+void pair_tables_release(Device *device, const PairTables *tables);

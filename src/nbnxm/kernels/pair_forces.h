@@ -1,80 +1,11 @@
 // The pair kernel. A team takes one row. Each lane takes one j-atom at a time and loops over the i-cluster, which it
 // holds in registers, so the inner loop needs nothing from other lanes and a j-force is one atomic addition.
 //
-// Pruning rolls through the list as part of this kernel: the teams whose turn it is first make their inner row anew.
+// Pruning can roll through the list as part of this kernel: the teams whose turn it is first make their inner row anew.
 // That needs no launch and no ordering, and its waits for memory hide behind the other teams' arithmetic.
 #pragma once
 
-#include "nbnxm/kernels/pair_potential.h"
-
-typedef struct {
-    ListArrays list;
-    GLOBAL Float2 *lj, *lj_pairs;
-    Atoms atoms;
-    int row_count;
-    int first_pruned, pruned_rows; // team 0 takes the first of them, so that the longest work starts first
-    float inner_radius_squared;
-    PairPotential potential;
-} PairArgs;
-
-// Reads a row, TEAM entries at a time. An atom's position is asked for one round before it is needed, and its entry
-// two, because each takes hundreds of cycles to come.
-typedef struct {
-    const GLOBAL Entry *entries;
-    int index, end; // the lane's place
-    Entry entry, next_entry;
-    Float4 xq;
-} Reader;
-
-DEVICE Entry reader_entry(const Reader *reader, int index)
-{
-    return index < reader->end ? reader->entries[index] : entry_make(0, NO_SHIFT);
-}
-
-DEVICE Reader reader_start(Lane lane, const PairArgs *args, const GLOBAL Entry *entries, int end)
-{
-    Reader reader;
-    reader.entries = entries;
-    reader.index = lane.index;
-    reader.end = end;
-    reader.entry = reader_entry(&reader, lane.index);
-    reader.next_entry = reader_entry(&reader, lane.index + TEAM);
-    reader.xq = args->atoms.xq[entry_slot(reader.entry)];
-    return reader;
-}
-
-// Returns the current atom, shifted, and moves on.
-DEVICE Float4 reader_take(Reader *reader, const PairArgs *args)
-{
-    const Float4 xq =
-        with_w(vec_add(xyz(reader->xq), xyz(args->atoms.shifts[entry_shift(reader->entry)])), reader->xq.w);
-    reader->index += TEAM;
-    reader->entry = reader->next_entry;
-    reader->xq = args->atoms.xq[entry_slot(reader->entry)];
-    reader->next_entry = reader_entry(reader, reader->index + TEAM);
-    return xq;
-}
-
-DEVICE RowEnds prune_row(Lane lane, const PairArgs *args, Row row)
-{
-    Probe probe;
-    probe_load(&probe, args->atoms.xq, row.cluster);
-    const size_t first = (size_t)row.first_line * ROW_LINE;
-    Reader reader = reader_start(lane, args, args->list.outer + first, row.outer.end);
-    RowEnds kept = {0, 0};
-    while (reader.index - lane.index < row.outer.end) {
-        const int index = reader.index;
-        const Entry entry = reader.entry;
-        const Vec3 x = xyz(reader_take(&reader, args));
-        const bool keep = probe_reaches(&probe, x, args->inner_radius_squared) || index < row.masked;
-        const TeamMask keepers = team_ballot(lane, keep);
-        if (keep)
-            args->list.inner[first + kept.end + team_rank(lane, keepers)] = entry;
-        kept.end += bit_count(keepers);
-        kept.lj_end += bit_count(team_ballot(lane, keep && index < row.outer.lj_end));
-    }
-    return kept;
-}
+#include "nbnxm/kernels/prune.h"
 
 // A lane's sums over its j-atoms.
 typedef struct {
@@ -111,19 +42,22 @@ DEVICE void run_section(Lane lane, const PairArgs *args, PairFlavour flavour, Se
         UNROLL
         for (int i = 0; i < CLUSTER; i++) {
             const Vec3 d = vec_sub(xyz(sums->xq[i]), xyz(j));
-            const float r_squared = vec_dot(d, d);
-            const Float2 lj =
-                section == CHARGE_ONLY ? own_lj : lj_combine(flavour.lj_rule, args->lj_pairs, scratch->lj[i], own_lj);
-            const PairResult pair = pair_interact(&args->potential, flavour, r_squared, sums->xq[i].w * j.w,
-                                                  section != CHARGE_ONLY, lj, !(mask >> i & 1));
+            const Pair pair = pair_at(vec_dot(d, d), !(mask >> i & 1));
+            const PairTerm coulomb = coulomb_term(&args->potential, &args->tables, flavour, pair, sums->xq[i].w * j.w);
+            PairTerm lj = {0, 0};
+            float total = coulomb.force_over_r;
+            if (section != CHARGE_ONLY) {
+                lj = lj_term(&args->potential, &args->tables, flavour, pair, scratch->lj[i], own_lj);
+                total += lj.force_over_r;
+            }
             // Far outside the cut-off the polynomials overflow, so their results are dropped, not multiplied by 0.
-            const bool counts = r_squared < args->potential.cutoff_squared && mask >> (CLUSTER + i) & 1;
-            const float force_over_r = counts ? pair.force_over_r : 0;
+            const bool counts = pair.r_squared < args->potential.cutoff_squared && mask >> (CLUSTER + i) & 1;
+            const float force_over_r = counts ? total : 0;
             sums->force[i] = vec_step(sums->force[i], force_over_r, d);
             force = vec_step(force, -force_over_r, d);
             if (flavour.energies) {
-                sums->coulomb += counts ? pair.coulomb : 0;
-                sums->lj += counts ? pair.lj : 0;
+                sums->coulomb += counts ? coulomb.energy : 0;
+                sums->lj += counts ? lj.energy : 0;
             }
         }
         if (force.x != 0 || force.y != 0 || force.z != 0)
@@ -174,11 +108,8 @@ DEVICE void pair_forces(Lane lane, const PairArgs *args, PairFlavour flavour)
     Row row = args->list.rows[index];
     for (int i = lane.index; i < CLUSTER; i += TEAM)
         ((LOCAL PairScratch *)lane.scratch)->lj[i] = args->lj[row.cluster * CLUSTER + i];
-    if (lane.team < args->pruned_rows) {
-        row.inner = prune_row(lane, args, row);
-        if (lane.index == 0)
-            args->list.rows[index].inner = row.inner;
-    }
+    if (lane.team < args->pruned_rows)
+        row.inner = prune_row(lane, args, index, row);
     team_sync(lane);
     if (row.inner.end == 0)
         return;

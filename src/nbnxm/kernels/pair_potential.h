@@ -4,28 +4,67 @@
 #include "backends/kernel.h"
 #include "nbnxm/kernels/tables.h"
 
-enum { HIGHEST_DEGREE = 18 };
+enum { HIGHEST_DEGREE = 18, EWALD_INTERVALS = 2048 };
+
+typedef enum { SWITCH_NONE, SWITCH_FORCE, SWITCH_POTENTIAL } LjSwitch;
 
 typedef struct {
     int lj_rule;
-    int energies; // and the virial
-    // Of the polynomials of PairPotential. A reaction field's are of degrees 0 and 1.
-    int force_degree, energy_degree;
+    int energies;                          // and the virial
+    int force_degree, energy_degree;       // of Coulomb's smooth part; 0 and 1 without Ewald
+    int tabulated;                         // its force comes from a table instead
+    int twin_cutoff;                       // Lennard-Jones has a cut-off of its own
+    int lj_switch;                         // an LjSwitch
+    int lj_mesh;                           // LJ-PME
+    int lj_force_degree, lj_energy_degree; // of its smooth part
 } PairFlavour;
 
-// A pair of unit charges has the energy 1/r - coulomb_shift + energy(t), or energy(t) alone if it is excluded, where
-// t = r^2 - cutoff^2/2. The polynomial is -erf(beta r)/r with PME, and k r^2 - c with a reaction field. force(t) is its
-// -d/dr divided by r.
+// What a pair gets even if it is excluded, as polynomials in r^2 - middle: the energy, and its -d/dr divided by r.
+// They need no 1/r, and lose no digits as r goes to 0.
 typedef struct {
-    float cutoff_squared, half_cutoff_squared;
-    float coulomb_factor, coulomb_shift;
-    float lj_shift; // cutoff^-6, or 0
+    float middle; // half of the cut-off's square
+    float shift;  // what a pair that is not excluded has less, to reach 0 at the cut-off
     float force[HIGHEST_DEGREE + 1], energy[HIGHEST_DEGREE + 1];
-} PairPotential;
+} SmoothPart;
+
+// A force switch adds d^2 (a + b d) to the force of r^-p/p, at a depth d into the switch.
+typedef struct {
+    float a, b;
+    float shift; // brings the energy to 0 at the cut-off
+} ForceSwitch;
 
 typedef struct {
-    float force_over_r, coulomb, lj;
-} PairResult;
+    float cutoff_squared, coulomb_factor;
+    float lj_shift;     // cutoff^-6, or 0
+    SmoothPart coulomb; // added to 1/r: -erf(beta r)/r with PME, or else k r^2 - c
+    float intervals_per_r_squared;
+    float lj_cutoff_squared, switch_start, per_switch_width;
+    ForceSwitch dispersion_switch, repulsion_switch;
+    SmoothPart lj_mesh; // takes back what the mesh gives, per unit of 6 c6: (1 - g(b r))/(6 r^6)
+} PairPotential;
+
+// Parameter tables. Those that the flavour does not read are NULL.
+typedef struct {
+    GLOBAL Float2 *lj;      // by pair of types: 6 c6 and 12 c12
+    GLOBAL float *lj_mesh;  // by pair of types: the mesh's 6 c6
+    GLOBAL Float2 *coulomb; // by interval of r^2: the smooth part's force at its start, and the rise to its end
+} PotentialTables;
+
+typedef struct {
+    float r_squared, inverse, inverse_squared; // the inverses are 0 if the pair is excluded
+    bool excluded;
+} Pair;
+
+typedef struct {
+    float force_over_r, energy;
+} PairTerm;
+
+DEVICE Pair pair_at(float r_squared, bool excluded)
+{
+    const float inverse = excluded ? 0 : fast_rsqrt(r_squared);
+    const Pair pair = {r_squared, inverse, inverse * inverse, excluded};
+    return pair;
+}
 
 DEVICE float polynomial(const float *coefficient, int degree, float t)
 {
@@ -36,36 +75,105 @@ DEVICE float polynomial(const float *coefficient, int degree, float t)
     return sum;
 }
 
-// `charges` includes the Coulomb factor. `lj` is the pair's, as lj_combine gives it.
-DEVICE PairResult pair_interact(const PairPotential *potential, PairFlavour flavour, float r_squared, float charges,
-                                bool with_lj, Float2 lj, bool excluded)
+DEVICE float interpolate(const GLOBAL Float2 *table, float place)
 {
-    const float inverse = excluded ? 0 : fast_rsqrt(r_squared), inverse_2 = inverse * inverse;
-    const float t = r_squared - potential->half_cutoff_squared;
-    PairResult result = {charges * (inverse_2 * inverse + polynomial(potential->force, flavour.force_degree, t)), 0, 0};
-    if (flavour.energies)
-        result.coulomb = charges * ((excluded ? 0 : inverse - potential->coulomb_shift) +
-                                    polynomial(potential->energy, flavour.energy_degree, t));
-    if (!with_lj)
-        return result;
-
-    // 6 c6/r^6 and 12 c12/r^12 are `attraction` and `repulsion` times x^3 and x^6.
-    const bool by_sigma = flavour.lj_rule == LJ_LORENTZ_BERTHELOT;
-    const float x = by_sigma ? lj.x * lj.x * inverse_2 : inverse_2, x3 = x * x * x;
-    const float attraction = by_sigma ? lj.y : lj.x, repulsion = by_sigma ? 2 * lj.y : lj.y;
-    result.force_over_r += (by_sigma ? lj.y * (2 * x3 - 1) : repulsion * x3 - attraction) * x3 * inverse_2;
-    if (flavour.energies && !excluded) {
-        const float cut =
-            by_sigma ? lj.x * lj.x * lj.x * lj.x * lj.x * lj.x * potential->lj_shift : potential->lj_shift;
-        result.lj = (repulsion * (1.0F / 12) * (x3 + cut) - attraction * (1.0F / 6)) * (x3 - cut);
-    }
-    return result;
+    const int interval = index_within(place, EWALD_INTERVALS);
+    const Float2 entry = table[interval];
+    return entry.x + (place - (float)interval) * entry.y;
 }
 
-DEVICE Float2 lj_combine(int rule, const GLOBAL Float2 *table, Float2 i, Float2 j)
+// `charges` includes the Coulomb factor.
+DEVICE PairTerm coulomb_term(const PairPotential *potential, const PotentialTables *tables, PairFlavour flavour,
+                             Pair pair, float charges)
+{
+    const SmoothPart *smooth = &potential->coulomb;
+    const float t = pair.r_squared - smooth->middle;
+    const float force = flavour.tabulated
+                            ? interpolate(tables->coulomb, pair.r_squared * potential->intervals_per_r_squared)
+                            : polynomial(smooth->force, flavour.force_degree, t);
+    PairTerm term = {charges * (pair.inverse_squared * pair.inverse + force), 0};
+    if (flavour.energies)
+        term.energy = charges * ((pair.excluded ? 0 : pair.inverse - smooth->shift) +
+                                 polynomial(smooth->energy, flavour.energy_degree, t));
+    return term;
+}
+
+// The pair's 6 c6 and 12 c12, from the two atoms' parameters.
+DEVICE Float2 lj_coefficients(int rule, const PotentialTables *tables, Float2 i, Float2 j)
 {
     if (rule == LJ_TABLE)
-        return table[(int)(i.y + j.x)];
-    const Float2 pair = {rule == LJ_GEOMETRIC ? i.x * j.x : i.x + j.x, i.y * j.y};
-    return pair;
+        return tables->lj[(int)(i.y + j.x)];
+    Float2 lj = {i.x * j.x, i.y * j.y};
+    if (rule == LJ_LORENTZ_BERTHELOT) {
+        const float sigma_2 = (i.x + j.x) * (i.x + j.x), sigma_6 = sigma_2 * sigma_2 * sigma_2;
+        lj.x = lj.y * sigma_6;
+        lj.y = 2 * lj.x * sigma_6;
+    }
+    return lj;
+}
+
+DEVICE PairTerm lj_plain(Pair pair, Float2 lj, float shift)
+{
+    const float x = pair.inverse_squared * pair.inverse_squared * pair.inverse_squared;
+    const PairTerm term = {(lj.y * x - lj.x) * x * pair.inverse_squared,
+                           pair.excluded ? 0 : (lj.y * (1.0F / 12) * (x + shift) - lj.x * (1.0F / 6)) * (x - shift)};
+    return term;
+}
+
+// The same in powers of sigma/r, which spares the Lorentz-Berthelot rule its coefficients.
+DEVICE PairTerm lj_plain_by_sigma(Pair pair, float sigma, float epsilon_24, float shift)
+{
+    const float ratio = sigma * sigma * pair.inverse_squared, x = ratio * ratio * ratio;
+    const float cut = sigma * sigma * sigma * sigma * sigma * sigma * shift;
+    const PairTerm term = {epsilon_24 * (2 * x - 1) * x * pair.inverse_squared,
+                           pair.excluded ? 0 : epsilon_24 * (1.0F / 6) * (x + cut - 1) * (x - cut)};
+    return term;
+}
+
+DEVICE PairTerm switch_force(const PairPotential *potential, Pair pair, Float2 lj, float depth, PairTerm term)
+{
+    const ForceSwitch six = potential->dispersion_switch, twelve = potential->repulsion_switch;
+    const float a = lj.y * twelve.a - lj.x * six.a, b = lj.y * twelve.b - lj.x * six.b;
+    term.force_over_r += depth * depth * (a + b * depth) * pair.inverse;
+    if (!pair.excluded)
+        term.energy -=
+            depth * depth * depth * (a * (1.0F / 3) + b * 0.25F * depth) + lj.y * twelve.shift - lj.x * six.shift;
+    return term;
+}
+
+// Multiplies the energy by the quintic that falls from 1 to 0 with no slope or curvature at either end.
+DEVICE PairTerm switch_potential(const PairPotential *potential, Pair pair, float depth, PairTerm term)
+{
+    const float u = depth * potential->per_switch_width, both = u * (1 - u);
+    const float scale = 1 - u * u * u * (10 + u * (6 * u - 15)), fall = 30 * potential->per_switch_width * both * both;
+    const PairTerm switched = {term.force_over_r * scale + term.energy * fall * pair.inverse, term.energy * scale};
+    return switched;
+}
+
+// `i` and `j` are the atoms' parameters under the flavour's LjRule.
+DEVICE PairTerm lj_term(const PairPotential *potential, const PotentialTables *tables, PairFlavour flavour, Pair pair,
+                        Float2 i, Float2 j)
+{
+    const Float2 lj = lj_coefficients(flavour.lj_rule, tables, i, j);
+    PairTerm term = flavour.lj_rule == LJ_LORENTZ_BERTHELOT && flavour.lj_switch != SWITCH_FORCE && !flavour.lj_mesh
+                        ? lj_plain_by_sigma(pair, i.x + j.x, i.y * j.y, potential->lj_shift)
+                        : lj_plain(pair, lj, potential->lj_shift);
+    if (flavour.lj_switch != SWITCH_NONE) {
+        const float depth = fmaxf(pair.r_squared * pair.inverse - potential->switch_start, 0);
+        term = flavour.lj_switch == SWITCH_FORCE ? switch_force(potential, pair, lj, depth, term)
+                                                 : switch_potential(potential, pair, depth, term);
+    }
+    if (flavour.lj_mesh) {
+        // A combination rule is used only if the mesh has the same.
+        const float c6 = flavour.lj_rule == LJ_TABLE ? tables->lj_mesh[(int)(i.y + j.x)] : lj.x;
+        const SmoothPart *smooth = &potential->lj_mesh;
+        const float t = pair.r_squared - smooth->middle;
+        term.force_over_r += c6 * polynomial(smooth->force, flavour.lj_force_degree, t);
+        if (flavour.energies)
+            term.energy +=
+                c6 * (polynomial(smooth->energy, flavour.lj_energy_degree, t) - (pair.excluded ? 0 : smooth->shift));
+    }
+    if (flavour.twin_cutoff && pair.r_squared >= potential->lj_cutoff_squared)
+        term.force_over_r = term.energy = 0;
+    return term;
 }

@@ -35,7 +35,7 @@ DEVICE Vec3 potential_gradient(Lane lane, const MeshArgs *args, int order, Vec3 
 DEVICE void gather_forces(Lane lane, const MeshArgs *args, MeshFlavour flavour)
 {
     const int slot = lane_item(lane) / LANES_PER_ATOM;
-    const Float4 xq = slot < atoms_home_slots(&args->atoms) ? args->atoms.xq[slot] : with_w(vec3(0, 0, 0), 0);
+    const Float4 xq = mesh_atom(args, flavour, slot);
     Vec3 gradient = xq.w != 0 ? potential_gradient(lane, args, flavour.order, xyz(xq)) : vec3(0, 0, 0);
     gradient.x = team_sum_within(lane, gradient.x, LANES_PER_ATOM) * (float)args->size[0];
     gradient.y = team_sum_within(lane, gradient.y, LANES_PER_ATOM) * (float)args->size[1];

@@ -1,8 +1,10 @@
-// Solves Poisson's equation in reciprocal space: the charges' spectrum S(m) becomes the potential's, G(m) S(m), with
+// Solves for the potential in reciprocal space: the charges' spectrum S(m) becomes the potential's, G(m) S(m), with
 //
-//     G = F exp(-pi^2 m^2 / beta^2) / (pi V m^2)     times the splines' factors.
+//     G = strength/V f(m)     times the splines' factors, where h = pi |m|/beta and
+//     f = exp(-h^2)/m^2                                       for Coulomb (Poisson's equation),
+//     f = (1 - 2 h^2) exp(-h^2) + 2 sqrt(pi) h^3 erfc(h)      for dispersion (Essmann et al., 1995).
 //
-// Each m has the energy G |S|^2 / 2. The kernel also clears the grid of charges for the next step.
+// Each m has the energy G |S|^2 / 2. The kernel also clears the grid of charges for its next use.
 #pragma once
 
 #include "pme/kernels/splines.h"
@@ -10,6 +12,26 @@
 DEVICE float frequency(int index, int size)
 {
     return (float)(2 * index < size ? index : index - size);
+}
+
+typedef struct {
+    float value, slope; // f, and df/d(m^2)
+} Influence;
+
+DEVICE Influence influence(const MeshArgs *args, MeshFlavour flavour, float m_squared)
+{
+    const float h_squared = args->pi_over_beta_squared * m_squared, gaussian = fast_exp(-h_squared);
+    Influence f;
+    if (flavour.dispersion) {
+        const float h = sqrtf(h_squared), root_pi = 1.7724539F, excess = root_pi * h * erfcf(h) - gaussian;
+        f.value = gaussian + 2 * h_squared * excess;
+        f.slope = 3 * args->pi_over_beta_squared * excess;
+    } else {
+        const float inverse = m_squared > 0 ? 1 / m_squared : 0;
+        f.value = gaussian * inverse;
+        f.slope = -f.value * (inverse + args->pi_over_beta_squared);
+    }
+    return f;
 }
 
 DEVICE void solve_poisson(Lane lane, const MeshArgs *args, MeshFlavour flavour)
@@ -21,26 +43,27 @@ DEVICE void solve_poisson(Lane lane, const MeshArgs *args, MeshFlavour flavour)
         const int z = point % stored, y = point / stored % args->size[1], x = point / stored / args->size[1];
         const Cell cell = *args->atoms.cell;
         const Vec3 m = cell_reciprocal(cell, vec3(frequency(x, args->size[0]), frequency(y, args->size[1]), (float)z));
-        const float m_squared = vec_dot(m, m), inverse = point > 0 ? 1 / m_squared : 0;
+        const Influence f = influence(args, flavour, vec_dot(m, m));
         const GLOBAL float *factor = args->spline_factors;
-        const float green = args->coulomb_factor_over_pi * cell.inverse.x * cell.inverse.y * cell.inverse.z *
-                            factor[x] * factor[args->size[0] + y] * factor[args->size[0] + args->size[1] + z] *
-                            fast_exp(-args->pi_over_beta_squared * m_squared) * inverse;
-        const Float2 charge = args->spectrum[point], potential = {green * charge.x, green * charge.y};
+        const float per_volume = cell.inverse.x * cell.inverse.y * cell.inverse.z;
+        const float scale = args->strength * per_volume * factor[x] * factor[args->size[0] + y] *
+                            factor[args->size[0] + args->size[1] + z];
+        const Float2 charge = args->spectrum[point];
+        const Float2 potential = {scale * f.value * charge.x, scale * f.value * charge.y};
         args->spectrum[point] = potential;
 
         // A real transform stores one of m and -m, except in the planes that are their own mirror images.
-        energy = (z == 0 || 2 * z == args->size[2] ? 0.5F : 1) * (potential.x * charge.x + potential.y * charge.y);
-        if (point == 0)
-            energy = args->background * cell.inverse.x * cell.inverse.y * cell.inverse.z;
+        const float share = z == 0 || 2 * z == args->size[2] ? 0.5F : 1;
+        const float power = share * scale * (charge.x * charge.x + charge.y * charge.y);
+        energy = power * f.value + (point == 0 ? args->background * per_volume : 0);
         moment.xx = moment.yy = moment.zz = energy;
-        moment = tensor_add_outer(moment, m, vec_scale(-2 * energy * (inverse + args->pi_over_beta_squared), m));
+        moment = tensor_add_outer(moment, m, vec_scale(2 * power * f.slope, m));
 
         for (int n = point; n < lines * args->size[2]; n += lines * stored)
             args->charges[n] = 0;
     }
     if (flavour.energies) {
-        team_add_sum(lane, args->atoms.sums, TERM_COULOMB_MESH, energy);
+        team_add_sum(lane, args->atoms.sums, flavour.dispersion ? TERM_LJ_MESH : TERM_COULOMB_MESH, energy);
         team_add_tensor(lane, args->atoms.sums, SUM_MOMENT, moment);
     }
 }

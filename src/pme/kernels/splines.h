@@ -13,16 +13,29 @@ typedef struct {
     GLOBAL float *charges, *potential; // real grids
     GLOBAL Float2 *spectrum;
     GLOBAL float *spline_factors; // for x, then y, then z: what undoes the splines' damping of each frequency
+    GLOBAL float *lj_weights;     // by kind: what an atom spreads on a dispersion grid
     Atoms atoms;
     int size[3];
-    float coulomb_factor_over_pi, pi_over_beta_squared;
-    float background; // the energy of a net charge in its neutralising background, times the volume
+    float strength, pi_over_beta_squared; // see pme/kernels/solve.h
+    float background;                     // the energy of a net charge in its neutralising background, times the volume
 } MeshArgs;
 
 typedef struct {
     int order;
-    int energies; // and the virial
+    int energies;   // and the virial
+    int dispersion; // the grid is one of LJ-PME's, and its "charges" are lj_weights
 } MeshFlavour;
+
+// An atom's position and its charge on this grid, which is 0 for a slot that holds none.
+DEVICE Float4 mesh_atom(const MeshArgs *args, MeshFlavour flavour, int slot)
+{
+    if (slot >= atoms_home_slots(&args->atoms))
+        return with_w(vec3(0, 0, 0), 0);
+    Float4 xq = args->atoms.xq[slot];
+    if (flavour.dispersion)
+        xq.w = args->atoms.id[slot] >= 0 ? args->lj_weights[args->atoms.kind[slot]] : 0;
+    return xq;
+}
 
 // Along one axis.
 typedef struct {

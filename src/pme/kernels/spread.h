@@ -6,9 +6,7 @@
 DEVICE void spread_charges(Lane lane, const MeshArgs *args, MeshFlavour flavour)
 {
     const int slot = lane_item(lane) / LANES_PER_ATOM, order = flavour.order;
-    if (slot >= atoms_home_slots(&args->atoms))
-        return;
-    const Float4 xq = args->atoms.xq[slot];
+    const Float4 xq = mesh_atom(args, flavour, slot);
     if (xq.w == 0)
         return;
     Spline spline[3];

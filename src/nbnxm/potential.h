@@ -1,0 +1,17 @@
+// A system's pair potential, in the form that nbnxm/kernels/pair_potential.h evaluates.
+#pragma once
+
+#include "core/choices.h"
+#include "core/system.h"
+#include "nbnxm/kernels/pair_potential.h"
+
+typedef struct {
+    PairFlavour flavour; // without energies
+    PairPotential constants;
+    double coulomb_self_energy, lj_self_energy; // of all atoms, each with itself
+} Potential;
+
+Potential potential_of(const System *system, KernelChoices choices);
+
+// The table of a tabulated flavour.
+void potential_tabulate(const System *system, Float2 table[EWALD_INTERVALS]);
