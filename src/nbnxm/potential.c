@@ -106,9 +106,9 @@ static void set_coulomb(Potential *potential, const System *system, EwaldForm fo
     potential->coulomb_self_energy = constants.factor * at_zero * system_totals(system).charge_squared / 2;
 }
 
-// Brings the force of r^-power/power and its slope to 0 at the cut-off.
-static ForceSwitch force_switch(int power, double cutoff, double width)
+ForceSwitch potential_force_switch(const Settings *settings, int power)
 {
+    const double cutoff = settings->lj_cutoff, width = cutoff - settings->lj_switch;
     const double force = pow(cutoff, -power - 1), slope = -(power + 1) * force / cutoff;
     const double a = (slope * width - 3 * force) / pow(width, 2), b = (2 * force - slope * width) / pow(width, 3);
     const double shift = pow(cutoff, -power) / power - pow(width, 3) * (a / 3 + b / 4 * width);
@@ -125,8 +125,8 @@ static void set_lj_modifier(Potential *potential, const Settings *settings)
         constants->lj_shift = (float)pow(cutoff, -6);
     } else if (settings->lj_modifier == LJ_FORCE_SWITCH) {
         potential->flavour.lj_switch = SWITCH_FORCE;
-        constants->dispersion_switch = force_switch(6, cutoff, width);
-        constants->repulsion_switch = force_switch(12, cutoff, width);
+        constants->dispersion_switch = potential_force_switch(settings, 6);
+        constants->repulsion_switch = potential_force_switch(settings, 12);
     } else if (settings->lj_modifier == LJ_POTENTIAL_SWITCH) {
         potential->flavour.lj_switch = SWITCH_POTENTIAL;
         constants->per_switch_width = (float)(1 / width);

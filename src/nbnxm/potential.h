@@ -13,5 +13,8 @@ typedef struct {
 
 Potential potential_of(const System *system, KernelChoices choices);
 
+// What brings the force of r^-power/power, and its slope, to 0 at the Lennard-Jones cut-off.
+ForceSwitch potential_force_switch(const Settings *settings, int power);
+
 // The table of a tabulated flavour.
 void potential_tabulate(const System *system, Float2 table[EWALD_INTERVALS]);

@@ -12,23 +12,30 @@
 
 #include "core/memory.h"
 #include "core/units.h"
+#include "nbnxm/potential.h"
 
 enum { ORDERS = 4 }; // the potential and its first three derivatives
-enum { CLUSTER_ATOMS = 8 };
 
 // How an atom moves: with a centre of mass, and around it on an arm. Speeds are variances along one axis, in (nm/ps)^2.
 typedef struct {
     double centre_speed, turning_speed, arm;
 } Motion;
 
+// A distance at which an interaction ends.
+typedef struct {
+    double cutoff;
+    // [a * motion_count + b][n]: the mean over all pairs of atoms of |d^n V/dr^n| there, counting only the pairs whose
+    // atoms have motions a and b.
+    double (*derivatives)[ORDERS];
+} Edge;
+
 struct VerletBuffer {
     double cutoff, dt;
     double mean_density, local_density;
     int motion_count;
     Motion *motions;
-    // [a * motion_count + b][n]: the mean over all pairs of atoms of |d^n V/dr^n| at the cut-off, counting only the
-    // pairs whose atoms have motions a and b.
-    double (*derivatives)[ORDERS];
+    int edge_count;
+    Edge edges[2]; // the second is that of Lennard-Jones, if it has its own
 };
 
 // Atoms that the estimate cannot tell apart.
@@ -45,8 +52,16 @@ static double expected_temperature(const System *system)
 {
     const Settings *settings = &system->settings;
     const double at_rest = 1, assumed = 500;
-    if (settings->thermostat != THERMOSTAT_NONE && settings->baths[0].temperature > at_rest)
-        return settings->baths[0].temperature;
+    double hottest = 0;
+    bool all_coupled = settings->thermostat != THERMOSTAT_NONE;
+    for (int b = 0; b < settings->bath_count && settings->thermostat != THERMOSTAT_NONE; b++) {
+        if (settings->baths[b].time < 0)
+            all_coupled = false;
+        else
+            hottest = fmax(hottest, settings->baths[b].temperature);
+    }
+    if (all_coupled && hottest > at_rest)
+        return hottest;
 
     int *kinds = system_tile_kinds(system);
     double twice_kinetic = 0;
@@ -55,7 +70,7 @@ static double expected_temperature(const System *system)
             twice_kinetic += system->kinds[kinds[i]].mass * system->v[i][d] * system->v[i][d];
     free(kinds);
     const double temperature = twice_kinetic * system_tile_count(system) / (BOLTZMANN * settings->degrees_of_freedom);
-    return isfinite(temperature) && temperature > at_rest ? temperature : assumed;
+    return fmax(hottest, isfinite(temperature) && temperature > at_rest ? temperature : assumed);
 }
 
 static int compare_cells(const void *a, const void *b)
@@ -105,13 +120,46 @@ static void constrain_motion(Motion *motion, double mass, double partner_mass, d
         *motion = (Motion){kt / total, kt / mass - kt / total, length * partner_mass / total};
 }
 
+static double whole_speed(const Motion *motion)
+{
+    return motion->centre_speed + motion->turning_speed;
+}
+
+// Adds a weighted atom to a linear site. Adding standard deviations is safe however the atoms' motions are correlated.
+static void follow(Motion *site, double weight, const Motion *atom)
+{
+    site->centre_speed = pow(sqrt(site->centre_speed) + fabs(weight) * sqrt(whole_speed(atom)), 2);
+}
+
+// A site that is not a weighted mean of atoms stands in for a hydrogen or a lone pair. It gets the motion of its first
+// atom, and on a long arm around that the speed of a free hydrogen, or of its fastest atom if that is more.
+static void move_site(Motion *motions, InteractionType type, const int *atom, const double *value, double kt)
+{
+    const double hydrogen_mass = 1, long_arm = 0.2;
+    Motion *site = &motions[atom[0]];
+    if (type == INTERACTION_SITE_N) {
+        follow(site, value[0], &motions[atom[1]]);
+    } else if (type == INTERACTION_SITE_1 || type == INTERACTION_SITE_2 || type == INTERACTION_SITE_3) {
+        double rest = 1;
+        for (int k = 2; k < interaction_atoms(type); k++) {
+            follow(site, value[k - 2], &motions[atom[k]]);
+            rest -= value[k - 2];
+        }
+        follow(site, rest, &motions[atom[1]]);
+    } else {
+        *site = (Motion){whole_speed(&motions[atom[1]]), kt / hydrogen_mass, long_arm};
+        for (int k = 2; k < interaction_atoms(type); k++)
+            site->turning_speed = fmax(site->turning_speed, whole_speed(&motions[atom[k]]));
+    }
+}
+
 // The motion of each atom of a molecule type. The caller frees the array.
 static Motion *molecule_motions(const System *system, const MoleculeType *type, double kt)
 {
     const AtomKind *kinds = &system->kinds[type->first_kind];
     Motion *motions = NEW(Motion, type->atoms);
     for (int i = 0; i < type->atoms; i++)
-        motions[i].centre_speed = kt / kinds[i].mass;
+        motions[i].centre_speed = kinds[i].mass > 0 ? kt / kinds[i].mass : 0;
     for (InteractionType t = INTERACTION_CONSTRAINT; t <= INTERACTION_SETTLE; t++)
         for (int n = 0; n < type->interactions[t].count; n++) {
             const Interaction *item = &type->interactions[t].item[n];
@@ -121,6 +169,12 @@ static Motion *molecule_motions(const System *system, const MoleculeType *type, 
                 constrain_motion(&motions[i], kinds[i].mass, kinds[j].mass, length, kt);
                 constrain_motion(&motions[j], kinds[j].mass, kinds[i].mass, length, kt);
             }
+        }
+    // A site is built only from atoms and from sites of earlier types.
+    for (InteractionType t = INTERACTION_SITE_1; t <= INTERACTION_SITE_N; t++)
+        for (int n = 0; n < type->interactions[t].count; n++) {
+            const Interaction *item = &type->interactions[t].item[n];
+            move_site(motions, t, item->atom, system->parameters[item->parameters].value, kt);
         }
     return motions;
 }
@@ -177,13 +231,43 @@ static int classify_atoms(VerletBuffer *buffer, const System *system, AtomClass 
 // ---- The potential at the cut-off ----
 
 // Of r^-power.
-static void power_derivatives(int power, double r, bool shifted, double derivative[ORDERS])
+static void power_derivatives(int power, double r, double derivative[ORDERS])
 {
     derivative[0] = pow(r, -power);
     for (int n = 1; n < ORDERS; n++)
         derivative[n] = -derivative[n - 1] * (power + n - 1) / r;
-    if (shifted)
+}
+
+// Of r^-power with its modifier. Both switches leave only the third derivative.
+static void lj_derivatives(const Settings *settings, int power, double derivative[ORDERS])
+{
+    const double width = settings->lj_cutoff - settings->lj_switch;
+    power_derivatives(power, settings->lj_cutoff, derivative);
+    if (settings->lj_modifier == LJ_FORCE_SWITCH) {
+        const ForceSwitch change = potential_force_switch(settings, power);
+        derivative[3] -= power * (2 * change.a + 6 * change.b * width);
+        derivative[1] = derivative[2] = 0;
+    } else if (settings->lj_modifier == LJ_POTENTIAL_SWITCH) {
+        derivative[3] = -60 * derivative[0] / pow(width, 3);
+        derivative[1] = derivative[2] = 0;
+    }
+    if (settings->lj_modifier != LJ_TRUNCATED)
         derivative[0] = 0;
+}
+
+// Of u/r^6, where u = 1 - g(b r) is the share of the dispersion that the mesh carries.
+static void lj_mesh_derivatives(const System *system, double derivative[ORDERS])
+{
+    const double r = system->settings.lj_cutoff, x = pow(system_lj_beta(system) * r, 2);
+    const double slope = x * x * x * exp(-x) / r, growth = (5 - 2 * x) / r;
+    const double u[ORDERS] = {1 - system->settings.lj_ewald_tolerance, slope, slope * growth,
+                              slope * (growth * growth - (5 + 2 * x) / (r * r))};
+    double p[ORDERS];
+    power_derivatives(6, r, p);
+    derivative[0] = system->settings.lj_modifier == LJ_SHIFTED ? 0 : u[0] * p[0];
+    derivative[1] = u[1] * p[0] + u[0] * p[1];
+    derivative[2] = u[2] * p[0] + 2 * u[1] * p[1] + u[0] * p[2];
+    derivative[3] = u[3] * p[0] + 3 * u[2] * p[1] + 3 * u[1] * p[2] + u[0] * p[3];
 }
 
 // Of two unit charges.
@@ -204,17 +288,23 @@ static void coulomb_derivatives(const System *system, double derivative[ORDERS])
 
 static void sum_derivatives(VerletBuffer *buffer, const System *system, const AtomClass *classes, int count)
 {
-    double coulomb[ORDERS], dispersion[ORDERS], repulsion[ORDERS];
+    double coulomb[ORDERS], dispersion[ORDERS], repulsion[ORDERS], mesh[ORDERS] = {0};
     coulomb_derivatives(system, coulomb);
-    power_derivatives(6, buffer->cutoff, system->settings.lj_modifier == LJ_SHIFTED, dispersion);
-    power_derivatives(12, buffer->cutoff, system->settings.lj_modifier == LJ_SHIFTED, repulsion);
+    lj_derivatives(&system->settings, 6, dispersion);
+    lj_derivatives(&system->settings, 12, repulsion);
+    if (system->settings.lj_mesh != LJ_MESH_NONE)
+        lj_mesh_derivatives(system, mesh);
     for (const AtomClass *a = classes; a < classes + count; a++)
         for (const AtomClass *b = classes; b < classes + count; b++) {
             const LennardJones lj = system->lj[a->lj_type * system->lj_types + b->lj_type];
-            double *sum = buffer->derivatives[a->motion * buffer->motion_count + b->motion];
-            for (int n = 0; n < ORDERS; n++)
-                sum[n] += a->share * b->share *
-                          fabs(a->charge * b->charge * coulomb[n] + lj.c12 * repulsion[n] - lj.c6 * dispersion[n]);
+            const double mesh_c6 = system_lj_mesh_c6(system, a->lj_type, b->lj_type);
+            for (int n = 0; n < ORDERS; n++) {
+                double at_edge[2] = {a->charge * b->charge * coulomb[n], 0};
+                at_edge[buffer->edge_count - 1] += lj.c12 * repulsion[n] - lj.c6 * dispersion[n] + mesh_c6 * mesh[n];
+                for (int e = 0; e < buffer->edge_count; e++)
+                    buffer->edges[e].derivatives[a->motion * buffer->motion_count + b->motion][n] +=
+                        a->share * b->share * fabs(at_edge[e]);
+            }
         }
 }
 
@@ -228,8 +318,11 @@ VerletBuffer *verlet_buffer_create(const System *system)
 
     AtomClass *classes = NEW(AtomClass, system->kind_count);
     const int count = classify_atoms(buffer, system, classes);
-    buffer->derivatives =
-        memory_allocate((size_t)buffer->motion_count * buffer->motion_count, sizeof *buffer->derivatives);
+    buffer->edge_count = system->settings.lj_cutoff < buffer->cutoff ? 2 : 1;
+    for (int e = 0; e < buffer->edge_count; e++)
+        buffer->edges[e] =
+            (Edge){e == 0 ? buffer->cutoff : system->settings.lj_cutoff,
+                   memory_allocate((size_t)buffer->motion_count * buffer->motion_count, sizeof(double[ORDERS]))};
     sum_derivatives(buffer, system, classes, count);
     free(classes);
     return buffer;
@@ -240,7 +333,8 @@ void verlet_buffer_destroy(VerletBuffer *buffer)
     if (!buffer)
         return;
     free(buffer->motions);
-    free(buffer->derivatives);
+    free(buffer->edges[0].derivatives);
+    free(buffer->edges[1].derivatives);
     free(buffer);
 }
 
@@ -263,8 +357,8 @@ typedef struct {
 // In an uneven system, each part of the bound takes the density that is worse for it.
 static MissedShare missed_share(const VerletBuffer *buffer)
 {
-    return (MissedShare){0.14 + 0.15 * cbrt(CLUSTER_ATOMS / buffer->mean_density) / buffer->cutoff,
-                         1.15 / cbrt(CLUSTER_ATOMS / buffer->local_density)};
+    return (MissedShare){0.14 + 0.15 * cbrt(CLUSTER / buffer->mean_density) / buffer->cutoff,
+                         1.15 / cbrt(CLUSTER / buffer->local_density)};
 }
 
 // An atom that turns cannot move along its arm, so its displacement along the line of a pair depends on the angle
@@ -287,7 +381,7 @@ static double missed_energy(const double derivative[ORDERS], double width, doubl
                             MissedShare share)
 {
     const double x = margin / width;
-    if (x > 10)
+    if (!(x <= 10))
         return 0;
     // k Q_k = Q_(k-2) - x Q_(k-1), where Q_(-1) is the Gaussian itself.
     double tail[ORDERS + 2] = {erfc(x / sqrt(2)) / 2};
@@ -316,9 +410,10 @@ static double drift(const VerletBuffer *buffer, int age, double margin)
                 for (int j = 0; j < LENGTH(orientations); j++) {
                     const double width = sqrt(displacement_variance(&buffer->motions[a], i, time) +
                                               displacement_variance(&buffer->motions[b], j, time));
-                    const double *derivative = buffer->derivatives[a * buffer->motion_count + b];
-                    energy += (a == b ? 0.5 : 1) * orientations[i].weight * orientations[j].weight *
-                              missed_energy(derivative, width, buffer->cutoff, margin, share);
+                    const double weight = (a == b ? 0.5 : 1) * orientations[i].weight * orientations[j].weight;
+                    for (const Edge *edge = buffer->edges; edge < buffer->edges + buffer->edge_count; edge++)
+                        energy += weight * missed_energy(edge->derivatives[a * buffer->motion_count + b], width,
+                                                         edge->cutoff, margin + (buffer->cutoff - edge->cutoff), share);
                 }
     return buffer->local_density * energy / ((age + 1) * buffer->dt);
 }

@@ -34,8 +34,8 @@ typedef struct {
 } ForceSwitch;
 
 typedef struct {
-    float cutoff_squared, coulomb_factor;
-    float lj_shift;     // cutoff^-6, or 0
+    float lj_shift; // cutoff^-6, or 0
+    float coulomb_factor, cutoff_squared;
     SmoothPart coulomb; // added to 1/r: -erf(beta r)/r with PME, or else k r^2 - c
     float intervals_per_r_squared;
     float lj_cutoff_squared, switch_start, per_switch_width;
