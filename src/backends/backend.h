@@ -30,6 +30,14 @@ typedef struct {
     void (*await_flag)(Context *context, void *stream, void *buffer, size_t offset, uint32_t value);
 } PeerCalls;
 
+// Work that is queued between begin and end, on that stream and those that wait for it, is kept as a graph instead.
+typedef struct {
+    void (*begin)(Context *context, void *stream);
+    void *(*end)(Context *context, void *stream, void *old); // reuses or destroys `old`, which may be NULL
+    void (*launch)(Context *context, void *stream, void *graph);
+    void (*destroy)(Context *context, void *graph);
+} GraphCalls;
+
 struct Backend {
     const char *name;
 
@@ -62,7 +70,9 @@ struct Backend {
     // synchronous device is timed by the host's clock and needs none.
     bool (*elapsed)(Context *context, void *start, void *stop, double *seconds);
 
-    const PeerCalls *peer; // optional
+    // Optional.
+    const PeerCalls *peer;
+    const GraphCalls *graphs;
 };
 
 extern const Backend cpu_backend, cuda_backend;

@@ -36,6 +36,7 @@ void device_close(Device *device)
     if (!device)
         return;
     device_wait(device);
+    batch_forget(device);
     device_free_memory(device);
     while (device->objects)
         device_free_object(device, device->objects);
@@ -60,6 +61,7 @@ void device_release(Device *device, const void *resource)
     if (!resource)
         return;
     device_wait(device);
+    batch_forget(device);
     Object *object = device->objects;
     while (object && object != resource)
         object = object->next;
@@ -143,6 +145,7 @@ Kernel *device_kernel(Device *device, const KernelCode *code, const void *flavou
         return NULL;
     Kernel *kernel = adopt(device, OBJECT_KERNEL, sizeof *kernel);
     kernel->object.handle = device->backend->create_kernel(&device->context, code, flavour);
+    kernel->args_bytes = code->args_bytes;
     meter_attach(device, &kernel->meter, label);
     return device->context.failed ? NULL : kernel;
 }

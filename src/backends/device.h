@@ -116,6 +116,14 @@ Fft *device_fft(Device *device, const int size[3], const char *label);
 void stream_fft_forward(Stream *stream, Fft *fft, void *grid, void *spectrum);
 void stream_fft_backward(Stream *stream, Fft *fft, void *spectrum, void *grid); // destroys the spectrum
 
+// ---- Batches cut the cost of queueing the same work again and again, where the device can replay it as a graph. ----
+
+// Between these two, make no calls on any stream but launches, FFTs, signals and awaits. Other streams must begin by
+// waiting for `stream`, and it must end by waiting for them. Events that were signalled in a batch mean nothing after
+// it.
+void batch_begin(Stream *stream);
+void batch_end(Stream *stream);
+
 // ---- Timings. A few launches of each kernel are timed with events, so that timing costs next to nothing. ----
 
 typedef struct {

@@ -21,6 +21,37 @@ typedef struct Meter {
     Event *start, *stop;
 } Meter;
 
+typedef enum { CALL_SIGNAL, CALL_AWAIT, CALL_LAUNCH, CALL_FORWARD, CALL_BACKWARD } CallKind;
+
+// A call that a batch can hold. It has no padding, so that calls can be compared as bytes.
+typedef struct {
+    CallKind kind;
+    int teams;
+    Stream *stream;
+    void *object; // the event, kernel or FFT
+    void *grid, *spectrum;
+} Call;
+
+// A launch is followed by its arguments, padded to whole calls.
+typedef struct {
+    Call *calls;
+    size_t length, room;
+} Notes;
+
+typedef struct {
+    Notes notes;
+    void *handle; // the back end's
+    int64_t last_use;
+} Graph;
+
+typedef struct {
+    bool open;
+    int64_t count;
+    int untimed; // batches until the next that is timed
+    Notes notes;
+    Graph graphs[48]; // enough for every share of the pruning, in plain steps and around coupling steps
+} Batch;
+
 enum { NAME_LENGTH = 32, MEMORY_BUCKET_BITS = 8 };
 
 struct Device {
@@ -33,6 +64,7 @@ struct Device {
     size_t buffer_bytes;
     Stream *chores; // for tables and growth
 
+    Batch batch;
     Meter *meters;
     DeviceTiming *rows;
     int row_count;
@@ -52,6 +84,7 @@ struct Event {
 struct Kernel {
     Object object;
     Meter meter;
+    size_t args_bytes;
 };
 
 struct Fft {
@@ -63,6 +96,13 @@ struct Fft {
 void device_wait(Device *device);
 Event *device_timed_event(Device *device);
 void device_free_object(Device *device, Object *object); // anything but memory
+
+// stream.c. `meter` may be NULL.
+void stream_queue(Call call, const void *args, Meter *meter);
+
+// batch.c. batch_takes writes the call down if a batch is open.
+bool batch_takes(Call call, const void *args);
+void batch_forget(Device *device);
 
 // buffers.c
 void device_free_buffer(Device *device, const void *buffer);

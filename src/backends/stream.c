@@ -1,18 +1,43 @@
 // The calls that queue work. A step makes one every few microseconds, so each is a test and a jump.
 #include "backends/internal.h"
 
+static void dispatch(Call call, const void *args)
+{
+    const Backend *backend = call.stream->device->backend;
+    Context *context = &call.stream->device->context;
+    void *stream = call.stream->object.handle, *object = ((Object *)call.object)->handle;
+    if (context->failed)
+        return;
+    if (call.kind == CALL_SIGNAL)
+        backend->signal(context, stream, object);
+    else if (call.kind == CALL_AWAIT)
+        backend->await(context, stream, object);
+    else if (call.kind == CALL_LAUNCH)
+        backend->launch(context, stream, object, call.teams, args);
+    else
+        backend->transform(context, stream, object, call.kind == CALL_FORWARD, call.grid, call.spectrum);
+}
+
+void stream_queue(Call call, const void *args, Meter *meter)
+{
+    if (batch_takes(call, args))
+        return;
+    const double began = meter ? meter_begin(call.stream, meter) : 0;
+    dispatch(call, args);
+    if (meter)
+        meter_end(call.stream, meter, began);
+}
+
 void stream_signal(Stream *stream, Event *event)
 {
-    Device *device = stream->device;
-    if (!device->context.failed)
-        device->backend->signal(&device->context, stream->object.handle, event->object.handle);
+    if (!stream->device->context.failed)
+        stream_queue((Call){.kind = CALL_SIGNAL, .stream = stream, .object = event}, NULL, NULL);
 }
 
 void stream_await(Stream *stream, Event *event)
 {
-    Device *device = stream->device;
-    if (!device->context.failed)
-        device->backend->await(&device->context, stream->object.handle, event->object.handle);
+    if (!stream->device->context.failed)
+        stream_queue((Call){.kind = CALL_AWAIT, .stream = stream, .object = event}, NULL, NULL);
 }
 
 void stream_fill(Stream *stream, void *buffer, unsigned char byte, size_t bytes)
@@ -67,34 +92,19 @@ void stream_launch(Stream *stream, Kernel *kernel, int64_t items, const void *ar
 
 void stream_launch_teams(Stream *stream, Kernel *kernel, int teams, const void *args)
 {
-    Device *device = stream->device;
-    if (device->context.failed || teams <= 0)
-        return;
-    const double began = meter_begin(stream, &kernel->meter);
-    if (!device->context.failed)
-        device->backend->launch(&device->context, stream->object.handle, kernel->object.handle, teams, args);
-    meter_end(stream, &kernel->meter, began);
-}
-
-static void transform(Stream *stream, Fft *fft, bool forward, void *grid, void *spectrum)
-{
-    Device *device = stream->device;
-    if (device->context.failed)
-        return;
-    Meter *meter = forward ? &fft->forward : &fft->backward;
-    const double began = meter_begin(stream, meter);
-    if (!device->context.failed)
-        device->backend->transform(&device->context, stream->object.handle, fft->object.handle, forward, grid,
-                                   spectrum);
-    meter_end(stream, meter, began);
+    if (!stream->device->context.failed && teams > 0)
+        stream_queue((Call){.kind = CALL_LAUNCH, .teams = teams, .stream = stream, .object = kernel}, args,
+                     &kernel->meter);
 }
 
 void stream_fft_forward(Stream *stream, Fft *fft, void *grid, void *spectrum)
 {
-    transform(stream, fft, true, grid, spectrum);
+    if (!stream->device->context.failed)
+        stream_queue((Call){CALL_FORWARD, 0, stream, fft, grid, spectrum}, NULL, &fft->forward);
 }
 
 void stream_fft_backward(Stream *stream, Fft *fft, void *spectrum, void *grid)
 {
-    transform(stream, fft, false, grid, spectrum);
+    if (!stream->device->context.failed)
+        stream_queue((Call){CALL_BACKWARD, 0, stream, fft, grid, spectrum}, NULL, &fft->backward);
 }

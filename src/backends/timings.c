@@ -107,6 +107,7 @@ int device_timings(Device *device, DeviceTiming *rows, int capacity)
 
 void device_reset_timings(Device *device)
 {
+    device->batch.untimed = 0;
     for (int row = 0; row < device->row_count; row++) {
         device->rows[row].calls = 0;
         device->rows[row].seconds = 0;

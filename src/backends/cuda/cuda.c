@@ -274,6 +274,43 @@ static bool cuda_elapsed(Context *context, void *start, void *stop, double *seco
     return result != CUDA_ERROR_NOT_READY && check(context, "cuEventElapsedTime", result);
 }
 
+// ---- Graphs ----
+
+static void cuda_begin_graph(Context *context, void *stream)
+{
+    CALL(context, cuStreamBeginCapture, stream, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);
+}
+
+static void cuda_destroy_graph(Context *context, void *graph)
+{
+    CALL(context, cuGraphExecDestroy, graph); // CUDA lets a launch that is under way finish first
+}
+
+// Updating an executable graph of the same shape is much quicker than making one.
+static void *cuda_end_graph(Context *context, void *stream, void *old)
+{
+    CUgraph graph = NULL;
+    CUgraphExec executable = old;
+    CUgraphExecUpdateResultInfo why_not;
+    if (!CALL(context, cuStreamEndCapture, stream, &graph))
+        return old;
+    if (old && nvidia.cuGraphExecUpdate(old, graph, &why_not) != CUDA_SUCCESS) {
+        cuda_destroy_graph(context, old);
+        executable = NULL;
+    }
+    if (!executable)
+        CALL(context, cuGraphInstantiate, &executable, graph, CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY);
+    CALL(context, cuGraphDestroy, graph);
+    return executable;
+}
+
+static void cuda_launch_graph(Context *context, void *stream, void *graph)
+{
+    CALL(context, cuGraphLaunch, graph, stream);
+}
+
+static const GraphCalls cuda_graphs = {cuda_begin_graph, cuda_end_graph, cuda_launch_graph, cuda_destroy_graph};
+
 // ---- Other processes ----
 
 _Static_assert(sizeof(CUipcMemHandle) == sizeof(PeerHandle), "a handle must fit");
@@ -344,4 +381,5 @@ const Backend cuda_backend = {
     .wait = cuda_wait,
     .elapsed = cuda_elapsed,
     .peer = &cuda_peer,
+    .graphs = &cuda_graphs,
 };

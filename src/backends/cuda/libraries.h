@@ -21,6 +21,8 @@
     X(cuStreamCreateWithPriority) X(cuStreamDestroy) X(cuStreamWaitEvent) X(cuStreamSynchronize)             \
     X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord) X(cuEventElapsedTime)                                \
     X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction) X(cuLaunchKernel)                           \
+    X(cuStreamBeginCapture) X(cuStreamEndCapture) X(cuGraphInstantiate) X(cuGraphExecUpdate)                 \
+    X(cuGraphLaunch) X(cuGraphDestroy) X(cuGraphExecDestroy)                                                 \
     X(cuIpcGetMemHandle) X(cuIpcOpenMemHandle) X(cuIpcCloseMemHandle) X(cuStreamWriteValue32) X(cuStreamWaitValue32)
 
 #define NVRTC_FUNCTIONS(X)                                                                                   \
