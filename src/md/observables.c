@@ -2,12 +2,14 @@
 #include "core/units.h"
 #include "md/rank.h"
 
-// Also clears the device's sums for the next energy step.
+void observables_clear(Simulation *simulation)
+{
+    stream_fill(simulation->local, simulation->atoms.sums, 0, sizeof(double) * SUM_STRIPES * SUM_COUNT);
+}
+
 static void sum_everything(Simulation *s, double sums[SUM_COUNT])
 {
-    const size_t bytes = sizeof(double) * SUM_STRIPES * SUM_COUNT;
-    stream_download(s->local, s->sums, s->atoms.sums, 0, bytes);
-    stream_fill(s->local, s->atoms.sums, 0, bytes);
+    stream_download(s->local, s->sums, s->atoms.sums, 0, sizeof(double) * SUM_STRIPES * SUM_COUNT);
     stream_wait(s->local);
     lap(s, STAGE_DEVICE_WAIT);
     for (int n = 0; n < SUM_STRIPES * SUM_COUNT; n++)
@@ -23,6 +25,14 @@ bool observables_collect(Simulation *simulation, int64_t step, Energies *energie
     const Settings *settings = &system->settings;
     double sums[SUM_COUNT] = {0};
     sum_everything(simulation, sums);
+    double given = simulation->thermostat ? thermostat_heat(simulation->thermostat) : 0;
+    if (simulation->barostat)
+        given += barostat_read(simulation->barostat, &simulation->box);
+    const double volume = box_volume(&simulation->box);
+    const double dispersion_pressure = simulation->dispersion.pressure / (volume * volume);
+    sums[TERM_DISPERSION] = simulation->dispersion.constant + simulation->dispersion.energy / volume;
+    for (int d = 0; d < 3; d++)
+        sums[SUM_MOMENT + d] += dispersion_pressure * volume;
 
     *energies = (Energies){.step = step, .time = settings->start_time + (double)step * settings->dt};
     double *term = energies->term;
@@ -41,10 +51,10 @@ bool observables_collect(Simulation *simulation, int64_t step, Energies *energie
     const int64_t constraints = system_interaction_count(system, INTERACTION_CONSTRAINT);
     const double freedom = settings->degrees_of_freedom;
     term[TERM_TOTAL] = term[TERM_POTENTIAL] + term[TERM_KINETIC];
-    term[TERM_CONSERVED] = term[TERM_TOTAL] - (simulation->update ? update_heat(simulation->update) : 0);
+    term[TERM_CONSERVED] = term[TERM_TOTAL] - given;
     term[TERM_TEMPERATURE] = freedom > 0 ? 2 * term[TERM_KINETIC] / (BOLTZMANN * freedom) : 0;
-    term[TERM_PRESSURE] =
-        2 * (term[TERM_KINETIC] - virial) / (3 * box_volume(&simulation->box)) * BAR_PER_ENERGY_DENSITY;
+    term[TERM_DISPERSION_PRESSURE] = dispersion_pressure * BAR_PER_ENERGY_DENSITY;
+    term[TERM_PRESSURE] = 2 * (term[TERM_KINETIC] - virial) / (3 * volume) * BAR_PER_ENERGY_DENSITY;
     term[TERM_CONSTRAINT_RMSD] = constraints > 0 ? sqrt(sums[SUM_CONSTRAINT_ERROR] / (double)constraints) : 0;
 
     if (!isfinite(term[TERM_TOTAL] + virial))

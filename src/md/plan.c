@@ -16,6 +16,7 @@ typedef struct {
     const RunOptions *options;
     RunPlan *plan;
     VerletBuffer *buffer; // NULL if the input fixes the radius
+    Box box;              // the smallest that the run is planned for
     double margin;        // from a list radius to a reach
 } Planner;
 
@@ -40,7 +41,7 @@ static double radius_for(const Planner *planner, int interval)
 // Whether the cell and some grid of domains allow the radius. Sets the grid.
 static bool radius_fits(const Planner *planner, double radius)
 {
-    const Box *box = &planner->system->box;
+    const Box *box = &planner->box;
     RunPlan *plan = planner->plan;
     if (radius > box_largest_radius(box))
         return false;
@@ -48,6 +49,17 @@ static bool radius_fits(const Planner *planner, double radius)
         return layout_choose(box, plan->domain_ranks, radius + planner->margin, plan->domains);
     memcpy(plan->domains, planner->options->domains, sizeof plan->domains);
     return radius + planner->margin <= layout_largest_reach(box, plan->domains);
+}
+
+// A barostat may shrink the box. Plans for 5% along each axis, or for as much as the shortest list allows.
+static void leave_room_to_shrink(Planner *planner)
+{
+    for (int percent = 95; percent <= 100; percent++) {
+        for (int n = 0; n < 9; n++)
+            planner->box.vector[n / 3][n % 3] = percent / 100.0 * planner->system->box.vector[n / 3][n % 3];
+        if (radius_fits(planner, radius_for(planner, 1)))
+            return;
+    }
 }
 
 // The entries in a row: half of the atoms within the radius of a cluster, which is about a sphere 0.42 of the cluster's
@@ -142,7 +154,7 @@ static int choose_interval(const Planner *planner)
 
 static bool explain_misfit(const Planner *planner, Error *error)
 {
-    const Box *box = &planner->system->box;
+    const Box *box = &planner->box;
     const int *grid = planner->options->domains;
     const double radius = planner->plan->outer_radius, reach = radius + planner->margin;
     if (radius > box_largest_radius(box))
@@ -174,9 +186,12 @@ bool plan_complete(RunPlan *plan, const System *system, const RunOptions *option
     if (plan->idle_ranks > 0)
         add_note(plan, "The input has no mesh, so the %d rank(s) that -npme names are idle.", plan->idle_ranks);
 
-    Planner planner = {.system = system, .options = options, .plan = plan, .margin = domain_margin(system)};
+    Planner planner = {
+        .system = system, .options = options, .plan = plan, .box = system->box, .margin = domain_margin(system)};
     if (system->settings.buffer_tolerance > 0)
         planner.buffer = verlet_buffer_create(system);
+    if (system->settings.barostat != BAROSTAT_NONE)
+        leave_room_to_shrink(&planner);
     const bool fits = isfinite(try_interval(&planner, choose_interval(&planner)));
     verlet_buffer_destroy(planner.buffer);
     return fits || explain_misfit(&planner, error);

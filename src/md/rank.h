@@ -8,6 +8,7 @@
 #include "md/simulation.h"
 #include "nbnxm/nonbonded.h"
 #include "pme/pme.h"
+#include "update/dispersion.h"
 #include "update/update.h"
 
 // What the host's time is spent on.
@@ -36,6 +37,7 @@ struct Simulation {
     Stream *local, *nonlocal, *mesh; // the PME rank works on `local`
     Event *x_ready, *halo_done, *mesh_done;
     Box box; // as of the latest search or energy step
+    Dispersion dispersion;
     Atoms atoms;
     double *sums; // pinned
 
@@ -44,6 +46,8 @@ struct Simulation {
     Nonbonded *nonbonded;
     Listed *listed;
     Update *update;
+    VelocityCoupling *thermostat;
+    PressureCoupling *barostat;
     Pme *pme;
     Exchange *halo, *mesh_traffic;
 
@@ -74,7 +78,13 @@ bool search_everything(Simulation *simulation, int64_t step, int *votes, Error *
 // Queues the forces of a step; on the local stream, they are complete after this. A PME rank does its whole step.
 void step_forces(Simulation *simulation, bool energies);
 
+// Ends a step whose atoms have moved: the thermostat and the barostat take what it measured, and the cell changes.
+void step_couple(Simulation *simulation, int64_t step);
+
 // ---- observables.c ----
+
+// Makes the device's sums zero, before a step that adds to them.
+void observables_clear(Simulation *simulation);
 
 // Sums over the ranks what the step's kernels measured. Fails if it shows that the system has blown up.
 bool observables_collect(Simulation *simulation, int64_t step, Energies *energies, Error *error);

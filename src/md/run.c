@@ -157,22 +157,25 @@ static bool run_steps(Run *run, Error *error)
         const bool last = done == simulation->plan.steps || votes & (VOTE_SIGNAL | VOTE_TIME_LIMIT);
         const bool logged = done == 0 || last || step_is_due(step, settings->log_interval);
         const bool energies = logged || step_is_due(step, settings->energy_interval);
+        const bool sums = energies || barostat_measures(settings, step);
 
-        step_forces(simulation, energies);
+        if (sums)
+            observables_clear(simulation);
+        step_forces(simulation, sums);
         if (simulation->update)
-            update_advance(simulation->update, step, energies, last);
+            update_advance(simulation->update, step, sums, last);
         lap(simulation, STAGE_WORK);
         if (energies && !take_energies(run, step, logged, error))
             return false;
         if (last) {
             result->steps_done = done;
+            result->box = simulation->box;
             result->stop = done == simulation->plan.steps ? STOP_STEPS_DONE
                            : votes & VOTE_SIGNAL          ? STOP_SIGNAL
                                                           : STOP_TIME_LIMIT;
             return true;
         }
-        if (simulation->update && update_couple(simulation->update, step))
-            lap(simulation, STAGE_COUPLING);
+        step_couple(simulation, step);
     }
 }
 

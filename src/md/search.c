@@ -1,6 +1,7 @@
 // The search, at which the ranks also learn of each other's failures and wishes. It runs on the local stream, which
 // has waited for the other two at the end of the last step.
 #include "core/memory.h"
+#include "dd/layout.h"
 #include "md/rank.h"
 
 typedef struct {
@@ -8,8 +9,31 @@ typedef struct {
     bool ok;
 } Report;
 
+// Takes the box that the barostat has made, and checks that the plan still suits it.
+static bool follow_box(Simulation *s, Error *error)
+{
+    barostat_read(s->barostat, &s->box);
+    for (int d = 0; d < 3; d++)
+        if (!(s->box.vector[d][d] > 0 && isfinite(s->box.vector[d][d])))
+            return error_set(error, STATUS_FAILED, "the system has blown up: the barostat has destroyed the box");
+    const double radius = s->plan.outer_radius, reach = radius + domain_margin(s->system);
+    if (radius > box_largest_radius(&s->box))
+        return error_set(error, STATUS_FAILED,
+                         "the box has shrunk until the pair-list radius, %.3f nm, is more than half of its shortest "
+                         "vector; use a lower -nstlist, or -replicate",
+                         radius);
+    if (reach > layout_largest_reach(&s->box, s->plan.domains))
+        return error_set(error, STATUS_FAILED,
+                         "the box has shrunk too far for its domains: along a split axis, all domains but one must "
+                         "together be %.2f nm thick; use a lower -nstlist, another number of ranks, or -replicate",
+                         reach);
+    return true;
+}
+
 static bool search_domain(Simulation *s, Error *error)
 {
+    if (s->barostat && !comm_agree(s->domains, follow_box(s, error), error))
+        return false;
     AtomBatch batch;
     if (!domain_repartition(s->domain, &s->box, &s->atoms, &batch, error))
         return false;

@@ -37,7 +37,8 @@ static void set_up_domain_rank(Simulation *s)
         s->mesh_traffic = exchange_create(s->device, s->mesh, s->working);
     else if (settings_have_mesh(&s->system->settings))
         s->pme = pme_create(s->device, s->mesh, s->system);
-    s->update = update_create(s->device, s->local, s->domains, s->system);
+    s->thermostat = thermostat_create(s->device, s->local, s->domains, s->system);
+    s->update = update_create(s->device, s->local, s->system, s->thermostat, s->barostat);
 }
 
 static bool set_up_rank(Simulation *s, Error *error)
@@ -50,7 +51,9 @@ static bool set_up_rank(Simulation *s, Error *error)
     s->atoms.cell = DEVICE_TABLE(s->device, &cell, 1);
     DEVICE_RESERVE(s->device, s->atoms.sums, SUM_STRIPES * SUM_COUNT);
     PINNED_RESERVE(s->device, s->sums, SUM_STRIPES * SUM_COUNT);
-    stream_fill(s->local, s->atoms.sums, 0, sizeof(double) * SUM_STRIPES * SUM_COUNT);
+    s->dispersion = dispersion_correction(s->system);
+    if (s->system->settings.barostat != BAROSTAT_NONE)
+        s->barostat = barostat_create(s->device, s->local, s->working, s->system, s->dispersion);
     if (s->role == ROLE_DOMAIN) {
         set_up_domain_rank(s);
     } else {
@@ -103,6 +106,8 @@ void simulation_destroy(Simulation *simulation)
     exchange_destroy(simulation->halo);
     pme_destroy(simulation->pme);
     update_destroy(simulation->update);
+    thermostat_destroy(simulation->thermostat);
+    barostat_destroy(simulation->barostat);
     listed_destroy(simulation->listed);
     nonbonded_destroy(simulation->nonbonded);
     domain_destroy(simulation->domain);
@@ -123,6 +128,7 @@ static bool evaluate(Simulation *s, Energies *energies, float (*forces)[3], Erro
     const int64_t step = s->system->settings.first_step;
     if (!search_everything(s, step, &(int){0}, error))
         return false;
+    observables_clear(s);
     step_forces(s, true);
     if (!observables_collect(s, step, energies, error))
         return false;

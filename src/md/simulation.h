@@ -50,8 +50,8 @@ typedef struct {
     int64_t steps; // -1: no limit
     int search_interval, prune_interval;
     double outer_radius, inner_radius;
-    char pair_flavour[96]; // in words
-    RankPlace *places;     // of every rank
+    char pair_flavour[160]; // in words
+    RankPlace *places;      // of every rank
     int note_count;
     char notes[8][256]; // choices that the user did not expect, a sentence each
 } RunPlan;
@@ -80,7 +80,7 @@ typedef struct {
     double seconds;
 } Timing;
 
-enum { MAX_TIMINGS = 24 };
+enum { MAX_TIMINGS = 40 };
 
 typedef struct {
     int host_rows, device_rows;
@@ -93,6 +93,7 @@ typedef enum { STOP_STEPS_DONE, STOP_TIME_LIMIT, STOP_SIGNAL } StopReason;
 typedef struct {
     StopReason stop;
     int64_t steps_done; // the last step less the first
+    Box box;            // at the last step
     Energies first, last;
     Energies mean; // over every energy_interval-th step; or over the first and last, if there was none
     int64_t mean_frames;

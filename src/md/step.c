@@ -62,3 +62,11 @@ void step_forces(Simulation *simulation, bool energies)
     else
         domain_rank_forces(simulation, energies);
 }
+
+void step_couple(Simulation *simulation, int64_t step)
+{
+    const bool thermostat = simulation->thermostat && thermostat_couple(simulation->thermostat, step);
+    const bool barostat = simulation->barostat && barostat_couple(simulation->barostat, &simulation->atoms, step);
+    if (thermostat || barostat)
+        lap(simulation, STAGE_COUPLING);
+}

@@ -1,12 +1,16 @@
 #include "update/groups.h"
 
 #include "core/memory.h"
+#include "update/thermostat.h"
 
-static void add_member(GroupShape *shapes, const AtomKind *kinds, int leader, int member, double length)
+static void add_member(const System *system, GroupShape *shapes, const AtomKind *kinds, int leader, int member,
+                       double length)
 {
     GroupShape *shape = &shapes[leader];
     shape->offset[shape->size] = member - leader;
     shape->inverse_mass[shape->size] = (float)(1 / kinds[member].mass);
+    shape->bath[shape->size] = kinds[member].bath;
+    shape->motion_group[shape->size] = thermostat_motion_group(&system->settings, &kinds[member]);
     shape->length[shape->size++] = (float)length;
 }
 
@@ -14,15 +18,15 @@ static void add_member(GroupShape *shapes, const AtomKind *kinds, int leader, in
 static void describe_molecule(const System *system, const MoleculeType *type, GroupShape *shapes, const AtomKind *kinds)
 {
     for (int i = 0; i < type->atoms; i++)
-        if (kinds[i].leader == i) {
+        if (kinds[i].leader == i && kinds[i].mass > 0) {
             shapes[i].form = GROUP_SINGLE;
-            add_member(shapes, kinds, i, i, 0);
+            add_member(system, shapes, kinds, i, i, 0);
         }
     for (int n = 0; n < type->interactions[INTERACTION_CONSTRAINT].count; n++) {
         const Interaction *bond = &type->interactions[INTERACTION_CONSTRAINT].item[n];
         const int leader = kinds[bond->atom[0]].leader, member = bond->atom[0] + bond->atom[1] - leader;
         shapes[leader].form = GROUP_STAR;
-        add_member(shapes, kinds, leader, member, system->parameters[bond->parameters].value[0]);
+        add_member(system, shapes, kinds, leader, member, system->parameters[bond->parameters].value[0]);
     }
     for (int n = 0; n < type->interactions[INTERACTION_SETTLE].count; n++) {
         const Interaction *water = &type->interactions[INTERACTION_SETTLE].item[n];
@@ -33,8 +37,8 @@ static void describe_molecule(const System *system, const MoleculeType *type, Gr
                      up = height * hydrogens / (hydrogens + kinds[oxygen].mass);
         shapes[oxygen].form = GROUP_WATER;
         shapes[oxygen].length[0] = (float)up;
-        add_member(shapes, kinds, oxygen, water->atom[1], height - up);
-        add_member(shapes, kinds, oxygen, water->atom[2], side);
+        add_member(system, shapes, kinds, oxygen, water->atom[1], height - up);
+        add_member(system, shapes, kinds, oxygen, water->atom[2], side);
     }
 }
 

@@ -5,4 +5,5 @@
 #include "update/kernels/constraints.h"
 
 // Returns a shape for each kind, for the caller to free, and the number of groups of each form in the whole system.
+// A virtual site is in no group.
 GroupShape *groups_describe(const System *system, int64_t counts[GROUP_FORMS]);

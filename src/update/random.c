@@ -19,10 +19,11 @@ static double uniform(Random *random)
     return ldexp((double)(next_bits(random) >> 11) + 1, -53);
 }
 
-Random random_at(int64_t seed, int64_t step)
+Random random_at(int64_t seed, int64_t step, int use)
 {
     Random random = {(uint64_t)seed};
     random.state = next_bits(&random) ^ (uint64_t)step;
+    random.state = next_bits(&random) ^ (uint64_t)use;
     random.state = next_bits(&random);
     return random;
 }

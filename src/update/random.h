@@ -1,4 +1,5 @@
-// Random numbers that depend on the seed and the step alone, so that every rank draws the same, however many there are.
+// Random numbers that depend on the seed, the step and their use alone, so that every rank draws the same, however
+// many there are.
 #pragma once
 
 #include <stdint.h>
@@ -7,7 +8,10 @@ typedef struct {
     uint64_t state;
 } Random;
 
-Random random_at(int64_t seed, int64_t step);
+// A bath's use is its number.
+enum { RANDOM_BAROSTAT = -1 };
+
+Random random_at(int64_t seed, int64_t step, int use);
 double random_normal(Random *random);
 // The degrees of freedom need not be whole. With none, the result is 0.
 double random_chi_squared(Random *random, double degrees);

@@ -16,6 +16,7 @@ typedef struct {
     // A star's distances from the leader. A water has [0] from O to the centre of mass, [1] from there to the middle of
     // the hydrogens, and [2] half the distance between them.
     float length[LARGEST_GROUP];
+    int bath[LARGEST_GROUP], motion_group[LARGEST_GROUP];
 } GroupShape;
 
 // In the order in which they are started, the slowest first.

@@ -3,8 +3,9 @@
 #pragma once
 
 #include "core/kernels/atoms.h"
+#include "update/kernels/barostat.h"
 #include "update/kernels/constraints.h"
-#include "update/kernels/coupling.h"
+#include "update/kernels/thermostat.h"
 
 typedef struct __attribute__((aligned(8))) {
     int kind; // of the leader
@@ -15,15 +16,17 @@ typedef struct __attribute__((aligned(8))) {
 typedef struct {
     GLOBAL Group *groups;
     GLOBAL int *group_count;   // by form
-    GLOBAL GroupShape *shapes; // by kind; of size 0 for an atom that is not a leader
+    GLOBAL GroupShape *shapes; // by kind; of size 0 for a virtual site, and for an atom that is not a leader
     GLOBAL double *motion;
-    GLOBAL CouplingState *coupling;
+    GLOBAL ThermostatState *thermostat;
+    GLOBAL BarostatState *barostat;
     Atoms atoms;
     int start[GROUP_FORMS + 1];
     int lincs_order, lincs_iterations;
 
     float dt, inverse_dt;
-    int coupled;            // the coupling state is for this step
+    int coupled;            // the thermostat's state is for this step
+    int dragged;            // the barostat's strain is for this step, and slows the atoms
     int stores_x, stores_v; // if not, they stay as the step found them
     int measures_motion;
 } UpdateArgs;
@@ -51,34 +54,133 @@ KERNEL(assign_groups, UpdateArgs)
 
 typedef struct {
     int energies; // and the virial
+    int baths, motion_groups;
+    int friction; // Nose-Hoover or Parrinello-Rahman
 } UpdateFlavour;
 
 typedef struct {
     Tensor kinetic, moment; // as in core/kernels/sums.h
     float constraint_error;
-    float new_kinetic;
-    Vec3 momentum;
+    float bath_kinetic[MOST_BATHS];
+    Vec3 momentum[MOST_MOTION_GROUPS];
 } UpdateSums;
 
-// `form` is a constant where this is called, so that each form gets code of its own size.
-DEVICE void advance_group(const UpdateArgs *args, GroupForm form, Group group, UpdateSums *sums)
+// An atom's bath and motion group, and what they ask of it in this step.
+typedef struct {
+    int bath, motion_group;
+    float scale, force_scale;
+    Vec3 drift;
+} Coupling;
+
+// Of a group's atom k.
+DEVICE Coupling coupling_of(const UpdateArgs *args, UpdateFlavour flavour, const GroupShape *shape, int k)
+{
+    Coupling coupling = {flavour.baths > 1 ? shape->bath[k] : 0,
+                         flavour.motion_groups > 1 ? shape->motion_group[k] : 0,
+                         1,
+                         1,
+                         {0, 0, 0}};
+    if (args->coupled) {
+        const GLOBAL BathState *bath = &args->thermostat->bath[coupling.bath];
+        const GLOBAL float *drift = args->thermostat->drift[coupling.motion_group];
+        coupling.scale = bath->scale;
+        coupling.force_scale = flavour.friction ? bath->force_scale : 1;
+        coupling.drift = vec3(drift[0], drift[1], drift[2]);
+    }
+    return coupling;
+}
+
+// An atom in the middle of its step.
+typedef struct {
+    int slot;
+    float inverse_mass;
+    Coupling coupling;
+    Float4 xq;
+    Vec3 old_v, v;
+} Mover;
+
+// An atom's step, as if it had no constraints. Stores nothing.
+DEVICE Mover move_freely(const UpdateArgs *args, UpdateFlavour flavour, int slot, float inverse_mass, Coupling coupling)
 {
     const Atoms *atoms = &args->atoms;
+    const Vec3 old_v = vec_sub(xyz(atoms->velocity[slot]), coupling.drift);
+    const Vec3 v = vec_step(vec_scale(coupling.scale, old_v), coupling.force_scale * args->dt * inverse_mass,
+                            xyz(atoms->force[slot]));
+    Mover atom = {slot, inverse_mass, coupling, atoms->xq[slot], old_v, v};
+    if (flavour.friction && args->dragged)
+        atom.v = vec_step(atom.v, -coupling.force_scale, along_axes(args->barostat->strain, old_v));
+    return atom;
+}
+
+// Adds the constraints' correction to the atom's move, stores the outcome, and measures it. For the virial, `arm` is
+// the old position as seen from any point that all atoms of the same constraints share.
+DEVICE void finish_move(const UpdateArgs *args, UpdateFlavour flavour, Mover atom, Vec3 arm, Vec3 correction,
+                        UpdateSums *sums)
+{
+    const Atoms *atoms = &args->atoms;
+    const Vec3 x = vec_add(xyz(atom.xq), vec_step(correction, args->dt, atom.v));
+    const Vec3 v = vec_step(atom.v, args->inverse_dt, correction);
+    if (args->stores_x)
+        atoms->xq[atom.slot] = with_w(x, atom.xq.w);
+    atoms->velocity[atom.slot] = with_w(args->stores_v ? v : atom.old_v, 0);
+    atoms->force[atom.slot] = with_w(vec3(0, 0, 0), 0);
+
+    const float mass = 1 / atom.inverse_mass;
+    UNROLL // an index that is not a constant would move the sums out of the registers
+    for (int bath = 0; bath < flavour.baths; bath++)
+        sums->bath_kinetic[bath] += 0.5F * (bath == atom.coupling.bath ? mass : 0) * vec_dot(v, v);
+    UNROLL
+    for (int group = 0; group < flavour.motion_groups; group++)
+        sums->momentum[group] = vec_step(sums->momentum[group], group == atom.coupling.motion_group ? mass : 0, v);
+    sums->kinetic = tensor_add_outer(sums->kinetic, atom.old_v, vec_scale(mass, atom.old_v));
+    sums->kinetic = tensor_add_outer(sums->kinetic, v, vec_scale(mass, v));
+    const Vec3 constraint_force = vec_scale(mass * args->inverse_dt * args->inverse_dt, correction);
+    sums->moment = tensor_add_outer(sums->moment, arm, constraint_force);
+}
+
+DEVICE void team_add_motion(Lane lane, const UpdateArgs *args, UpdateFlavour flavour, int which, float value)
+{
+    const float total = team_sum(lane, value);
+    const int stripe = lane.team % SUM_STRIPES * motion_stride(flavour.baths, flavour.motion_groups);
+    if (lane.index == 0 && total != 0)
+        atomic_add_double(&args->motion[stripe + which], total);
+}
+
+// Hands in what the team's lanes have measured.
+DEVICE void team_add_update_sums(Lane lane, const UpdateArgs *args, UpdateFlavour flavour, const UpdateSums *sums)
+{
+    if (args->measures_motion) {
+        UNROLL
+        for (int bath = 0; bath < flavour.baths; bath++)
+            team_add_motion(lane, args, flavour, bath, sums->bath_kinetic[bath]);
+        UNROLL
+        for (int group = 0; group < flavour.motion_groups; group++) {
+            team_add_motion(lane, args, flavour, flavour.baths + 3 * group, sums->momentum[group].x);
+            team_add_motion(lane, args, flavour, flavour.baths + 3 * group + 1, sums->momentum[group].y);
+            team_add_motion(lane, args, flavour, flavour.baths + 3 * group + 2, sums->momentum[group].z);
+        }
+    }
+    if (flavour.energies) {
+        team_add_tensor(lane, args->atoms.sums, SUM_KINETIC, sums->kinetic);
+        team_add_tensor(lane, args->atoms.sums, SUM_MOMENT, sums->moment);
+        team_add_sum(lane, args->atoms.sums, SUM_CONSTRAINT_ERROR, sums->constraint_error);
+    }
+}
+
+// `form` is a constant where this is called, so that each form gets code of its own size.
+DEVICE void advance_group(const UpdateArgs *args, UpdateFlavour flavour, GroupForm form, Group group, UpdateSums *sums)
+{
     const GroupShape shape = args->shapes[group.kind];
     const int most = form == GROUP_STAR ? LARGEST_GROUP : form == GROUP_WATER ? 3 : 1;
-    const float scale = args->coupled ? args->coupling->scale : 1;
-    const Vec3 drift = args->coupled ? args->coupling->drift : vec3(0, 0, 0);
-
-    Float4 xq[LARGEST_GROUP];
-    Vec3 old_v[LARGEST_GROUP], v[LARGEST_GROUP];
+    const bool all_alike = flavour.baths == 1 && flavour.motion_groups == 1;
+    Mover atom[LARGEST_GROUP];
     GroupMove move;
     UNROLL
     for (int k = 0; k < most; k++) { // the places beyond a star's size repeat its leader
-        xq[k] = atoms->xq[group.slot[k]];
-        old_v[k] = vec_sub(xyz(atoms->velocity[group.slot[k]]), drift);
-        v[k] = vec_step(vec_scale(scale, old_v[k]), args->dt * shape.inverse_mass[k], xyz(atoms->force[group.slot[k]]));
-        move.before[k] = vec_sub(xyz(xq[k]), xyz(xq[0]));
-        move.after[k] = vec_step(move.before[k], args->dt, v[k]);
+        const Coupling coupling = k > 0 && all_alike ? atom[0].coupling : coupling_of(args, flavour, &shape, k);
+        atom[k] = move_freely(args, flavour, group.slot[k], shape.inverse_mass[k], coupling);
+        move.before[k] = vec_sub(xyz(atom[k].xq), xyz(atom[0].xq));
+        move.after[k] = vec_step(move.before[k], args->dt, atom[k].v);
         move.correction[k] = vec3(0, 0, 0);
     }
     if (form == GROUP_WATER)
@@ -90,20 +192,7 @@ DEVICE void advance_group(const UpdateArgs *args, GroupForm form, Group group, U
     for (int k = 0; k < most; k++) {
         if (form == GROUP_STAR && k >= shape.size)
             break;
-        const Vec3 x = vec_add(xyz(xq[k]), vec_step(move.correction[k], args->dt, v[k]));
-        v[k] = vec_step(v[k], args->inverse_dt, move.correction[k]);
-        if (args->stores_x)
-            atoms->xq[group.slot[k]] = with_w(x, xq[k].w);
-        atoms->velocity[group.slot[k]] = with_w(args->stores_v ? v[k] : old_v[k], 0);
-        atoms->force[group.slot[k]] = with_w(vec3(0, 0, 0), 0);
-
-        const float mass = 1 / shape.inverse_mass[k];
-        sums->new_kinetic += 0.5F * mass * vec_dot(v[k], v[k]);
-        sums->momentum = vec_step(sums->momentum, mass, v[k]);
-        sums->kinetic = tensor_add_outer(sums->kinetic, old_v[k], vec_scale(mass, old_v[k]));
-        sums->kinetic = tensor_add_outer(sums->kinetic, v[k], vec_scale(mass, v[k]));
-        const Vec3 constraint_force = vec_scale(mass * args->inverse_dt * args->inverse_dt, move.correction[k]);
-        sums->moment = tensor_add_outer(sums->moment, move.before[k], constraint_force);
+        finish_move(args, flavour, atom[k], move.before[k], move.correction[k], sums);
         if (form == GROUP_STAR && k > 0) {
             const Vec3 bond = star_bond(&move, k);
             const float error = sqrtf(vec_dot(bond, bond)) / shape.length[k] - 1;
@@ -118,22 +207,12 @@ DEVICE void leap_frog(Lane lane, const UpdateArgs *args, UpdateFlavour flavour)
     UpdateSums sums = {0};
     if (item - args->start[form] < args->group_count[form]) {
         if (form == GROUP_STAR)
-            advance_group(args, GROUP_STAR, args->groups[item], &sums);
+            advance_group(args, flavour, GROUP_STAR, args->groups[item], &sums);
         else if (form == GROUP_WATER)
-            advance_group(args, GROUP_WATER, args->groups[item], &sums);
+            advance_group(args, flavour, GROUP_WATER, args->groups[item], &sums);
         else
-            advance_group(args, GROUP_SINGLE, args->groups[item], &sums);
+            advance_group(args, flavour, GROUP_SINGLE, args->groups[item], &sums);
     }
-    if (args->measures_motion) {
-        team_add_sum(lane, args->motion, MOTION_KINETIC, sums.new_kinetic);
-        team_add_sum(lane, args->motion, MOTION_X, sums.momentum.x);
-        team_add_sum(lane, args->motion, MOTION_Y, sums.momentum.y);
-        team_add_sum(lane, args->motion, MOTION_Z, sums.momentum.z);
-    }
-    if (flavour.energies) {
-        team_add_tensor(lane, args->atoms.sums, SUM_KINETIC, sums.kinetic);
-        team_add_tensor(lane, args->atoms.sums, SUM_MOMENT, sums.moment);
-        team_add_sum(lane, args->atoms.sums, SUM_CONSTRAINT_ERROR, sums.constraint_error);
-    }
+    team_add_update_sums(lane, args, flavour, &sums);
 }
 TUNED_KERNEL(leap_frog, UpdateArgs, UpdateFlavour, .scratch_bytes = 0, .block_teams = 2)

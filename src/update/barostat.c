@@ -1,0 +1,144 @@
+#include "update/barostat.h"
+
+#include <string.h>
+
+#include "core/memory.h"
+#include "core/units.h"
+#include "update/random.h"
+#include "update/totals.h"
+
+struct PressureCoupling {
+    Stream *stream;
+    const Comm *comm;
+    const Settings *settings;
+    Kernel *couple, *apply;
+    BarostatArgs args;
+    double *stripes; // pinned
+    bool pending;
+};
+
+PressureCoupling *barostat_create(Device *device, Stream *stream, const Comm *comm, const System *system,
+                                  Dispersion dispersion)
+{
+    const Settings *settings = &system->settings;
+    const double period = settings->barostat_interval * settings->dt, time = settings->barostat_time;
+    PressureCoupling *barostat = NEW(PressureCoupling, 1);
+    *barostat = (PressureCoupling){
+        .stream = stream,
+        .comm = comm,
+        .settings = settings,
+        .couple = device_kernel(device, &couple_pressure_code, NULL, "Coupling"),
+        .apply = device_kernel(device, &apply_strain_code, NULL, "Coupling"),
+        .args = {.inertial = settings->barostat == BAROSTAT_PARRINELLO_RAHMAN,
+                 .scales_velocities = settings->barostat == BAROSTAT_C_RESCALE,
+                 .semi_isotropic = settings->semi_isotropic,
+                 .summed = comm_size(comm) > 1,
+                 .period = (float)period,
+                 .dispersion = (float)dispersion.pressure},
+    };
+    BarostatArgs *args = &barostat->args;
+    BarostatState state = {0};
+    memcpy(state.cell, system->box.vector, sizeof state.cell);
+    for (int d = 0; d < 3; d++) {
+        const double per_axis = settings->compressibility[d] * BAR_PER_ENERGY_DENSITY / 3;
+        args->target[d] = (float)(settings->pressure[d] / BAR_PER_ENERGY_DENSITY);
+        args->response[d] = (float)(per_axis * (args->inertial ? pow(2 * PI / time, 2) : period / time));
+        state.velocity[d] = settings->box_velocity[d][d];
+    }
+    args->state = DEVICE_TABLE(device, &state, 1);
+    PINNED_RESERVE(device, barostat->stripes, SUM_STRIPES * SUM_COUNT);
+    return barostat;
+}
+
+void barostat_destroy(PressureCoupling *barostat)
+{
+    free(barostat);
+}
+
+BarostatState *barostat_state(const PressureCoupling *barostat)
+{
+    return barostat->args.state;
+}
+
+bool barostat_strain_is_pending(const PressureCoupling *barostat)
+{
+    return barostat->pending;
+}
+
+bool barostat_measures(const Settings *settings, int64_t step)
+{
+    return settings->barostat != BAROSTAT_NONE && step_is_due(step, settings->barostat_interval);
+}
+
+// Axes that scale together share one random number.
+static void draw_noise(const Settings *settings, int64_t step, BarostatArgs *args)
+{
+    Random random = random_at(settings->seed, step, RANDOM_BAROSTAT);
+    const double shared = random_normal(&random), own = random_normal(&random);
+    for (int d = 0; d < 3; d++) {
+        const int axes = !settings->semi_isotropic ? 3 : d < 2 ? 2 : 1;
+        const double variance = 2 * BOLTZMANN * settings->ensemble_temperature * args->response[d] / axes;
+        args->noise[d] = (float)(sqrt(variance) * (axes > 1 ? shared : own));
+    }
+}
+
+static void decide(PressureCoupling *barostat, const Atoms *atoms, int64_t step, bool stretched)
+{
+    BarostatArgs *args = &barostat->args;
+    args->atoms = *atoms;
+    args->stretched = stretched;
+    if (barostat->settings->barostat == BAROSTAT_C_RESCALE)
+        draw_noise(barostat->settings, step, args);
+    if (args->summed)
+        totals_over_ranks(barostat->stream, barostat->comm, atoms->sums, barostat->stripes, SUM_COUNT, SUM_COUNT,
+                          args->total);
+    stream_launch_teams(barostat->stream, barostat->couple, 1, args);
+    barostat->pending = true;
+}
+
+static void apply(PressureCoupling *barostat, const Atoms *atoms)
+{
+    StrainArgs args = {
+        .state = barostat->args.state, .atoms = *atoms, .scales_velocities = barostat->args.scales_velocities};
+    if (atoms->shifts) { // only the PME rank has none
+        args.slots = atoms_home_slots(atoms);
+        args.shifts = SHIFTS;
+    }
+    stream_launch(barostat->stream, barostat->apply, int_max(args.slots, SHIFTS), &args);
+    barostat->pending = false;
+}
+
+bool barostat_couple(PressureCoupling *barostat, const Atoms *atoms, int64_t step)
+{
+    const bool measured = barostat_measures(barostat->settings, step), was_pending = barostat->pending;
+    if (was_pending)
+        apply(barostat, atoms);
+    if (measured)
+        decide(barostat, atoms, step, was_pending);
+    if (measured && !barostat->args.inertial)
+        apply(barostat, atoms);
+    return measured || was_pending;
+}
+
+// The target pressure's P0 V, and the cell's kinetic energy. A column of the cell moves in proportion to its diagonal
+// element.
+static double piston_energy(const BarostatArgs *args, const BarostatState *state, const Box *box)
+{
+    const double longest = fmax(box->vector[0][0], fmax(box->vector[1][1], box->vector[2][2]));
+    double energy = 0;
+    for (int d = 0; d < 3; d++) {
+        energy += args->target[d] / 3 * box_volume(box);
+        for (int row = d; row < 3 && args->response[d] > 0; row++)
+            energy += pow(state->velocity[d] * box->vector[row][d] / box->vector[d][d], 2) * longest /
+                      (2 * args->response[d]);
+    }
+    return energy;
+}
+
+double barostat_read(const PressureCoupling *barostat, Box *box)
+{
+    BarostatState state;
+    stream_read(barostat->stream, &state, barostat->args.state, 0, sizeof state);
+    memcpy(box->vector, state.cell, sizeof state.cell);
+    return barostat->args.inertial ? -piston_energy(&barostat->args, &state, box) : state.work;
+}

@@ -1,0 +1,36 @@
+// Coupling of the cell to a pressure. The cell lives on the device, in double precision. Every working rank, the PME
+// rank too, makes the same decisions from the same sums, so no cell is ever sent.
+//
+// Berendsen and C-rescale stretch the system at the end of the step that measured the pressure. Parrinello-Rahman
+// does so a step later, and in that step its strain is also a friction in the update.
+#pragma once
+
+#include "backends/device.h"
+#include "comm/comm.h"
+#include "core/system.h"
+#include "update/dispersion.h"
+#include "update/kernels/barostat.h"
+
+typedef struct PressureCoupling PressureCoupling;
+
+// Works on `stream`. `comm` is the group of the working ranks.
+PressureCoupling *barostat_create(Device *device, Stream *stream, const Comm *comm, const System *system,
+                                  Dispersion dispersion);
+void barostat_destroy(PressureCoupling *barostat);
+
+// Whether the step must fill Atoms.sums for the barostat.
+bool barostat_measures(const Settings *settings, int64_t step);
+
+// Follows the update of every step but the last, and returns whether it had work. If the step has measured the
+// pressure, it is collective, and on several ranks it blocks.
+bool barostat_couple(PressureCoupling *barostat, const Atoms *atoms, int64_t step);
+
+// Gets the cell that the atoms are in, and returns the energy that the barostat has given to the system. Blocks.
+double barostat_read(const PressureCoupling *barostat, Box *box);
+
+// ---- For the update ----
+
+BarostatState *barostat_state(const PressureCoupling *barostat);
+
+// Whether the state has a strain that will be applied at the end of this step.
+bool barostat_strain_is_pending(const PressureCoupling *barostat);

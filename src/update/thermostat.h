@@ -1,0 +1,44 @@
+// Coupling of the velocities: the thermostat of each bath, and the removal of each motion group's centre-of-mass
+// velocity. The update measures v(n + 1/2) in step n, this module decides, and the update obeys in step n + 1.
+#pragma once
+
+#include "backends/device.h"
+#include "comm/comm.h"
+#include "core/system.h"
+#include "update/kernels/thermostat.h"
+
+typedef struct VelocityCoupling VelocityCoupling;
+
+// Works on `stream`. `comm` is the group of the domain ranks.
+VelocityCoupling *thermostat_create(Device *device, Stream *stream, const Comm *comm, const System *system);
+void thermostat_destroy(VelocityCoupling *thermostat);
+
+// Follows the update of every step but the last. Returns whether the step has measured the motion; if so, it is
+// collective, and on several ranks it blocks.
+bool thermostat_couple(VelocityCoupling *thermostat, int64_t step);
+
+// The energy that the baths have given to the system, up to the latest decision. Blocks.
+double thermostat_heat(const VelocityCoupling *thermostat);
+
+// ---- For the update ----
+
+typedef struct {
+    double *motion;
+    ThermostatState *state;
+    int baths, motion_groups; // at least 1
+} ThermostatView;
+
+ThermostatView thermostat_view(const VelocityCoupling *thermostat);
+
+// The atoms whose motion is not removed come after the last true group.
+int thermostat_motion_group(const Settings *settings, const AtomKind *kind);
+
+// Whether the baths act in the step, and whether it must measure the motion for the next.
+bool thermostat_acts(const Settings *settings, int64_t step);
+bool thermostat_measures(const Settings *settings, int64_t step);
+
+// Decides for `step`, from the motion that has just been measured. Collective.
+void thermostat_decide(VelocityCoupling *thermostat, int64_t step, bool baths_act, bool remove_motion);
+
+// Whether there has been a decision since the last call.
+bool thermostat_take_decision(VelocityCoupling *thermostat);
