@@ -10,15 +10,38 @@ if(HALYARD_CUDA)
   find_package(CUDAToolkit 12.1 REQUIRED)
   target_compile_definitions(halyard_settings INTERFACE HALYARD_CUDA)
   target_include_directories(halyard_settings SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS})
-  target_link_libraries(halyard_settings INTERFACE ${CMAKE_DL_LIBS})
   # Given as a plain option, so that installing keeps it.
   target_link_options(halyard_settings INTERFACE LINKER:-rpath,${CUDAToolkit_LIBRARY_DIR})
 
   file(GLOB cuda_sources CONFIGURE_DEPENDS src/backends/cuda/*.c)
   list(APPEND library_sources ${cuda_sources})
-
-  include(${CMAKE_CURRENT_LIST_DIR}/Embed.cmake)
-  file(GLOB kernel_files RELATIVE ${PROJECT_SOURCE_DIR}/src CONFIGURE_DEPENDS src/*/kernels/*.h)
-  list(APPEND kernel_files backends/kernel.h backends/cuda/dialect.h)
-  embed_files(kernel_sources ${PROJECT_SOURCE_DIR}/src ${kernel_files})
 endif()
+
+# Likewise OpenCL. VkFFT is a header.
+find_path(OPENCL_INCLUDE_DIR CL/cl.h)
+find_path(VKFFT_INCLUDE_DIR vkFFT.h)
+set(opencl_found OFF)
+if(OPENCL_INCLUDE_DIR AND VKFFT_INCLUDE_DIR)
+  set(opencl_found ON)
+endif()
+option(HALYARD_OPENCL "Build the OpenCL back end" ${opencl_found})
+if(HALYARD_OPENCL)
+  target_compile_definitions(halyard_settings INTERFACE HALYARD_OPENCL)
+  target_include_directories(halyard_settings SYSTEM INTERFACE ${OPENCL_INCLUDE_DIR} ${VKFFT_INCLUDE_DIR})
+
+  # VkFFT is 30,000 lines that write kernels. Optimising or instrumenting them would take minutes.
+  add_library(halyard_vkfft OBJECT src/backends/opencl/fft.c)
+  target_link_libraries(halyard_vkfft PRIVATE halyard_settings)
+  target_compile_options(halyard_vkfft PRIVATE ${warnings})
+  set_source_files_properties(src/backends/opencl/fft.c PROPERTIES COMPILE_OPTIONS "-O0;-fno-sanitize=all")
+
+  file(GLOB opencl_sources CONFIGURE_DEPENDS src/backends/opencl/*.c)
+  list(FILTER opencl_sources EXCLUDE REGEX "/fft\\.c$")
+  list(APPEND library_sources ${opencl_sources} $<TARGET_OBJECTS:halyard_vkfft>)
+endif()
+
+target_link_libraries(halyard_settings INTERFACE ${CMAKE_DL_LIBS})
+include(${CMAKE_CURRENT_LIST_DIR}/Embed.cmake)
+file(GLOB kernel_files RELATIVE ${PROJECT_SOURCE_DIR}/src CONFIGURE_DEPENDS src/*/kernels/*.h)
+list(APPEND kernel_files backends/kernel.h backends/cuda/dialect.h backends/opencl/dialect.h)
+embed_files(kernel_sources ${PROJECT_SOURCE_DIR}/src ${kernel_files})

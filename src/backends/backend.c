@@ -17,9 +17,19 @@ static int count_without_cuda(Error *why)
 const Backend cuda_backend = {.name = "cuda", .device_count = count_without_cuda};
 #endif
 
+#ifndef HALYARD_OPENCL
+static int count_without_opencl(Error *why)
+{
+    error_set(why, STATUS_BAD_INPUT, "this program was built without OpenCL");
+    return 0;
+}
+
+const Backend opencl_backend = {.name = "opencl", .device_count = count_without_opencl};
+#endif
+
 const Backend *backend_at(int index)
 {
-    static const Backend *const backends[] = {&cuda_backend, &cpu_backend};
+    static const Backend *const backends[] = {&cuda_backend, &cpu_backend, &opencl_backend};
     return index < LENGTH(backends) ? backends[index] : NULL;
 }
 

@@ -75,4 +75,4 @@ struct Backend {
     const GraphCalls *graphs;
 };
 
-extern const Backend cpu_backend, cuda_backend;
+extern const Backend cpu_backend, cuda_backend, opencl_backend;

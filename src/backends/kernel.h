@@ -31,6 +31,7 @@
 //     team_ballot, team_sync, team_shuffle_int, team_shuffle_float, bit_count, lowest_bit
 //     atomic_add_int, atomic_claim, atomic_add_float, atomic_add_double, atomic_add_vec
 //     fast_rsqrt, fast_exp         within a few units in the last place; <math.h>'s float functions are there too
+//     read_only                    loads a float or Float2 from a table that no kernel writes
 #pragma once
 
 #ifndef KERNEL

@@ -32,26 +32,23 @@ if(NOT HALYARD_SANITIZE)
   endforeach()
 endif()
 
-# These programs have the kernels of probes.h. For CUDA they bring their own table of sources, which has that file
+# These programs have the kernels of probes.h. They bring their own table of sources, which has that file
 # too, and which the linker takes in place of the library's.
-if(HALYARD_CUDA)
-  function(embed_probes)
-    set(PROJECT_BINARY_DIR ${CMAKE_CURRENT_BINARY_DIR})
-    set(library_sources)
-    embed_files(kernel_sources ${PROJECT_SOURCE_DIR}/src ${kernel_files} ../tests/devices/probes.h)
-    set(probe_sources ${library_sources} PARENT_SCOPE)
-  endfunction()
-  embed_probes()
-endif()
+function(embed_probes)
+  set(PROJECT_BINARY_DIR ${CMAKE_CURRENT_BINARY_DIR})
+  set(library_sources)
+  embed_files(kernel_sources ${PROJECT_SOURCE_DIR}/src ${kernel_files} ../tests/devices/probes.h)
+  set(probe_sources ${library_sources} PARENT_SCOPE)
+endfunction()
+embed_probes()
 add_compile_options(-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/tests/=../tests/)
 
 add_executable(test_device test_device.c ${probe_sources})
 target_link_libraries(test_device PRIVATE test_support halyard_library)
-foreach(backend cpu adversary cuda)
+foreach(backend cpu adversary cuda opencl)
   add_test(NAME device_${backend} COMMAND test_device ${backend})
 endforeach()
-set_tests_properties(device_cuda PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT
-                                            HALYARD_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel_cache)
+set_tests_properties(device_cuda device_opencl PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT "${cache_environment}")
 
 add_executable(test_adversary test_adversary.c)
 target_link_libraries(test_adversary PRIVATE test_support halyard_library)

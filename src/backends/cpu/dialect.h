@@ -97,6 +97,9 @@ DEVICE float fast_exp(float x)
     return expf(x);
 }
 
+// A float or Float2 of a table that no kernel writes.
+#define read_only(entry) (*(entry))
+
 #define KERNEL_CODE(function, Args, call, ...)                                                                      \
     static void function##_run(const void *args, const void *flavour, int first, int end, int index, void *scratch) \
     {                                                                                                               \

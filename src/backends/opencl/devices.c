@@ -1,0 +1,122 @@
+#include "backends/opencl/devices.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "core/memory.h"
+
+enum { MAX_PLATFORMS = 16, MAX_DEVICES = 64 };
+
+// A question that a device cannot answer leaves the variable as it was.
+#define ASK(device, question, variable) icd.clGetDeviceInfo(device, question, sizeof(variable), &(variable), NULL)
+
+static bool has_extension(cl_device_id device, const char *name)
+{
+    size_t bytes = 0;
+    icd.clGetDeviceInfo(device, CL_DEVICE_EXTENSIONS, 0, NULL, &bytes);
+    char *names = NEW(char, bytes + 1), *rest = NULL;
+    icd.clGetDeviceInfo(device, CL_DEVICE_EXTENSIONS, bytes, names, NULL);
+    const char *next = strtok_r(names, " ", &rest);
+    while (next && strcmp(next, name) != 0)
+        next = strtok_r(NULL, " ", &rest);
+    const bool found = next != NULL;
+    free(names);
+    return found;
+}
+
+static bool is_usable(cl_device_id device)
+{
+    char version[256] = "";
+    cl_uint address_bits = 0;
+    ASK(device, CL_DEVICE_VERSION, version);
+    ASK(device, CL_DEVICE_ADDRESS_BITS, address_bits);
+    return strcmp(version, "OpenCL 1.2") >= 0 && address_bits == 8 * sizeof(void *) &&
+           has_extension(device, "cl_khr_fp64") && has_extension(device, "cl_khr_int64_base_atomics");
+}
+
+static int list_type(cl_device_type type, cl_device_id usable[MAX_DEVICES])
+{
+    cl_platform_id platforms[MAX_PLATFORMS] = {0};
+    icd.clGetPlatformIDs(MAX_PLATFORMS, platforms, NULL);
+    int count = 0;
+    for (int p = 0; p < MAX_PLATFORMS && platforms[p]; p++) {
+        cl_device_id devices[MAX_DEVICES] = {0};
+        icd.clGetDeviceIDs(platforms[p], type, MAX_DEVICES, devices, NULL);
+        for (int d = 0; d < MAX_DEVICES && devices[d] && count < MAX_DEVICES; d++)
+            if (is_usable(devices[d]))
+                usable[count++] = devices[d];
+    }
+    return count;
+}
+
+static int list(cl_device_id devices[MAX_DEVICES])
+{
+    const int gpus = list_type(CL_DEVICE_TYPE_GPU, devices);
+    return gpus > 0 ? gpus : list_type(CL_DEVICE_TYPE_ALL, devices);
+}
+
+int opencl_device_count(Error *why)
+{
+    cl_device_id devices[MAX_DEVICES];
+    if (!icd_load(why))
+        return 0;
+    const int count = list(devices);
+    if (count == 0)
+        error_set(why, STATUS_BAD_INPUT,
+                  "no OpenCL driver offers a device with OpenCL 1.2, double precision and 64-bit atomics");
+    return count;
+}
+
+cl_device_id opencl_device(int index)
+{
+    cl_device_id devices[MAX_DEVICES];
+    return index < list(devices) ? devices[index] : NULL;
+}
+
+static bool has_team_wide_sub_groups(cl_device_id device)
+{
+    size_t widths[16] = {0};
+    if (has_extension(device, "cl_intel_subgroups") && has_extension(device, "cl_intel_required_subgroup_size"))
+        ASK(device, CL_DEVICE_SUB_GROUP_SIZES_INTEL, widths);
+    for (int i = 0; i < LENGTH(widths); i++)
+        if (widths[i] == OPENCL_TEAM)
+            return true;
+    return false;
+}
+
+Dialect opencl_dialect(cl_device_id device)
+{
+    cl_uint major = 0, minor = 0;
+    if (has_extension(device, "cl_nv_device_attribute_query")) {
+        ASK(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, major);
+        ASK(device, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV, minor);
+    }
+    // Before 7.0, the lanes of a warp cannot wait for each other in different branches.
+    Dialect dialect = {TEAMS_BY_BARRIERS, major >= 7 ? (int)(10 * major + minor) : 0};
+    if (getenv("HALYARD_OPENCL_BARRIERS"))
+        return dialect;
+    if (dialect.nvidia_architecture > 0)
+        dialect.teams = TEAMS_BY_PTX;
+    else if (has_team_wide_sub_groups(device))
+        dialect.teams = TEAMS_BY_SUB_GROUPS;
+    return dialect;
+}
+
+DeviceInfo opencl_device_info(int index, int threads)
+{
+    static const char *const forms[] = {"barriers", "sub-groups", "PTX"};
+    (void)threads;
+    cl_device_id device = opencl_device(index);
+    char name[1024] = "";
+    cl_device_type type = 0;
+    cl_uint processors = 0;
+    cl_ulong memory = 0;
+    ASK(device, CL_DEVICE_NAME, name);
+    ASK(device, CL_DEVICE_TYPE, type);
+    ASK(device, CL_DEVICE_MAX_COMPUTE_UNITS, processors);
+    ASK(device, CL_DEVICE_GLOBAL_MEM_SIZE, memory);
+    DeviceInfo info = {
+        .gpu = type & CL_DEVICE_TYPE_GPU, .team = OPENCL_TEAM, .processors = (int)processors, .memory = memory};
+    snprintf(info.name, sizeof info.name, "%.100s (teams by %s)", name, forms[opencl_dialect(device).teams]);
+    return info;
+}

@@ -1,0 +1,287 @@
+// OpenCL's dialect of backends/kernel.h; backends/cpu/dialect.h says what each function does. Only a device's compiler
+// reads it, after backends/opencl/source.c has defined BLOCK_TEAMS, NVIDIA_ARCHITECTURE and one of TEAMS_BY_*.
+#pragma once
+
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+
+#define DEVICE static inline __attribute__((always_inline))
+#define GLOBAL __global
+#define LOCAL __local
+#define UNROLL _Pragma("unroll")
+#define NO_UNROLL _Pragma("unroll 1")
+
+// backends/opencl/source.c writes the entry point of the one kernel that is wanted.
+#define KERNEL(function, Args)
+#define TUNED_KERNEL(function, Args, Flavour, ...)
+
+// OpenCL overloads where C has a suffix.
+#define acosf(x) acos((float)(x))
+#define atan2f(y, x) atan2((float)(y), (float)(x))
+#define ceilf(x) ceil((float)(x))
+#define copysignf(x, y) copysign((float)(x), (float)(y))
+#define cosf(x) cos((float)(x))
+#define erfcf(x) erfc((float)(x))
+#define erff(x) erf((float)(x))
+#define expf(x) exp((float)(x))
+#define fabsf(x) fabs((float)(x))
+#define floorf(x) floor((float)(x))
+#define fmaf(a, b, c) fma((float)(a), (float)(b), (float)(c))
+#define fmaxf(a, b) fmax((float)(a), (float)(b))
+#define fminf(a, b) fmin((float)(a), (float)(b))
+#define logf(x) log((float)(x))
+#define rintf(x) rint((float)(x))
+#define sinf(x) sin((float)(x))
+#define sqrtf(x) sqrt((float)(x))
+
+#define vec_step vec_add_scaled // OpenCL has a keyword of this name
+
+#include "core/kernels/vector.h"
+
+// ---- Teams ----
+
+#define TEAM 32
+#define WORK_GROUP __attribute__((reqd_work_group_size(BLOCK_TEAMS * TEAM, 1, 1)))
+
+typedef unsigned TeamMask;
+
+typedef struct {
+    int index, team;
+    LOCAL void *scratch;
+    LOCAL int *exchange; // a word per lane, for TEAMS_BY_BARRIERS
+} Lane;
+
+// Only the entry point may declare local memory. What is not used takes no room.
+#define DECLARE_LANE(lane, scratch_bytes)                                                     \
+    LOCAL Float4 scratch[BLOCK_TEAMS][(scratch_bytes) > 0 ? ((scratch_bytes) + 15) / 16 : 1]; \
+    LOCAL int exchange[TEAM];                                                                 \
+    const int place = BLOCK_TEAMS == 1 ? 0 : team_in_block();                                 \
+    const Lane lane = {lane_in_team(), (int)get_group_id(0) * BLOCK_TEAMS + place, scratch[place], exchange}
+
+#if defined(TEAMS_BY_PTX)
+
+#define ENTRY __kernel WORK_GROUP
+
+DEVICE TeamMask team_ballot(Lane lane, bool condition)
+{
+    TeamMask mask;
+    __asm__ volatile("{ .reg .pred vote; setp.ne.s32 vote, %1, 0; vote.sync.ballot.b32 %0, vote, 0xffffffff; }"
+                     : "=r"(mask)
+                     : "r"((int)condition));
+    return mask;
+}
+
+DEVICE void team_sync(Lane lane)
+{
+    __asm__ volatile("bar.warp.sync 0xffffffff;" : : : "memory");
+}
+
+DEVICE int shuffle_in_warp(int value, int source)
+{
+    int result;
+    __asm__ volatile("shfl.sync.idx.b32 %0, %1, %2, 31, 0xffffffff;" : "=r"(result) : "r"(value), "r"(source));
+    return result;
+}
+
+DEVICE int team_shuffle_int(Lane lane, int value, int source)
+{
+    return shuffle_in_warp(value, source);
+}
+
+DEVICE int lane_in_team(void)
+{
+    return (int)get_local_id(0) & (TEAM - 1);
+}
+
+// The shuffle shows the compiler that a warp has one value, as in backends/cuda/dialect.h.
+DEVICE int team_in_block(void)
+{
+    return shuffle_in_warp((int)(get_local_id(0) / TEAM), 0);
+}
+
+#elif defined(TEAMS_BY_SUB_GROUPS)
+
+#define ENTRY __kernel WORK_GROUP __attribute__((intel_reqd_sub_group_size(TEAM)))
+
+DEVICE TeamMask team_ballot(Lane lane, bool condition)
+{
+    return sub_group_reduce_add((TeamMask)condition << lane.index);
+}
+
+DEVICE void team_sync(Lane lane)
+{
+    sub_group_barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+}
+
+DEVICE int team_shuffle_int(Lane lane, int value, int source)
+{
+    return intel_sub_group_shuffle(value, (unsigned)source);
+}
+
+DEVICE int lane_in_team(void)
+{
+    return (int)get_sub_group_local_id();
+}
+
+DEVICE int team_in_block(void)
+{
+    return (int)get_sub_group_id();
+}
+
+#else
+
+#define ENTRY __kernel WORK_GROUP
+
+// Each exchange has a second barrier, lest a fast lane begin the next one while a slow lane still reads.
+DEVICE TeamMask team_ballot(Lane lane, bool condition)
+{
+    lane.exchange[lane.index] = (int)((TeamMask)condition << lane.index);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    const int16 sixteen = vload16(0, lane.exchange) | vload16(1, lane.exchange);
+    const int8 eight = sixteen.lo | sixteen.hi;
+    const int4 four = eight.lo | eight.hi;
+    const TeamMask mask = (TeamMask)(four.x | four.y | four.z | four.w);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    return mask;
+}
+
+DEVICE void team_sync(Lane lane)
+{
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+}
+
+DEVICE int team_shuffle_int(Lane lane, int value, int source)
+{
+    lane.exchange[lane.index] = value;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    const int result = lane.exchange[source];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    return result;
+}
+
+DEVICE int lane_in_team(void)
+{
+    return (int)get_local_id(0);
+}
+
+DEVICE int team_in_block(void)
+{
+    return 0;
+}
+
+#endif
+
+DEVICE float team_shuffle_float(Lane lane, float value, int source)
+{
+    return as_float(team_shuffle_int(lane, as_int(value), source));
+}
+
+DEVICE int bit_count(TeamMask mask)
+{
+    return (int)popcount(mask);
+}
+
+DEVICE int lowest_bit(TeamMask mask)
+{
+    return 31 - (int)clz(mask & -mask);
+}
+
+// ---- Atomics, fast functions and tables ----
+
+DEVICE int atomic_add_int(GLOBAL int *target, int value)
+{
+    return atomic_add(target, value);
+}
+
+DEVICE bool atomic_claim(GLOBAL int *target, int value)
+{
+    return atomic_cmpxchg(target, -1, value) == -1;
+}
+
+#if NVIDIA_ARCHITECTURE
+
+DEVICE void atomic_add_float(GLOBAL float *target, float value)
+{
+    __asm__ volatile("red.global.add.f32 [%0], %1;" : : "l"((ulong)target), "f"(value) : "memory");
+}
+
+DEVICE void atomic_add_double(GLOBAL double *target, double value)
+{
+    __asm__ volatile("red.global.add.f64 [%0], %1;" : : "l"((ulong)target), "d"(value) : "memory");
+}
+
+DEVICE float fast_rsqrt(float x)
+{
+    return native_rsqrt(x);
+}
+
+DEVICE float fast_exp(float x)
+{
+    return native_exp2(M_LOG2E_F * x);
+}
+
+DEVICE __attribute__((overloadable)) float read_only(const GLOBAL float *entry)
+{
+    float value;
+    __asm__ volatile("ld.global.nc.f32 %0, [%1];" : "=f"(value) : "l"((ulong)entry));
+    return value;
+}
+
+DEVICE __attribute__((overloadable)) Float2 read_only(const GLOBAL Float2 *entry)
+{
+    float x, y;
+    __asm__ volatile("ld.global.nc.v2.f32 {%0, %1}, [%2];" : "=f"(x), "=f"(y) : "l"((ulong)entry));
+    const Float2 value = {x, y};
+    return value;
+}
+
+#else
+
+DEVICE void atomic_add_float(GLOBAL float *target, float value)
+{
+    volatile GLOBAL int *bits = (volatile GLOBAL int *)target;
+    int seen = *bits, expected;
+    do {
+        expected = seen;
+        seen = atomic_cmpxchg(bits, expected, as_int(as_float(expected) + value));
+    } while (seen != expected);
+}
+
+DEVICE void atomic_add_double(GLOBAL double *target, double value)
+{
+    volatile GLOBAL long *bits = (volatile GLOBAL long *)target;
+    long seen = *bits, expected;
+    do {
+        expected = seen;
+        seen = atom_cmpxchg(bits, expected, as_long(as_double(expected) + value));
+    } while (seen != expected);
+}
+
+// OpenCL promises nothing about the accuracy of the native_ functions.
+DEVICE float fast_rsqrt(float x)
+{
+    return rsqrt(x);
+}
+
+DEVICE float fast_exp(float x)
+{
+    return exp(x);
+}
+
+#define read_only(entry) (*(entry))
+
+#endif
+
+DEVICE void atomic_add_vec(GLOBAL Float4 *target, Vec3 value)
+{
+#if NVIDIA_ARCHITECTURE >= 90
+    __asm__ volatile("red.global.add.v4.f32 [%0], {%1, %2, %3, %4};"
+                     :
+                     : "l"((ulong)target), "f"(value.x), "f"(value.y), "f"(value.z), "f"(0.0F)
+                     : "memory");
+#else
+    atomic_add_float(&target->x, value.x);
+    atomic_add_float(&target->y, value.y);
+    atomic_add_float(&target->z, value.z);
+#endif
+}

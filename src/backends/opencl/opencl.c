@@ -1,0 +1,278 @@
+// Any device with OpenCL 1.2. A buffer's handle is its cl_mem, and a stream's its queue.
+#include "backends/opencl/devices.h"
+#include "backends/opencl/fft.h"
+#include "backends/opencl/program.h"
+#include "core/memory.h"
+
+typedef struct {
+    cl_device_id device;
+    cl_context owner;
+    cl_command_queue mapper; // of pinned memory
+    Dialect dialect;
+} Opencl;
+
+// An OpenCL event happens only once, so each signal makes a new one.
+typedef struct {
+    cl_event latest;
+    bool timed;
+} OpenclEvent;
+
+typedef struct {
+    cl_kernel entry;
+    const char *name;
+    size_t args_bytes;
+    int buffers, block_teams;
+} OpenclKernel;
+
+// Pinned memory is a mapped buffer. Its cl_mem is kept in front of what the caller gets, in a header that is long
+// enough to keep the alignment.
+enum { PINNED_HEADER = 256 };
+
+// ---- Devices ----
+
+static void opencl_open(Context *context, int index, int threads)
+{
+    (void)threads;
+    cl_int result = CL_SUCCESS;
+    cl_device_id device = opencl_device(index);
+    cl_context owner = icd.clCreateContext(NULL, 1, &device, NULL, NULL, &result);
+    if (!icd_check(context, "clCreateContext", result))
+        return;
+    cl_command_queue mapper = icd.clCreateCommandQueue(owner, device, 0, &result);
+    if (!icd_check(context, "clCreateCommandQueue", result)) {
+        icd.clReleaseContext(owner);
+        return;
+    }
+    Opencl *opencl = NEW(Opencl, 1);
+    *opencl = (Opencl){device, owner, mapper, opencl_dialect(device)};
+    context->state = opencl;
+}
+
+static void opencl_close(Context *context)
+{
+    Opencl *opencl = context->state;
+    icd.clReleaseCommandQueue(opencl->mapper);
+    icd.clReleaseContext(opencl->owner);
+    free(opencl);
+}
+
+// ---- Objects ----
+
+// A driver may put off finding the memory, and then reports its lack when the buffer is first used.
+static void *opencl_create_memory(Context *context, ObjectKind kind, size_t bytes)
+{
+    const Opencl *opencl = context->state;
+    if (kind == OBJECT_BUFFER)
+        return icd.clCreateBuffer(opencl->owner, CL_MEM_READ_WRITE, bytes, NULL, NULL);
+
+    cl_mem buffer = icd.clCreateBuffer(opencl->owner, CL_MEM_ALLOC_HOST_PTR, PINNED_HEADER + bytes, NULL, NULL);
+    if (!buffer)
+        return NULL;
+    cl_mem *header = (cl_mem *)icd.clEnqueueMapBuffer(opencl->mapper, buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
+                                                      PINNED_HEADER + bytes, 0, NULL, NULL, NULL);
+    if (!header) {
+        icd.clReleaseMemObject(buffer);
+        return NULL;
+    }
+    *header = buffer;
+    return (char *)header + PINNED_HEADER;
+}
+
+static void destroy_pinned(Context *context, char *pinned)
+{
+    const Opencl *opencl = context->state;
+    void *header = pinned - PINNED_HEADER;
+    cl_mem buffer = *(cl_mem *)header;
+    CALL(context, clEnqueueUnmapMemObject, opencl->mapper, buffer, header, 0, NULL, NULL);
+    CALL(context, clFinish, opencl->mapper);
+    CALL(context, clReleaseMemObject, buffer);
+}
+
+// OpenCL 1.2 has no priorities.
+static void *opencl_create_stream(Context *context, const char *name, bool urgent)
+{
+    (void)name, (void)urgent;
+    const Opencl *opencl = context->state;
+    cl_int result = CL_SUCCESS;
+    cl_command_queue queue =
+        icd.clCreateCommandQueue(opencl->owner, opencl->device, CL_QUEUE_PROFILING_ENABLE, &result);
+    return icd_check(context, "clCreateCommandQueue", result) ? queue : NULL;
+}
+
+static void *opencl_create_event(Context *context, const char *name, bool timed)
+{
+    (void)context, (void)name;
+    OpenclEvent *event = NEW(OpenclEvent, 1);
+    event->timed = timed;
+    return event;
+}
+
+static void forget_signal(Context *context, OpenclEvent *event)
+{
+    if (event->latest)
+        CALL(context, clReleaseEvent, event->latest);
+    event->latest = NULL;
+}
+
+static void *opencl_create_kernel(Context *context, const KernelCode *code, const void *flavour)
+{
+    const Opencl *opencl = context->state;
+    Error error;
+    KernelSource source;
+    cl_program program = NULL;
+    if (opencl_source(code, flavour, opencl->dialect, &source, &error)) {
+        program = opencl_program(opencl->owner, opencl->device, code->name, source.text, source.options, &error);
+        free(source.text);
+    }
+    if (!program) {
+        context_fail(context, "%s", error.message);
+        return NULL;
+    }
+    cl_int result = CL_SUCCESS;
+    cl_kernel entry = icd.clCreateKernel(program, source.entry, &result);
+    icd.clReleaseProgram(program); // it lives as long as its kernel
+    if (!icd_check(context, "clCreateKernel", result))
+        return NULL;
+    OpenclKernel *kernel = NEW(OpenclKernel, 1);
+    *kernel = (OpenclKernel){entry, code->name, code->args_bytes, source.buffers, source.block_teams};
+    return kernel;
+}
+
+static void *opencl_create_fft(Context *context, const int size[3])
+{
+    const Opencl *opencl = context->state;
+    return opencl_fft_create(context, opencl->owner, opencl->device, size);
+}
+
+static void opencl_destroy(Context *context, ObjectKind kind, void *handle)
+{
+    switch (kind) {
+    case OBJECT_BUFFER:
+        CALL(context, clReleaseMemObject, handle);
+        break;
+    case OBJECT_PINNED:
+        destroy_pinned(context, handle);
+        break;
+    case OBJECT_STREAM:
+        CALL(context, clReleaseCommandQueue, handle);
+        break;
+    case OBJECT_EVENT:
+        forget_signal(context, handle);
+        free(handle);
+        break;
+    case OBJECT_KERNEL:
+        CALL(context, clReleaseKernel, ((OpenclKernel *)handle)->entry);
+        free(handle);
+        break;
+    case OBJECT_FFT:
+        opencl_fft_destroy(handle);
+        break;
+    }
+}
+
+// ---- Work ----
+
+static void opencl_fill(Context *context, void *stream, void *buffer, unsigned char byte, size_t bytes)
+{
+    const unsigned char word[] = {byte, byte, byte, byte};
+    CALL(context, clEnqueueFillBuffer, stream, buffer, word, bytes % sizeof word ? 1 : sizeof word, 0, bytes, 0, NULL,
+         NULL);
+}
+
+static void opencl_copy(Context *context, void *stream, void *to, const void *from, size_t bytes)
+{
+    CALL(context, clEnqueueCopyBuffer, stream, (cl_mem)from, to, 0, 0, bytes, 0, NULL, NULL);
+}
+
+static void opencl_upload(Context *context, void *stream, void *buffer, size_t offset, const void *host, size_t bytes)
+{
+    CALL(context, clEnqueueWriteBuffer, stream, buffer, CL_FALSE, offset, bytes, host, 0, NULL, NULL);
+}
+
+static void opencl_download(Context *context, void *stream, void *host, const void *buffer, size_t offset, size_t bytes)
+{
+    CALL(context, clEnqueueReadBuffer, stream, (cl_mem)buffer, CL_FALSE, offset, bytes, host, 0, NULL, NULL);
+}
+
+// backends/opencl/source.h describes the entry point.
+static void opencl_launch(Context *context, void *stream, void *handle, int teams, const void *args)
+{
+    const OpenclKernel *kernel = handle;
+    CALL(context, clSetKernelArg, kernel->entry, 0, kernel->args_bytes, args);
+    CALL(context, clSetKernelArg, kernel->entry, 1, sizeof teams, &teams);
+    for (int i = 0; i < kernel->buffers; i++)
+        CALL(context, clSetKernelArg, kernel->entry, 2 + i, sizeof(cl_mem), (const char *)args + i * sizeof(cl_mem));
+    const size_t group = (size_t)kernel->block_teams * OPENCL_TEAM;
+    const size_t lanes = (size_t)((teams - 1) / kernel->block_teams + 1) * group;
+    if (!context->failed)
+        icd_check(context, kernel->name,
+                  icd.clEnqueueNDRangeKernel(stream, kernel->entry, 1, NULL, &lanes, &group, 0, NULL, NULL));
+}
+
+static void opencl_transform(Context *context, void *stream, void *fft, bool forward, void *grid, void *spectrum)
+{
+    opencl_fft_run(context, stream, fft, forward, grid, spectrum);
+}
+
+static void opencl_signal(Context *context, void *stream, void *handle)
+{
+    OpenclEvent *event = handle;
+    forget_signal(context, event);
+    // Another queue may wait only for what has been flushed.
+    if (CALL(context, clEnqueueMarkerWithWaitList, stream, 0, NULL, &event->latest) && !event->timed)
+        CALL(context, clFlush, stream);
+}
+
+static void opencl_await(Context *context, void *stream, void *handle)
+{
+    const OpenclEvent *event = handle;
+    if (event->latest)
+        CALL(context, clEnqueueBarrierWithWaitList, stream, 1, &event->latest, NULL);
+}
+
+static void opencl_wait(Context *context, void *stream)
+{
+    CALL(context, clFinish, stream);
+}
+
+// The device's clock, in nanoseconds, if the signal has run.
+static bool signal_time(Context *context, const OpenclEvent *event, cl_ulong *time)
+{
+    cl_int status = CL_QUEUED;
+    CALL(context, clGetEventInfo, event->latest, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL);
+    return status == CL_COMPLETE &&
+           CALL(context, clGetEventProfilingInfo, event->latest, CL_PROFILING_COMMAND_END, sizeof *time, time, NULL);
+}
+
+static bool opencl_elapsed(Context *context, void *start, void *stop, double *seconds)
+{
+    cl_ulong from = 0, to = 0;
+    if (!signal_time(context, stop, &to) || !signal_time(context, start, &from))
+        return false;
+    *seconds = 1e-9 * (double)(cl_long)(to - from);
+    return true;
+}
+
+const Backend opencl_backend = {
+    .name = "opencl",
+    .device_count = opencl_device_count,
+    .device_info = opencl_device_info,
+    .open = opencl_open,
+    .close = opencl_close,
+    .create_memory = opencl_create_memory,
+    .create_stream = opencl_create_stream,
+    .create_event = opencl_create_event,
+    .create_kernel = opencl_create_kernel,
+    .create_fft = opencl_create_fft,
+    .destroy = opencl_destroy,
+    .fill = opencl_fill,
+    .copy = opencl_copy,
+    .upload = opencl_upload,
+    .download = opencl_download,
+    .launch = opencl_launch,
+    .transform = opencl_transform,
+    .signal = opencl_signal,
+    .await = opencl_await,
+    .wait = opencl_wait,
+    .elapsed = opencl_elapsed,
+};

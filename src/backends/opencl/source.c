@@ -1,0 +1,160 @@
+#include "backends/opencl/source.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "backends/sources.h"
+#include "core/memory.h"
+
+// ---- Includes, which a compiler would look for on disk ----
+
+static const EmbeddedFile *find_file(const char *name)
+{
+    const EmbeddedFile *file = kernel_sources;
+    while (file->name && strcmp(file->name, name) != 0)
+        file++;
+    return file->name ? file : NULL;
+}
+
+// Writes a file without its comments, unless it has been written before. Other includes are left to the compiler.
+static void write_file(FILE *out, const EmbeddedFile *file, bool *written)
+{
+    if (written[file - kernel_sources])
+        return;
+    written[file - kernel_sources] = true;
+    fprintf(out, "#line 1 \"%s\"\n", file->name);
+    int number = 1;
+    for (const char *line = file->bytes; *line; number++) {
+        const size_t length = strcspn(line, "\n");
+        const char *comment = memmem(line, length, "//", 2);
+        char name[128];
+        const EmbeddedFile *included = sscanf(line, "#include \"%127[^\"]", name) == 1 ? find_file(name) : NULL;
+        if (included) {
+            write_file(out, included, written);
+            fprintf(out, "#line %d \"%s\"", number + 1, file->name);
+        } else if (strncmp(line, "#pragma once", length) != 0) {
+            fwrite(line, 1, comment ? (size_t)(comment - line) : length, out);
+        }
+        fputc('\n', out);
+        line += length + (line[length] == '\n');
+    }
+}
+
+// ---- The buffers of a struct ----
+
+typedef struct {
+    int buffers;
+    bool has_values;
+    bool misplaced; // a buffer follows a value, or is in an array
+} Members;
+
+// Returns what follows the opening brace of `typedef struct {...} type;`, or NULL.
+static const char *struct_body(const char *text, const char *type)
+{
+    char ending[80];
+    snprintf(ending, sizeof ending, "} %s;", type);
+    const char *body = strstr(text, ending);
+    while (body && body > text && body[-1] != '{')
+        body--;
+    return body && body[strcspn(body, ";}")] == ';' ? body : NULL; // an enumeration has no semicolon
+}
+
+static void count_members(const char *text, const char *type, Members *members)
+{
+    const char *declaration = struct_body(text, type);
+    members->has_values |= !declaration;
+    while (declaration && declaration[strcspn(declaration, ";}")] == ';') {
+        const size_t length = strcspn(declaration, ";");
+        const int before = members->buffers;
+        char member_type[64] = "";
+        sscanf(declaration, "%63s", member_type);
+        for (const char *name = declaration; name < declaration + length; name += strcspn(name, ",;") + 1)
+            if (memmem(declaration, length, "GLOBAL ", strlen("GLOBAL "))) {
+                members->misplaced |= members->has_values;
+                members->buffers++;
+            } else {
+                count_members(text, member_type, members);
+            }
+        members->misplaced |= members->buffers > before && memchr(declaration, '[', length);
+        declaration += length + 1;
+    }
+}
+
+// ---- The entry point ----
+
+static void write_entry(FILE *out, const KernelCode *code, const int *flavour, const KernelSource *source)
+{
+    static const char same_size[] = "typedef char %s_has_the_size_it_has_on_the_host[sizeof(%s) == %zu ? 1 : -1];\n";
+    fprintf(out, "#line 1 \"entry\"\n");
+    fprintf(out, same_size, code->args_type, code->args_type, code->args_bytes);
+    if (code->scratch_type)
+        fprintf(out, same_size, code->scratch_type, code->scratch_type, code->scratch_bytes);
+    fprintf(out, "typedef struct { int words[%zu]; } ArgsBytes;\n", code->args_bytes / sizeof(int));
+
+    fprintf(out, "ENTRY void %s(const ArgsBytes bytes, const int teams", source->entry);
+    for (int i = 0; i < source->buffers; i++)
+        fprintf(out, ", GLOBAL char *buffer%d", i);
+    fprintf(out, ")\n{\n    union { ArgsBytes bytes; GLOBAL char *buffers[%d]; %s args; } own;\n", source->buffers,
+            code->args_type);
+    fprintf(out, "    own.bytes = bytes;\n");
+    for (int i = 0; i < source->buffers; i++)
+        fprintf(out, "    own.buffers[%d] = buffer%d;\n", i, i);
+    if (flavour) {
+        fprintf(out, "    const %s flavour = {", code->flavour_type);
+        for (size_t i = 0; i < code->flavour_bytes / sizeof *flavour; i++)
+            fprintf(out, "%d, ", flavour[i]);
+        fprintf(out, "};\n");
+    }
+    fprintf(out, "    DECLARE_LANE(lane, %zu);\n", code->scratch_bytes);
+    fprintf(out, "    if (BLOCK_TEAMS == 1 || lane.team < teams)\n        %s(lane, &own.args%s);\n}\n", code->name,
+            flavour ? ", flavour" : "");
+}
+
+static void choose_options(const KernelCode *code, Dialect dialect, KernelSource *source)
+{
+    // Not -cl-fast-relaxed-math, which would also cost sin, cos and their kin their accuracy.
+    const int length =
+        snprintf(source->options, sizeof source->options, "-cl-std=CL1.2 -w -cl-denorms-are-zero -cl-mad-enable");
+    if (dialect.nvidia_architecture == 0 || code->resident_teams == 0)
+        return;
+    // Each of a multiprocessor's four schedulers has 512 registers per lane, and hands them out in eights.
+    const int registers = 512 / ((code->resident_teams + 3) / 4) / 8 * 8;
+    if (registers < 256)
+        snprintf(source->options + length, sizeof source->options - (size_t)length, " -cl-nv-maxrregcount=%d",
+                 registers);
+}
+
+bool opencl_source(const KernelCode *code, const void *flavour, Dialect dialect, KernelSource *source, Error *error)
+{
+    static const char *const forms[] = {"BARRIERS", "SUB_GROUPS", "PTX"};
+    const EmbeddedFile *file = find_file(code->file);
+    if (!file)
+        return error_set(error, STATUS_FAILED, "the source of kernel %s, %s, is not built in", code->name, code->file);
+    *source = (KernelSource){.block_teams = dialect.teams == TEAMS_BY_BARRIERS ? 1 : kernel_block_teams(code)};
+    snprintf(source->entry, sizeof source->entry, "%s_entry", code->name);
+    choose_options(code, dialect, source);
+
+    size_t length = 0;
+    FILE *out = open_memstream(&source->text, &length);
+    if (!out)
+        error_abort("out of host memory");
+    fprintf(out, "#define TEAMS_BY_%s\n#define NVIDIA_ARCHITECTURE %d\n#define BLOCK_TEAMS %d\n", forms[dialect.teams],
+            dialect.nvidia_architecture, source->block_teams);
+    bool *written = NEW(bool, kernel_source_count());
+    write_file(out, find_file("backends/opencl/dialect.h"), written);
+    write_file(out, file, written);
+    free(written);
+    fflush(out);
+
+    Members members = {0};
+    count_members(source->text, code->args_type, &members);
+    source->buffers = members.buffers;
+    write_entry(out, code, flavour, source);
+    if (fclose(out) != 0)
+        error_abort("out of host memory");
+    if (members.buffers > 0 && !members.misplaced)
+        return true;
+    free(source->text);
+    return error_set(error, STATUS_FAILED, "%s must begin with all its buffers, and none may be in an array",
+                     code->args_type);
+}

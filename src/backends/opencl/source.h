@@ -1,0 +1,31 @@
+// From a kernel's embedded files to one text of OpenCL C. This needs no device and no loader.
+//
+// OpenCL 1.2 cannot pass a buffer inside a struct. So the entry point takes the bytes of the arguments' struct, the
+// number of teams, and then once more each of the buffers with which the struct begins; and puts the struct together
+// again. How many buffers there are is read from the struct's declaration.
+#pragma once
+
+#include "backends/device.h"
+
+enum { OPENCL_TEAM = 32 };
+
+// How the lanes of a team talk to each other.
+typedef enum {
+    TEAMS_BY_BARRIERS,   // a work-group with local memory, which any device has
+    TEAMS_BY_SUB_GROUPS, // of a width that the kernel can demand
+    TEAMS_BY_PTX         // a warp, since NVIDIA's OpenCL has no sub-groups
+} TeamForm;
+
+typedef struct {
+    TeamForm teams;
+    int nvidia_architecture; // 90 for sm_90; 0 where PTX is not to be used
+} Dialect;
+
+typedef struct {
+    char *text; // for the caller to free
+    char entry[80], options[96];
+    int buffers;
+    int block_teams; // in a work-group
+} KernelSource;
+
+bool opencl_source(const KernelCode *code, const void *flavour, Dialect dialect, KernelSource *source, Error *error);
