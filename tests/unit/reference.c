@@ -133,16 +133,33 @@ static void lattices_have_their_madelung_constants(void **state)
 // Four atoms that exclude each other, with a right angle at each bend and a dihedral of +90 degrees.
 static void listed_terms_match_values_worked_by_hand(void **state)
 {
-    Parameters parameters[] = {{{0.15, 1000}}, {{PI / 3, 10}}, {{PI / 6, 2, 1}}, {{PI / 2, 3, 3}}, {{1e-3, 1e-6}}};
+    static const struct {
+        InteractionType type;
+        Parameters parameters;
+        double energy;
+    } terms[] = {
+        {INTERACTION_BOND, {{0.15, 1000}}, 500 * 0.05 * 0.05},
+        {INTERACTION_G96_BOND, {{0.01, 4000}}, 1000 * 0.03 * 0.03},
+        {INTERACTION_CONNECTION, {{0.15, 1000}}, 0},
+        {INTERACTION_HARMONIC, {{0.3, 100}}, 50 * 0.1 * 0.1},
+        {INTERACTION_ANGLE, {{PI / 3, 10}}, 5 * PI * PI / 36},
+        {INTERACTION_G96_ANGLE, {{-0.5, 10}}, 5 * 0.25},
+        {INTERACTION_UREY_BRADLEY, {{PI / 3, 10, 0, 100}}, 5 * PI * PI / 36 + 50 * 0.05},
+        {INTERACTION_PROPER, {{PI / 6, 2, 1}}, 3},
+        {INTERACTION_RYCKAERT_BELLEMANS, {{7, 1, 2, 3, 4, 5}}, 7},
+        {INTERACTION_IMPROPER, {{-3 * PI / 4, 2}}, 9 * PI * PI / 16}, // the short way round
+        {INTERACTION_PERIODIC_IMPROPER, {{PI / 2, 3, 3}}, 0},
+        {INTERACTION_PAIR, {{729e-6, 3 * 729e-6 * 729e-6}}, 2}, // r^6 is 729e-6
+    };
     MoleculeType type = {.atoms = 4,
                          .exclusion_start = (int[]){0, 3, 6, 9, 12},
                          .excluded = (int[]){1, 2, 3, 0, 2, 3, 0, 1, 3, 0, 1, 2}};
-    const InteractionType types[] = {INTERACTION_BOND, INTERACTION_ANGLE, INTERACTION_PROPER,
-                                     INTERACTION_PERIODIC_IMPROPER, INTERACTION_PAIR};
-    Interaction items[LENGTH(types)];
-    for (int t = 0; t < LENGTH(types); t++) {
-        items[t] = (Interaction){t, {0, types[t] == INTERACTION_PAIR ? 3 : 1, 2, 3}};
-        type.interactions[types[t]] = (InteractionList){1, &items[t]};
+    Parameters parameters[LENGTH(terms)];
+    Interaction items[LENGTH(terms)];
+    for (int t = 0; t < LENGTH(terms); t++) {
+        parameters[t] = terms[t].parameters;
+        items[t] = (Interaction){t, {0, terms[t].type == INTERACTION_PAIR ? 3 : 1, 2, 3}};
+        type.interactions[terms[t].type] = (InteractionList){1, &items[t]};
     }
     const System system = {
         .settings = {.cutoff = 1, .epsilon_r = 2, .pair_charge_scale = 0.5},
@@ -159,15 +176,50 @@ static void listed_terms_match_values_worked_by_hand(void **state)
         .x = (double[][3]){{0.2, 0, 0}, {0, 0, 0}, {0, 0, 3.1}, {0, 0.2, 0.1}},
     };
     const Energies energies = evaluate(&system, NULL);
-    assert_near(energies.term[TERM_BOND], 500 * 0.05 * 0.05, 1e-10);
-    assert_near(energies.term[TERM_ANGLE], 5 * PI * PI / 36, 1e-10);
-    assert_near(energies.term[TERM_PROPER], 3, 1e-10);
-    assert_near(energies.term[TERM_PERIODIC_IMPROPER], 0, 1e-10);
-    assert_near(energies.term[TERM_LJ_14], 1e-6 / pow(0.3, 12) - 1e-3 / pow(0.3, 6), 1e-10);
+    for (int t = 0; t < LENGTH(terms); t++)
+        assert_near(energies.term[terms[t].type], terms[t].energy, 1e-10);
     assert_near(energies.term[TERM_COULOMB_14], -COULOMB_CONSTANT / 4 / 0.3, 1e-10);
     assert_near(energies.term[TERM_LJ], 0, 0);
     // Onsager's energy of a dipole in a cavity in a conductor.
     assert_near(energies.term[TERM_COULOMB], -COULOMB_CONSTANT / 2 * 0.3 * 0.3 / 2, 1e-10);
+}
+
+// Atom 0 is the site. The others are at the corner (1, 1, 1) and one unit from it along x, y and z, but for whole
+// cells.
+static void sites_match_places_worked_by_hand(void **state)
+{
+    static const struct {
+        InteractionType type;
+        Parameters parameters;
+        double from_corner[3];
+    } sites[] = {
+        {INTERACTION_SITE_1, {{0}}, {0, 0, 0}},
+        {INTERACTION_SITE_2, {{0.3}}, {0.3, 0, 0}},
+        {INTERACTION_SITE_2FD, {{-0.2}}, {-0.2, 0, 0}},
+        {INTERACTION_SITE_3, {{0.3, 0.4}}, {0.3, 0.4, 0}},
+        {INTERACTION_SITE_3FD, {{4.0 / 7, 0.5}}, {0.3, 0.4, 0}},
+        {INTERACTION_SITE_3FAD, {{-0.3, 0.4}}, {-0.3, 0.4, 0}},
+        {INTERACTION_SITE_3OUT, {{0.3, 0.4, 0.5}}, {0.3, 0.4, 0.5}},
+        {INTERACTION_SITE_4FDN, {{2, 1, 0.3}}, {0.2, 0.1, 0.2}},
+        {INTERACTION_SITE_N, {{0.25}}, {0.25, 0.25, 0.25}},
+    };
+    for (int n = 0; n < LENGTH(sites); n++) {
+        Parameters parameters = sites[n].parameters;
+        Interaction items[] = {{0, {0, 1, 2, 3, 4}}, {0, {0, 2}}, {0, {0, 3}}, {0, {0, 4}}};
+        MoleculeType type = {.atoms = 5};
+        type.interactions[sites[n].type] = (InteractionList){sites[n].type == INTERACTION_SITE_N ? 4 : 1, items};
+        const System system = {.parameters = &parameters,
+                               .molecule_types = &type,
+                               .block_count = 1,
+                               .blocks = &(MoleculeBlock){0, 1},
+                               .box = {{{5, 0, 0}, {0, 5, 0}, {0, 0, 5}}},
+                               .tiles = {1, 1, 1},
+                               .tile_atoms = 5};
+        double x[5][3] = {{9, 9, 9}, {1, 1, 1}, {2, 6, 1}, {1, 2, 1}, {-4, 1, 2}};
+        reference_place_sites(&system, x);
+        for (int d = 0; d < 3; d++)
+            assert_near(x[0][d] - 1, sites[n].from_corner[d], 1e-12);
+    }
 }
 
 int main(void)
@@ -177,6 +229,7 @@ int main(void)
         cmocka_unit_test(virial_is_half_the_slope_by_strain),
         cmocka_unit_test(lattices_have_their_madelung_constants),
         cmocka_unit_test(listed_terms_match_values_worked_by_hand),
+        cmocka_unit_test(sites_match_places_worked_by_hand),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
