@@ -107,6 +107,11 @@ void nonbonded_search(Nonbonded *nonbonded, const AtomBatch *batch, const Box *b
     }
 }
 
+const PairList *nonbonded_list(const Nonbonded *nonbonded, Locality locality)
+{
+    return nonbonded->parts[locality].list;
+}
+
 void nonbonded_forces(Nonbonded *nonbonded, Stream *stream, Locality locality, bool energies)
 {
     if ((int)locality >= nonbonded->part_count)

@@ -24,6 +24,9 @@ void nonbonded_configure(Nonbonded *nonbonded, const System *system, KernelChoic
 // Sorts the batch into `atoms`, and builds both lists. Blocks.
 void nonbonded_search(Nonbonded *nonbonded, const AtomBatch *batch, const Box *box, Atoms *atoms);
 
+// As of the latest search. NULL for a nonlocal list without a halo.
+const PairList *nonbonded_list(const Nonbonded *nonbonded, Locality locality);
+
 // Queues the forces of one list, and this step's share of its pruning. Call it once for each list in each step.
 void nonbonded_forces(Nonbonded *nonbonded, Stream *stream, Locality locality, bool energies);
 

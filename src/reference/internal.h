@@ -10,6 +10,7 @@ typedef struct {
     const AtomKind **kind; // of each atom
     double coulomb_factor; // 1/(4 pi epsilon)
     double beta;           // Ewald's splitting parameter, with PME
+    double lj_beta;        // the same for dispersion, with LJ-PME
 
     Energies energies;
     double (*forces)[3];
@@ -25,7 +26,10 @@ void reference_add_force(Evaluation *evaluation, int atom, const double position
 void reference_add_listed(Evaluation *evaluation, const MoleculeType *type, int first);
 void reference_add_pairs(Evaluation *evaluation, const MoleculeType *type, int first);
 
-// The reciprocal-space part of Ewald's sum.
+// The c6 that the waves give to a pair of types; 0 without LJ-PME.
+double reference_wave_c6(const System *system, int s, int t);
+
+// The reciprocal-space parts of Ewald's sums, for Coulomb and for dispersion.
 void reference_add_waves(Evaluation *evaluation);
 
 // Once all forces are there: moves those on a molecule's virtual sites to the atoms that they are built from.

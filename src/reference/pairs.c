@@ -19,6 +19,8 @@ static Potential screening(const Evaluation *evaluation, double r)
             return (Potential){-gaussian, 0};
         return (Potential){-erf(beta * r) / r, (erf(beta * r) / r - gaussian) / r};
     }
+    if (settings->coulomb == COULOMB_CUTOFF)
+        return (Potential){settings->coulomb_shift ? -1 / settings->cutoff : 0, 0};
     const double ratio = settings->epsilon_rf == 0 ? 0 : settings->epsilon_r / settings->epsilon_rf;
     const double cutoff = settings->cutoff, k = (1 - ratio) / (2 + ratio) / (cutoff * cutoff * cutoff);
     return (Potential){k * (r * r - cutoff * cutoff) - 1 / cutoff, 2 * k * r};
@@ -37,10 +39,54 @@ static Potential coulomb(const Evaluation *evaluation, double r, bool excluded)
     return potential;
 }
 
-static Potential lennard_jones(LennardJones lj, double r)
+// r^-p with the input's modifier.
+static Potential modified_power(const Settings *settings, int p, double r)
 {
-    const double r6 = r * r * r * r * r * r, repulsion = lj.c12 / (r6 * r6), dispersion = lj.c6 / r6;
-    return (Potential){repulsion - dispersion, (6 * dispersion - 12 * repulsion) / r};
+    const double end = settings->lj_cutoff, start = settings->lj_switch, w = end - start, d = fmax(r - start, 0);
+    const Potential bare = {pow(r, -p), -p * pow(r, -p - 1)};
+    if (settings->lj_modifier == LJ_FORCE_SWITCH) {
+        const double a = -p * ((p + 4) * end - (p + 1) * start) / (pow(end, p + 2) * w * w);
+        const double b = p * ((p + 3) * end - (p + 1) * start) / (pow(end, p + 2) * w * w * w);
+        return (Potential){bare.energy - pow(end, -p) + a * (pow(w, 3) - pow(d, 3)) / 3 +
+                               b * (pow(w, 4) - pow(d, 4)) / 4,
+                           bare.slope - a * d * d - b * d * d * d};
+    }
+    if (settings->lj_modifier == LJ_POTENTIAL_SWITCH) {
+        const double u = d / w, factor = 1 - 10 * pow(u, 3) + 15 * pow(u, 4) - 6 * pow(u, 5);
+        const double factor_slope = (-30 * u * u + 60 * pow(u, 3) - 30 * pow(u, 4)) / w;
+        return (Potential){bare.energy * factor, bare.slope * factor + bare.energy * factor_slope};
+    }
+    return (Potential){bare.energy - (settings->lj_modifier == LJ_SHIFTED ? pow(end, -p) : 0), bare.slope};
+}
+
+// The part of r^-6 that the waves carry. Near r = 0 its closed form cancels, and its Taylor series stands in.
+static Potential wave_dispersion(double beta, double r)
+{
+    const double y = beta * beta * r * r;
+    if (y < 0.01)
+        return (Potential){pow(beta, 6) * (1.0 / 6 - y / 8 + y * y / 20 - y * y * y / 72),
+                           pow(beta, 8) * r * (-1.0 / 4 + y / 5 - y * y / 12 + y * y * y / 42)};
+    const double energy = (1 - exp(-y) * (1 + y + y * y / 2)) / pow(r, 6);
+    return (Potential){energy, (pow(beta, 6) * exp(-y) - 6 * energy) / r};
+}
+
+// Within its cut-off. What the waves give is taken back from excluded atoms too, and from an atom with itself.
+static Potential lennard_jones(const Evaluation *evaluation, int s, int t, double r, bool excluded)
+{
+    const System *system = evaluation->system;
+    const Settings *settings = &system->settings;
+    const double wave_c6 = reference_wave_c6(system, s, t);
+    const Potential waves = wave_dispersion(evaluation->lj_beta, r);
+    Potential potential = {wave_c6 * waves.energy, wave_c6 * waves.slope};
+    if (excluded)
+        return potential;
+    const LennardJones lj = system->lj[s * system->lj_types + t];
+    const Potential repulsion = modified_power(settings, 12, r), dispersion = modified_power(settings, 6, r);
+    potential.energy += lj.c12 * repulsion.energy - lj.c6 * dispersion.energy;
+    potential.slope += lj.c12 * repulsion.slope - lj.c6 * dispersion.slope;
+    if (settings->lj_modifier == LJ_SHIFTED)
+        potential.energy -= wave_c6 * wave_dispersion(evaluation->lj_beta, settings->lj_cutoff).energy;
+    return potential;
 }
 
 static void add_pair(Evaluation *evaluation, int i, int j, const double separation[3], bool excluded)
@@ -54,12 +100,9 @@ static void add_pair(Evaluation *evaluation, int i, int j, const double separati
     const Potential unit = coulomb(evaluation, r, excluded);
     term[TERM_COULOMB] += charges * unit.energy;
     double slope = charges * unit.slope;
-    if (!excluded) {
-        const LennardJones lj = system->lj[a->lj_type * system->lj_types + b->lj_type];
-        const Potential potential = lennard_jones(lj, r);
+    if (r < system->settings.lj_cutoff) {
+        const Potential potential = lennard_jones(evaluation, a->lj_type, b->lj_type, r, excluded);
         term[TERM_LJ] += potential.energy;
-        if (system->settings.lj_modifier == LJ_SHIFTED)
-            term[TERM_LJ] -= lennard_jones(lj, system->settings.cutoff).energy;
         slope += potential.slope;
     }
     if (r > 0) {
@@ -83,6 +126,8 @@ void reference_add_pairs(Evaluation *evaluation, const MoleculeType *type, int f
         const double charge = evaluation->kind[i]->charge;
         evaluation->energies.term[TERM_COULOMB] +=
             evaluation->coulomb_factor * charge * charge * screening(evaluation, 0).energy / 2;
+        const int lj_type = evaluation->kind[i]->lj_type;
+        evaluation->energies.term[TERM_LJ] += lennard_jones(evaluation, lj_type, lj_type, 0, true).energy / 2;
         for (int j = i + 1; j < evaluation->atoms; j++) {
             double separation[3];
             if (reference_separation(evaluation, i, j, evaluation->system->settings.cutoff, separation))

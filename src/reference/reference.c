@@ -50,6 +50,15 @@ static double splitting_parameter(const Settings *settings)
     return x / settings->cutoff;
 }
 
+// Solves exp(-y) (1 + y + y^2/2) = tolerance for y = (beta * cutoff)^2, by an iteration that rises to the root.
+static double lj_splitting_parameter(const Settings *settings)
+{
+    double y = 0;
+    for (int n = 0; n < 1000; n++)
+        y = log((1 + y + y * y / 2) / settings->lj_ewald_tolerance);
+    return sqrt(y) / settings->lj_cutoff;
+}
+
 static void for_each_molecule(Evaluation *evaluation, void (*visit)(Evaluation *, const MoleculeType *, int first))
 {
     const System *system = evaluation->system;
@@ -66,13 +75,15 @@ Energies reference_evaluate(const System *system, const double (*x)[3], double (
     const int atoms = system_atom_count(system);
     double(*placed)[3] = memcpy(memory_allocate(atoms, sizeof *x), x, atoms * sizeof *x);
     reference_place_sites(system, placed);
-    Evaluation evaluation = {.system = system,
-                             .atoms = atoms,
-                             .x = placed,
-                             .kind = NEW(const AtomKind *, atoms),
-                             .coulomb_factor = COULOMB_CONSTANT / system->settings.epsilon_r,
-                             .beta = ewald ? splitting_parameter(&system->settings) : 0,
-                             .forces = forces};
+    Evaluation evaluation = {
+        .system = system,
+        .atoms = atoms,
+        .x = placed,
+        .kind = NEW(const AtomKind *, atoms),
+        .coulomb_factor = COULOMB_CONSTANT / system->settings.epsilon_r,
+        .beta = ewald ? splitting_parameter(&system->settings) : 0,
+        .lj_beta = system->settings.lj_mesh != LJ_MESH_NONE ? lj_splitting_parameter(&system->settings) : 0,
+        .forces = forces};
     int *tile_kinds = system_tile_kinds(system);
     for (int i = 0; i < atoms; i++)
         evaluation.kind[i] = &system->kinds[tile_kinds[i % system->tile_atoms]];
@@ -81,7 +92,7 @@ Energies reference_evaluate(const System *system, const double (*x)[3], double (
 
     for_each_molecule(&evaluation, reference_add_listed);
     for_each_molecule(&evaluation, reference_add_pairs);
-    if (ewald)
+    if (settings_have_mesh(&system->settings))
         reference_add_waves(&evaluation);
     for_each_molecule(&evaluation, reference_pass_site_forces);
     for (int t = 0; t < TERM_POTENTIAL; t++)

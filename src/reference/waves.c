@@ -1,6 +1,7 @@
-// Ewald's sum over the reciprocal lattice:
-//     E = factor/(2 pi V) times the sum over m != 0 of |S(m)|^2 exp(-pi^2 m^2/beta^2)/m^2,
-//     S(m) = the sum over atoms of q exp(2 pi i m.x).
+// Ewald's sums over the reciprocal lattice. With h = pi |m|/beta and S(m) a sum over atoms of exp(2 pi i m.x),
+//     Coulomb:     factor/(2 pi V) times the sum over m != 0 of |S|^2 exp(-h^2)/m^2, with S weighted by charge;
+//     dispersion:  -pi^(3/2) beta^3/(6 V) times the sum over all m, and over pairs of types with an S each, of
+//                  c6 S S'* ((1 - 2 h^2) exp(-h^2) + 2 sqrt(pi) h^3 erfc(h)).
 #include <complex.h>
 #include <math.h>
 
@@ -11,25 +12,67 @@
 // Waves end where the Gaussian has fallen to exp(-28), or 7e-13.
 static const double last_exponent = 28;
 
-// `wave` holds q exp(2 pi i m.x) of each atom. Adds m and -m, which contribute alike.
-static void add_wave(Evaluation *evaluation, const double m[3], const double complex *wave)
+double reference_wave_c6(const System *system, int s, int t)
+{
+    const LennardJones a = system->lj[s * (system->lj_types + 1)], b = system->lj[t * (system->lj_types + 1)];
+    if (system->settings.lj_mesh == LJ_MESH_GEOMETRIC)
+        return sqrt(a.c6 * b.c6);
+    if (system->settings.lj_mesh == LJ_MESH_NONE || a.c6 * a.c12 * b.c6 * b.c12 == 0)
+        return 0;
+    const double epsilon_a = a.c6 * a.c6 / (4 * a.c12), epsilon_b = b.c6 * b.c6 / (4 * b.c12);
+    return 4 * sqrt(epsilon_a * epsilon_b) * pow((sqrt(cbrt(a.c12 / a.c6)) + sqrt(cbrt(b.c12 / b.c6))) / 2, 6);
+}
+
+// `wave` holds exp(2 pi i m.x) of each atom. Adds m and -m, which contribute alike.
+static void add_coulomb_wave(Evaluation *evaluation, const double m[3], const double complex *wave)
 {
     const double m2 = m[0] * m[0] + m[1] * m[1] + m[2] * m[2], damping = pow(PI / evaluation->beta, 2);
     const double weight =
         evaluation->coulomb_factor / (PI * box_volume(&evaluation->system->box)) * exp(-damping * m2) / m2;
     double complex sum = 0;
     for (int i = 0; i < evaluation->atoms; i++)
-        sum += wave[i];
+        sum += evaluation->kind[i]->charge * wave[i];
     const double energy = weight * creal(sum * conj(sum));
     evaluation->energies.term[TERM_COULOMB_MESH] += energy;
     for (int d = 0; d < 3; d++)
         for (int e = 0; e < 3; e++)
             evaluation->energies.virial[d][e] -= energy / 2 * ((d == e) - 2 * (1 / m2 + damping) * m[d] * m[e]);
     for (int i = 0; i < evaluation->atoms; i++) {
-        const double push = 4 * PI * weight * cimag(wave[i] * conj(sum));
+        const double push = 4 * PI * weight * evaluation->kind[i]->charge * cimag(wave[i] * conj(sum));
         for (int d = 0; d < 3; d++)
             evaluation->forces[i][d] += push * m[d];
     }
+}
+
+// The same for dispersion. `c6` is by pair of types.
+static void add_dispersion_wave(Evaluation *evaluation, const double *c6, const double m[3], const double complex *wave)
+{
+    const int types = evaluation->system->lj_types;
+    double complex *sum = NEW(double complex, types), *field = NEW(double complex, types);
+    for (int i = 0; i < evaluation->atoms; i++)
+        sum[evaluation->kind[i]->lj_type] += wave[i];
+    double power = 0;
+    for (int s = 0; s < types; s++) {
+        for (int t = 0; t < types; t++)
+            field[s] += c6[s * types + t] * sum[t];
+        power += creal(sum[s] * conj(field[s]));
+    }
+    const double beta = evaluation->lj_beta, h = PI * hypot(m[0], hypot(m[1], m[2])) / beta;
+    const double scale = (h > 0 ? 2 : 1) * -pow(PI, 1.5) * pow(beta, 3) / (6 * box_volume(&evaluation->system->box));
+    const double weight = scale * ((1 - 2 * h * h) * exp(-h * h) + 2 * sqrt(PI) * pow(h, 3) * erfc(h));
+    const double slope_over_h = scale * 6 * (sqrt(PI) * h * erfc(h) - exp(-h * h));
+    evaluation->energies.term[TERM_LJ_MESH] += weight * power;
+    for (int d = 0; d < 3; d++)
+        for (int e = 0; e < 3; e++)
+            evaluation->energies.virial[d][e] -=
+                power / 2 * ((d == e) * weight + slope_over_h * pow(PI / beta, 2) * m[d] * m[e]);
+    for (int i = 0; i < evaluation->atoms; i++) {
+        const double push = 4 * PI * weight * cimag(wave[i] * conj(field[evaluation->kind[i]->lj_type]));
+        for (int d = 0; d < 3; d++)
+            evaluation->forces[i][d] += push * m[d];
+    }
+    free(sum);
+    free(field);
 }
 
 // The uniform background that cancels a net charge. Its energy goes as 1/V.
@@ -46,17 +89,22 @@ static void add_background(Evaluation *evaluation)
 }
 
 // Adds the waves m = (mx, my, (l - offset)/cz) for every whole l from `first` on, while they are within `reach`.
-static void add_row(Evaluation *evaluation, double mx, double my, double offset, int first, double reach)
+static void add_row(Evaluation *evaluation, const double *c6, double mx, double my, double offset, int first,
+                    double reach)
 {
     const double height = evaluation->system->box.vector[2][2];
     double complex *wave = NEW(double complex, evaluation->atoms), *step = NEW(double complex, evaluation->atoms);
     for (int i = 0; i < evaluation->atoms; i++) {
         const double *x = evaluation->x[i], mz = (first - offset) / height;
-        wave[i] = evaluation->kind[i]->charge * cexp(2 * PI * I * (mx * x[0] + my * x[1] + mz * x[2]));
+        wave[i] = cexp(2 * PI * I * (mx * x[0] + my * x[1] + mz * x[2]));
         step[i] = cexp(2 * PI * I * x[2] / height);
     }
     for (int l = first; (l - offset) / height <= reach; l++) {
-        add_wave(evaluation, (double[]){mx, my, (l - offset) / height}, wave);
+        const double m[3] = {mx, my, (l - offset) / height};
+        if (evaluation->beta > 0 && (mx != 0 || my != 0 || l != 0))
+            add_coulomb_wave(evaluation, m, wave);
+        if (evaluation->lj_beta > 0)
+            add_dispersion_wave(evaluation, c6, m, wave);
         for (int i = 0; i < evaluation->atoms; i++)
             wave[i] *= step[i];
     }
@@ -67,7 +115,12 @@ static void add_row(Evaluation *evaluation, double mx, double my, double offset,
 void reference_add_waves(Evaluation *evaluation)
 {
     const double(*cell)[3] = evaluation->system->box.vector;
-    const double *a = cell[0], *b = cell[1], *c = cell[2], reach = sqrt(last_exponent) * evaluation->beta / PI;
+    const double *a = cell[0], *b = cell[1], *c = cell[2];
+    const double reach = sqrt(last_exponent) * fmax(evaluation->beta, evaluation->lj_beta) / PI;
+    const int types = evaluation->system->lj_types;
+    double *c6 = NEW(double, types *types);
+    for (int n = 0; n < types * types; n++)
+        c6[n] = reference_wave_c6(evaluation->system, n / types, n % types);
     // The lattice is m.a = h, m.b = k, m.c = l. Of m and -m, take the one whose first index that is not 0 is positive.
     const int last_k = (int)(reach * hypot(b[0], b[1]));
     for (int h = 0; h <= reach * a[0]; h++)
@@ -76,7 +129,9 @@ void reference_add_waves(Evaluation *evaluation)
             if (hypot(mx, my) >= reach)
                 continue;
             const double reach_z = sqrt(reach * reach - mx * mx - my * my);
-            add_row(evaluation, mx, my, offset, h == 0 && k == 0 ? 1 : (int)ceil(offset - reach_z * c[2]), reach_z);
+            add_row(evaluation, c6, mx, my, offset, h == 0 && k == 0 ? 0 : (int)ceil(offset - reach_z * c[2]), reach_z);
         }
-    add_background(evaluation);
+    free(c6);
+    if (evaluation->beta > 0)
+        add_background(evaluation);
 }

@@ -4,6 +4,7 @@
 
 #include "core/memory.h"
 #include "core/units.h"
+#include "nbnxm/potential.h"
 #include "support/systems.h"
 #include "support/testing.h"
 
@@ -50,6 +51,36 @@ static void temperature_is_the_thermostats_or_the_velocities(void **state)
     memset(system->v, 0, system->tile_atoms * sizeof *system->v);
     assert_near(margin(system, 40, 1e-4), hot, 0);
     system_destroy(system);
+}
+
+static void the_hottest_bath_counts(void **state)
+{
+    System *system = synthetic_system(&(Recipe){.box = box_rectangular(2), .two_groups = true});
+    set_thermostat(system, 600);
+    system->settings.baths[1].temperature = 600;
+    const double hot = margin(system, 20, 1e-3);
+    system->settings.baths[0].temperature = 100;
+    assert_near(margin(system, 20, 1e-3), hot, 0);
+
+    // A group that is not coupled keeps the temperature that it has.
+    system->settings.baths[1].time = -1;
+    const double uncoupled = margin(system, 20, 1e-3);
+    system->settings.thermostat = THERMOSTAT_NONE;
+    assert_near(margin(system, 20, 1e-3), uncoupled, 0);
+    assert_true(uncoupled < hot);
+    system_destroy(system);
+}
+
+static void sites_and_constrained_bonds_have_finite_speeds(void **state)
+{
+    double margins[2];
+    for (int varied = 0; varied < 2; varied++) {
+        System *system = synthetic_system(&(Recipe){.box = box_rectangular(2.2), .sites = varied, .all_bonds = varied});
+        set_thermostat(system, 300);
+        margins[varied] = margin(system, 20, 1e-3);
+        system_destroy(system);
+    }
+    assert_true(margins[1] > 0.8 * margins[0] && margins[1] < 2 * margins[0]);
 }
 
 static void vacuum_and_tiles_do_not_shrink_the_radius(void **state)
@@ -151,12 +182,38 @@ static double distance(const Box *box, const double a[3], const double b[3])
     return sqrt(sum);
 }
 
+// r^-power, with the modifier.
+static double modified_power(const Settings *settings, int power, double r)
+{
+    const double end = settings->lj_cutoff, width = end - settings->lj_switch, depth = fmax(r - settings->lj_switch, 0);
+    if (settings->lj_modifier == LJ_FORCE_SWITCH) {
+        const ForceSwitch change = potential_force_switch(settings, power);
+        return pow(r, -power) - power * (pow(depth, 3) * (change.a / 3 + change.b / 4 * depth) + change.shift);
+    }
+    if (settings->lj_modifier == LJ_POTENTIAL_SWITCH)
+        return pow(r, -power) * (1 - pow(depth / width, 3) * (10 + depth / width * (6 * depth / width - 15)));
+    return pow(r, -power) - (settings->lj_modifier == LJ_SHIFTED ? pow(end, -power) : 0);
+}
+
+static double mesh_dispersion(double beta, double r)
+{
+    const double x = beta * beta * r * r;
+    return (1 - exp(-x) * (1 + x + x * x / 2)) / pow(r, 6);
+}
+
 static double pair_energy(const System *system, CoulombConstants c, const AtomKind *a, const AtomKind *b, double r)
 {
+    const Settings *settings = &system->settings;
     const LennardJones lj = system->lj[a->lj_type * system->lj_types + b->lj_type];
-    const double edge = system->settings.lj_modifier == LJ_SHIFTED ? pow(system->settings.cutoff, -6) : 0;
-    return c.factor * a->charge * b->charge * (erfc(c.beta * r) / r + c.k_rf * r * r - c.shift) +
-           lj.c12 * (pow(r, -12) - edge * edge) - lj.c6 * (pow(r, -6) - edge);
+    double energy = c.factor * a->charge * b->charge * (erfc(c.beta * r) / r + c.k_rf * r * r - c.shift);
+    if (r >= settings->lj_cutoff)
+        return energy;
+    if (settings->lj_mesh != LJ_MESH_NONE) { // always shifted here
+        const double beta = system_lj_beta(system);
+        energy += system_lj_mesh_c6(system, a->lj_type, b->lj_type) *
+                  (mesh_dispersion(beta, r) - mesh_dispersion(beta, settings->lj_cutoff));
+    }
+    return energy + lj.c12 * modified_power(settings, 12, r) - lj.c6 * modified_power(settings, 6, r);
 }
 
 // Every pair is seen from both sides, and a list holds one.
@@ -227,6 +284,32 @@ static void free_atoms_drift_as_estimated(void **state)
     system_destroy(system);
 }
 
+// A Taylor series in absolute values overrates a potential that flattens inside the cut-off, but it must not waste half
+// of the margin.
+static void other_potentials_drift_less_than_estimated(void **state)
+{
+    const struct {
+        LjModifier modifier;
+        LjMesh mesh;
+        double cutoff;
+    } cases[] = {{LJ_FORCE_SWITCH, LJ_MESH_NONE, SYNTHETIC_CUTOFF},
+                 {LJ_POTENTIAL_SWITCH, LJ_MESH_NONE, SYNTHETIC_CUTOFF},
+                 {LJ_SHIFTED, LJ_MESH_GEOMETRIC, SYNTHETIC_CUTOFF},
+                 {LJ_SHIFTED, LJ_MESH_NONE, SYNTHETIC_CUTOFF - 0.02}};
+    System *system = synthetic_system(&(Recipe){.box = box_rectangular(3), .contents = CONTENTS_ARGON});
+    system->settings.lj_switch = 0.5;
+    system->settings.lj_ewald_tolerance = 1e-3;
+    for (int n = 0; n < LENGTH(cases); n++) {
+        system->settings.lj_modifier = cases[n].modifier;
+        system->settings.lj_mesh = cases[n].mesh;
+        system->settings.lj_cutoff = cases[n].cutoff;
+        const double tolerance = cases[n].mesh != LJ_MESH_NONE ? 2e-5 : 3e-4;
+        assert_true(counted_over_tolerated(system, 60, tolerance, 1, 20) < 1);
+        assert_true(counted_over_tolerated(system, 60, tolerance, 0.5, 10) > 1);
+    }
+    system_destroy(system);
+}
+
 // The estimate sees one of a hydrogen's two constraints, and gives its bounded turn a Gaussian tail, so it errs further
 // to the safe side. Half its margin must still be too little.
 static void rigid_water_drifts_less_than_estimated(void **state)
@@ -248,8 +331,11 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(radius_follows_age_and_tolerance),
         cmocka_unit_test(temperature_is_the_thermostats_or_the_velocities),
+        cmocka_unit_test(the_hottest_bath_counts),
+        cmocka_unit_test(sites_and_constrained_bonds_have_finite_speeds),
         cmocka_unit_test(vacuum_and_tiles_do_not_shrink_the_radius),
         cmocka_unit_test(free_atoms_drift_as_estimated),
+        cmocka_unit_test(other_potentials_drift_less_than_estimated),
         cmocka_unit_test(rigid_water_drifts_less_than_estimated),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
