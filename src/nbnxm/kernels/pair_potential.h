@@ -78,7 +78,7 @@ DEVICE float polynomial(const float *coefficient, int degree, float t)
 DEVICE float interpolate(const GLOBAL Float2 *table, float place)
 {
     const int interval = index_within(place, EWALD_INTERVALS);
-    const Float2 entry = table[interval];
+    const Float2 entry = read_only(&table[interval]);
     return entry.x + (place - (float)interval) * entry.y;
 }
 
@@ -102,7 +102,7 @@ DEVICE PairTerm coulomb_term(const PairPotential *potential, const PotentialTabl
 DEVICE Float2 lj_coefficients(int rule, const PotentialTables *tables, Float2 i, Float2 j)
 {
     if (rule == LJ_TABLE)
-        return tables->lj[(int)(i.y + j.x)];
+        return read_only(&tables->lj[(int)(i.y + j.x)]);
     Float2 lj = {i.x * j.x, i.y * j.y};
     if (rule == LJ_LORENTZ_BERTHELOT) {
         const float sigma_2 = (i.x + j.x) * (i.x + j.x), sigma_6 = sigma_2 * sigma_2 * sigma_2;
@@ -165,7 +165,7 @@ DEVICE PairTerm lj_term(const PairPotential *potential, const PotentialTables *t
     }
     if (flavour.lj_mesh) {
         // A combination rule is used only if the mesh has the same.
-        const float c6 = flavour.lj_rule == LJ_TABLE ? tables->lj_mesh[(int)(i.y + j.x)] : lj.x;
+        const float c6 = flavour.lj_rule == LJ_TABLE ? read_only(&tables->lj_mesh[(int)(i.y + j.x)]) : lj.x;
         const SmoothPart *smooth = &potential->lj_mesh;
         const float t = pair.r_squared - smooth->middle;
         term.force_over_r += c6 * polynomial(smooth->force, flavour.lj_force_degree, t);

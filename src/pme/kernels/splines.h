@@ -33,7 +33,7 @@ DEVICE Float4 mesh_atom(const MeshArgs *args, MeshFlavour flavour, int slot)
         return with_w(vec3(0, 0, 0), 0);
     Float4 xq = args->atoms.xq[slot];
     if (flavour.dispersion)
-        xq.w = args->atoms.id[slot] >= 0 ? args->lj_weights[args->atoms.kind[slot]] : 0;
+        xq.w = args->atoms.id[slot] >= 0 ? read_only(&args->lj_weights[args->atoms.kind[slot]]) : 0;
     return xq;
 }
 
