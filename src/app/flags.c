@@ -14,6 +14,7 @@ enum { CHOICE_OFF = 1 }; // -dlb and -pin begin with "auto" and "off"
 const Flag flags[] = {
     {"s",         GROUP_FILES, FLAG_TEXT,    AT(input_name), "FILE", "the run input (topol.tpr)", 0, 0},
     {"case",      GROUP_FILES, FLAG_TEXT,    AT(case_name), "NAME", "a built-in input, in place of -s", 0, 0},
+    {"set",       GROUP_FILES, FLAG_CHANGE,  AT(changes), "KEY=VALUE", "change a setting, by its .mdp name; may be repeated", 0, 0},
     {"replicate", GROUP_FILES, FLAG_TRIPLE,  AT(tiles), "NX NY NZ", "tile the input along its cell vectors", 1, 0},
     {"g",         GROUP_FILES, FLAG_TEXT,    AT(log_name), "FILE", "the log (md.log)", 0, 0},
     {"c",         GROUP_FILES, FLAG_TEXT,    AT(configuration_name), "FILE", "the last configuration (confout.gro)", 0, 0},
@@ -30,6 +31,10 @@ const Flag flags[] = {
     {"dd",        GROUP_RUN, FLAG_TRIPLE,  AT(run.domains), "NX NY NZ", "the grid of domains (chosen)", 0, 1024},
     {"transport", GROUP_RUN, FLAG_CHOICE,  AT(transport), "auto|staged|peer|gpu-aware", "how ranks exchange data; only staged exists", 0, 0},
     {"overlap",   GROUP_RUN, FLAG_BOOLEAN, AT(overlap), "", "compute during the halo exchange; only yes exists", 0, 0},
+
+    {"ewald",     GROUP_KERNELS, FLAG_CHOICE,  AT(ewald), "auto|analytical|tabulated", "how the pair kernel finds the Ewald correction", 0, 0},
+    {"twincut",   GROUP_KERNELS, FLAG_BOOLEAN, AT(twin_cutoff), "", "test rvdw apart, even where it equals rcoulomb (no)", 0, 0},
+    {"prune",     GROUP_KERNELS, FLAG_CHOICE,  AT(prune), "auto|fused|separate", "prune pair lists in the pair kernel, or in their own", 0, 0},
 
     {"backend",   GROUP_LAUNCH, FLAG_CHOICE, AT(backend), "auto|cpu|cuda|opencl|sycl", "`halyard devices` lists those that exist", 0, 0},
     {"nb",        GROUP_LAUNCH, FLAG_CHOICE, AT(pair_target), TARGETS, "where pairs, listed forces and the update run", 0, 0},
@@ -60,7 +65,6 @@ const Flag flags[] = {
     {"e",         GROUP_TOLERATED, FLAG_TEXT,    0, "FILE", "", 0, 0},
     {"x",         GROUP_TOLERATED, FLAG_TEXT,    0, "FILE", "", 0, 0},
 
-    {"set",       GROUP_RUN,   FLAG_LACKING, 0, "", "", 0, 0},
     {"multidir",  GROUP_RUN,   FLAG_LACKING, 0, "", "", 0, 0},
     {"json",      GROUP_FILES, FLAG_LACKING, 0, "", "", 0, 0},
     {"trace",     GROUP_FILES, FLAG_LACKING, 0, "", "", 0, 0},
@@ -85,6 +89,7 @@ void options_print_help(FILE *file)
     static const char *const headings[GROUP_COUNT] = {
         [GROUP_FILES] = "Input and output (a file name may lack its extension)",
         [GROUP_RUN] = "The run",
+        [GROUP_KERNELS] = "Forms of the pair kernel, which give the same physics",
         [GROUP_LAUNCH] = "Ranks, threads and devices",
         [GROUP_GENERAL] = "General",
         [GROUP_TOLERATED] = "Accepted from GROMACS's job scripts, and listed in the log where Halyard does otherwise",
@@ -122,10 +127,10 @@ static bool differs(int asked, int actual)
 }
 
 // Whether the run does as a flag that was given says.
-static bool is_applied(const Flag *flag, const Options *options, const RunPlan *plan, bool has_mesh)
+static bool is_applied(const Flag *flag, const Options *options, const RunPlan *plan, const Settings *settings)
 {
     const bool dynamics = options->command == COMMAND_MDRUN;
-    const RankPlace *mesh = has_mesh ? &plan->places[plan->ranks - 1] : NULL;
+    const RankPlace *mesh = settings_have_mesh(settings) ? &plan->places[plan->ranks - 1] : NULL;
     int threads = 0;
     for (int r = 0; r < plan->ranks; r++)
         threads += plan->places[r].threads;
@@ -145,6 +150,10 @@ static bool is_applied(const Flag *flag, const Options *options, const RunPlan *
         return dynamics;
     case AT(run.reset_halfway):
         return dynamics || !options->run.reset_halfway;
+    case AT(ewald):
+        return settings->coulomb == COULOMB_PME || options->ewald == EWALD_AUTO;
+    case AT(twin_cutoff):
+        return options->twin_cutoff ? settings->coulomb == COULOMB_PME : !options->run.kernels.twin_cutoff;
     case AT(mesh_target):
         return !runs_elsewhere(options->mesh_target, mesh);
     case AT(fft_target):
@@ -172,11 +181,11 @@ static bool is_applied(const Flag *flag, const Options *options, const RunPlan *
     }
 }
 
-void options_not_applied(const Options *options, const RunPlan *plan, bool has_mesh, char *text, size_t size)
+void options_not_applied(const Options *options, const RunPlan *plan, const Settings *settings, char *text, size_t size)
 {
-    *text = '\0';
+    snprintf(text, size, "%s", settings->coulomb == COULOMB_PME ? "" : options->variables);
     for (int f = 0; f < flag_count; f++) {
-        if (is_applied(&flags[f], options, plan, has_mesh))
+        if (is_applied(&flags[f], options, plan, settings))
             continue;
         for (int w = 0; w < options->given[f].count; w++) {
             const size_t used = strlen(text);

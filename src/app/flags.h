@@ -12,11 +12,20 @@ typedef enum {
     FLAG_REAL,    // double
     FLAG_CHOICE,  // int: the place of the word among the flag's values
     FLAG_TEXT,    // const char *
+    FLAG_CHANGE,  // InputChanges, to which each use of the flag adds
     FLAG_LACKING  // none: the name is taken, but its feature does not exist
 } FlagKind;
 
 // In the order of the help text.
-typedef enum { GROUP_FILES, GROUP_RUN, GROUP_LAUNCH, GROUP_GENERAL, GROUP_TOLERATED, GROUP_COUNT } FlagGroup;
+typedef enum {
+    GROUP_FILES,
+    GROUP_RUN,
+    GROUP_KERNELS,
+    GROUP_LAUNCH,
+    GROUP_GENERAL,
+    GROUP_TOLERATED,
+    GROUP_COUNT
+} FlagGroup;
 
 typedef struct {
     const char *name;

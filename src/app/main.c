@@ -1,6 +1,8 @@
+#include <string.h>
+
 #include "app/commands.h"
 #include "app/files.h"
-#include "io/input.h"
+#include "io/changes.h"
 
 static void print_help(void)
 {
@@ -8,7 +10,12 @@ static void print_help(void)
     printf("Built-in cases:");
     for (int c = 0; input_case_name(c); c++)
         printf("%s %s", c ? "," : "", input_case_name(c));
-    printf(".\n");
+    int column = printf(".\nKeys of -set:");
+    for (int k = 0; changes_key_name(k); k++) {
+        if (column + strlen(changes_key_name(k)) > 100)
+            column = printf("\n ");
+        column += printf(" %s%s", changes_key_name(k), changes_key_name(k + 1) ? "," : ".\n");
+    }
 }
 
 static bool dispatch(const Options *options, const Comm *world, Error *error)

@@ -2,11 +2,11 @@
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <math.h>
 #include <string.h>
 
 #include "app/flags.h"
 #include "core/memory.h"
+#include "io/words.h"
 
 #define BAD_USAGE(...) error_set(error, STATUS_BAD_INPUT, __VA_ARGS__)
 
@@ -14,27 +14,6 @@ static const char *const command_names[] = {
     [COMMAND_MDRUN] = "mdrun", [COMMAND_FORCES] = "forces", [COMMAND_DEVICES] = "devices"};
 
 // ---- Suggestions ----
-
-// The fewest insertions, deletions, replacements and swaps of neighbours that turn one word into the other.
-static int edit_distance(const char *a, const char *b)
-{
-    enum { LONGEST = 32 };
-    const int m = (int)strnlen(a, LONGEST), n = (int)strnlen(b, LONGEST);
-    int cost[LONGEST + 1][LONGEST + 1] = {{0}};
-    for (int i = 0; i <= m; i++)
-        for (int j = 0; j <= n; j++) {
-            int best = i + j;
-            if (i > 0 && j > 0) {
-                const int gap = 1 + (cost[i - 1][j] < cost[i][j - 1] ? cost[i - 1][j] : cost[i][j - 1]);
-                const int replace = cost[i - 1][j - 1] + (tolower((unsigned char)a[i - 1]) != b[j - 1]);
-                best = gap < replace ? gap : replace;
-            }
-            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1] && cost[i - 2][j - 2] + 1 < best)
-                best = cost[i - 2][j - 2] + 1;
-            cost[i][j] = best;
-        }
-    return cost[m][n];
-}
 
 static bool unknown_flag(const char *word, const char *name, Error *error)
 {
@@ -44,7 +23,7 @@ static bool unknown_flag(const char *word, const char *name, Error *error)
         for (int negated = 0; negated <= (flags[f].kind == FLAG_BOOLEAN); negated++) {
             char candidate[sizeof nearest];
             snprintf(candidate, sizeof candidate, "%s%s", negated ? "no" : "", flags[f].name);
-            const int distance = edit_distance(name, candidate);
+            const int distance = word_distance(name, candidate);
             if (distance < least) {
                 least = distance;
                 memcpy(nearest, candidate, sizeof nearest);
@@ -65,23 +44,12 @@ static bool parse_integer(const Flag *flag, const char *word, int64_t *value, Er
 {
     const int64_t widest = flag->kind == FLAG_STEPS ? INT64_MAX / 4 : INT_MAX; // sums of steps must not overflow
     const int64_t most = flag->most ? flag->most : widest;
-    char *end = NULL;
-    *value = strtoll(word, &end, 10);
-    if (end == word || *end || isspace((unsigned char)*word))
+    if (!word_to_integer(word, value))
         return BAD_USAGE("-%s takes a whole number, not '%s'", flag->name, word);
     if (*value < flag->least)
         return BAD_USAGE("-%s must be at least %d, not %s", flag->name, flag->least, word);
     if (*value > most)
         return BAD_USAGE("-%s must be at most %" PRId64 ", not %s", flag->name, most, word);
-    return true;
-}
-
-static bool parse_real(const Flag *flag, const char *word, double *value, Error *error)
-{
-    char *end = NULL;
-    *value = strtod(word, &end);
-    if (*end || word[strspn(word, "0123456789+-.eE")] || !isfinite(*value))
-        return BAD_USAGE("-%s takes a number, not '%s'", flag->name, word);
     return true;
 }
 
@@ -111,9 +79,16 @@ static bool parse_value(const Flag *flag, const char *word, int index, void *fie
     case FLAG_STEPS:
         return parse_integer(flag, word, field, error);
     case FLAG_REAL:
-        return parse_real(flag, word, field, error);
+        return word_to_real(word, field) || BAD_USAGE("-%s takes a number, not '%s'", flag->name, word);
     case FLAG_CHOICE:
         return parse_choice(flag, word, field, error);
+    case FLAG_CHANGE: {
+        InputChanges *changes = field;
+        if (changes->count == LENGTH(changes->text))
+            return BAD_USAGE("-%s is given more than %d times", flag->name, changes->count);
+        changes->text[changes->count++] = word;
+        return strchr(word, '=') || BAD_USAGE("-%s takes %s as one word, not '%s'", flag->name, flag->values, word);
+    }
     default:
         *(const char **)field = word;
         return true;
@@ -147,7 +122,7 @@ static bool parse_flag(Options *options, int *next, Error *error)
         const bool yes = strcmp(answer, "yes") == 0, no = strcmp(answer, "no") == 0;
         *(bool *)field = !negated && !no;
         *next += yes || no;
-    } else if (options->given[f].count) {
+    } else if (options->given[f].count && flag->kind != FLAG_CHANGE) {
         return BAD_USAGE("-%s is given twice", flag->name);
     } else {
         for (int v = 0; v < (flag->kind == FLAG_TRIPLE ? 3 : 1); v++, ++*next) {
@@ -229,6 +204,9 @@ static bool make_run_options(Options *options, Error *error)
     RunOptions *run = &options->run;
     run->pair_target = (Target)options->pair_target;
     run->mesh_target = (Target)options->mesh_target;
+    run->kernels.ewald = (EwaldForm)options->ewald;
+    run->kernels.twin_cutoff = options->twin_cutoff;
+    run->kernels.prune = (PruneForm)options->prune;
     if (options->backend > 0) {
         run->backend = backend_named(typed(options, "backend"));
         if (!run->backend)
@@ -276,5 +254,6 @@ bool options_parse(int argc, char *const *argv, Options *options, Error *error)
     }
     if (options->help || options->version)
         return true;
-    return check_command(options, error) && make_run_options(options, error) && make_paths(options, error);
+    return check_command(options, error) && make_run_options(options, error) &&
+           options_read_environment(options, error) && make_paths(options, error);
 }

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdio.h>
 
+#include "io/input.h"
 #include "md/simulation.h"
 
 typedef enum { COMMAND_NONE, COMMAND_MDRUN, COMMAND_FORCES, COMMAND_DEVICES } Command;
@@ -18,27 +19,34 @@ typedef struct {
     bool help, version, verbose, quiet, backup;
 
     const char *case_name; // NULL: read input_path
+    InputChanges changes;
     int tiles[3];
     RunOptions run;
+    char variables[256]; // the names of those of the environment that chose kernels, separated by commas
+    char notes[512];     // whole lines, for the user
 
     // With their extensions. result_path is the configuration of `mdrun` or the frame of `forces`, or else empty.
     char input_path[PATH_MAX], log_path[PATH_MAX], result_path[PATH_MAX];
 
     // As typed, for the functions below alone.
     const char *input_name, *log_name, *configuration_name, *frame_name, *default_name;
-    bool confout, tune_mesh, overlap;
+    bool confout, tune_mesh, overlap, twin_cutoff;
     int backend, transport, balance, pin, pair_target, mesh_target, listed_target, update_target, fft_target;
-    int thread_ranks, total_threads, mesh_threads;
+    int ewald, prune, thread_ranks, total_threads, mesh_threads;
     double checkpoint_minutes;
     struct {
         int first, count; // the words of argv; none if the flag was not given
     } given[MAX_FLAGS];
 } Options;
 
-// Reads the arguments of main. Touches no file and no device.
+// Reads the arguments of main and the environment. Touches no file and no device.
 bool options_parse(int argc, char *const *argv, Options *options, Error *error);
+
+// The part of it that adds the environment's choices to those of the flags.
+bool options_read_environment(Options *options, Error *error);
 
 void options_print_help(FILE *file);
 
-// The flags that were given, but that this run does not follow, as typed and separated by commas.
-void options_not_applied(const Options *options, const RunPlan *plan, bool has_mesh, char *text, size_t size);
+// The flags and variables that were given, but that this run does not follow, as typed and separated by commas.
+void options_not_applied(const Options *options, const RunPlan *plan, const Settings *settings, char *text,
+                         size_t size);

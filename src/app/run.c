@@ -26,10 +26,14 @@ typedef struct {
 static bool read_input(Job *job, Error *error)
 {
     const Options *options = job->options;
-    job->system =
-        options->case_name ? input_read_case(options->case_name, error) : input_read_file(options->input_path, error);
-    const bool tiled = options->tiles[0] > 1 || options->tiles[1] > 1 || options->tiles[2] > 1;
-    return job->system && (!tiled || input_replicate(job->system, options->tiles, error));
+    job->system = options->case_name ? input_read_changed_case(options->case_name, &options->changes, error)
+                                     : input_read_file(options->input_path, &options->changes, error);
+    if (!job->system || !input_replicate(job->system, options->tiles, error))
+        return false;
+    if (options->command == COMMAND_FORCES && system_atom_count(job->system) > OUTPUT_FORCES_MAX_ATOMS)
+        return error_set(error, STATUS_BAD_INPUT, "a .trr frame holds at most %d atoms, and the system has %d",
+                         OUTPUT_FORCES_MAX_ATOMS, system_atom_count(job->system));
+    return true;
 }
 
 static bool begin_log(Job *job, Error *error)
@@ -41,13 +45,17 @@ static bool begin_log(Job *job, Error *error)
         return false;
 
     char unused[2048];
-    options_not_applied(options, plan, job->system->settings.coulomb == COULOMB_PME, unused, sizeof unused);
+    options_not_applied(options, plan, &job->system->settings, unused, sizeof unused);
     log_header(job->log, options->argc, options->argv);
-    log_input(job->log, options->case_name ? options->case_name : options->input_path, job->system);
+    log_input(job->log, options->case_name ? options->case_name : options->input_path, options->changes.text,
+              options->changes.count, job->system);
     log_not_applied(job->log, unused, job->system);
+    fprintf(job->log, "%s%s", options->notes, *options->notes ? "\n" : "");
     log_plan(job->log, plan);
-    if (!options->quiet)
+    if (!options->quiet) {
         log_summary(stderr, job->system, plan, unused);
+        fputs(options->notes, stderr);
+    }
     return files_flush(job->log, options->log_path, error);
 }
 
@@ -147,14 +155,14 @@ static void on_progress(void *context, int64_t steps_done)
     progress_update(&job->progress, steps_done, clock_seconds());
 }
 
-static bool write_configuration(const Job *job, Error *error)
+static bool write_configuration(const Job *job, const Box *box, Error *error)
 {
     const char *path = job->options->result_path;
     float(*x)[3] = atom_vectors(job), (*v)[3] = atom_vectors(job);
     simulation_gather(job->simulation, x, v);
     FILE *file = job->writes ? files_open(job->options, path, error) : NULL;
     if (file)
-        output_write_configuration(file, job->system, x, v);
+        output_write_configuration(file, job->system, box, x, v);
     free(x);
     free(v);
     return !job->writes || (file && files_close(file, path, error));
@@ -168,9 +176,10 @@ static bool run(Job *job, RunResult *result, Error *error)
     if (options->quiet)
         style = PROGRESS_NONE;
     job->progress = progress_begin(stderr, style, plan->steps, 3600 * options->run.max_hours, clock_seconds());
+    catch_signals(); // again, because an OpenCL compiler may have put in its own handlers
     const bool ran = simulation_run(job->simulation, &(Observer){job, on_energies, on_progress}, result, error);
     progress_end(&job->progress);
-    if (!ran || (*options->result_path && !write_configuration(job, error)))
+    if (!ran || (*options->result_path && !write_configuration(job, &job->system->box, error)))
         return false;
     if (!job->writes)
         return true;

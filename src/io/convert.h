@@ -6,6 +6,10 @@
 // `tpr` must have passed support_check. The system takes its positions and velocities, and is not yet validated.
 System *convert_to_system(Tpr *tpr, Error *error);
 
-// Its parts. The molecules need the settings.
+// The most steps between two couplings that still resolve a time constant: it must hold 5 couplings, or 20 if the
+// method oscillates.
+double convert_longest_interval(double time, double dt, bool oscillates);
+
+// The parts of convert_to_system. The molecules need the settings.
 Settings convert_settings(const Tpr *tpr);
 bool convert_molecules(const TprTopology *topology, System *system, Error *error);

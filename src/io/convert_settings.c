@@ -54,11 +54,16 @@ static void convert_lennard_jones(const TprRecord *record, Settings *settings)
     };
 }
 
-// An interval of -1 leaves the choice open. We take 10 steps, or fewer if the coupling would otherwise act less than 5
-// times in its time constant, or 20 times if it oscillates.
+double convert_longest_interval(double time, double dt, bool oscillates)
+{
+    return fmax(1, floor(time / (dt * (oscillates ? 20 : 5)) + 1e-3));
+}
+
+// An interval of -1 leaves the choice open.
 static int coupling_interval(int stored, double time, double dt, bool oscillates)
 {
-    return stored != -1 ? stored : (int)fmax(1, fmin(10, time / (dt * (oscillates ? 20 : 5)) + 1e-3));
+    const int usual = 10;
+    return stored != -1 ? stored : (int)fmin(usual, convert_longest_interval(time, dt, oscillates));
 }
 
 static void convert_thermostat(const TprRecord *record, Settings *settings)

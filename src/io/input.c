@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "core/embedded.h"
+#include "io/changes.h"
 #include "io/convert.h"
 #include "io/support.h"
 #include "io/validate.h"
@@ -16,17 +17,26 @@
 
 extern const EmbeddedFile embedded_cases[]; // cmake/Cases.cmake
 
-System *input_read_bytes(const void *bytes, size_t size, const char *name, Error *error)
+System *input_read_bytes(const void *bytes, size_t size, const char *name, const InputChanges *changes, Error *error)
 {
     Error cause;
+    char idle[256] = "";
     Tpr *tpr = tpr_create(bytes, size, &cause);
+    const bool changed = changes && changes->count > 0;
+    if (tpr && changed && !changes_apply(tpr, changes->text, changes->count, idle, sizeof idle, error)) {
+        tpr_destroy(tpr);
+        return NULL;
+    }
     System *system = tpr && support_check(tpr, &cause) ? convert_to_system(tpr, &cause) : NULL;
+    const char *with = tpr && changed ? " with -set" : "";
     tpr_destroy(tpr);
     if (!system || !validate_system(system, &cause)) {
         system_destroy(system);
-        error_set(error, cause.status, "%s: %s", name, cause.message);
+        error_set(error, cause.status, "%s%s: %s", name, with, cause.message);
         return NULL;
     }
+    const size_t used = strlen(system->not_applied);
+    snprintf(system->not_applied + used, sizeof system->not_applied - used, "%s%s", used && *idle ? ", " : "", idle);
     whole_groups(system);
     return system;
 }
@@ -46,7 +56,7 @@ static const char *map_file(int file, void **bytes, size_t *size)
     return *bytes == MAP_FAILED ? strerror(errno) : NULL;
 }
 
-System *input_read_file(const char *path, Error *error)
+System *input_read_file(const char *path, const InputChanges *changes, Error *error)
 {
     const int file = open(path, O_RDONLY | O_NONBLOCK); // a named pipe must not hang the run
     void *bytes = NULL;
@@ -56,7 +66,7 @@ System *input_read_file(const char *path, Error *error)
     if (failure) {
         error_set(error, STATUS_BAD_INPUT, "cannot read %s: %s", path, failure);
     } else {
-        system = input_read_bytes(bytes, size, path, error);
+        system = input_read_bytes(bytes, size, path, changes, error);
         munmap(bytes, size);
     }
     if (file >= 0)
@@ -74,10 +84,15 @@ const char *input_case_name(int index)
 
 System *input_read_case(const char *name, Error *error)
 {
+    return input_read_changed_case(name, NULL, error);
+}
+
+System *input_read_changed_case(const char *name, const InputChanges *changes, Error *error)
+{
     char known[256] = "";
     for (const EmbeddedFile *file = embedded_cases; file->name; file++) {
         if (strcmp(file->name, name) == 0)
-            return input_read_bytes(file->bytes, file->size, name, error);
+            return input_read_bytes(file->bytes, file->size, name, changes, error);
         const size_t used = strlen(known);
         snprintf(known + used, sizeof known - used, "%s%s", used ? ", " : "", file->name);
     }

@@ -8,9 +8,8 @@
 
 // The same lattice in the form that GROMACS demands, which uneven replication can lose: no vector leans by more than
 // half of an earlier one. The margin keeps a cell that leans by exactly half as it is.
-static Box reduced_box(const System *system)
+static Box reduced_box(Box box)
 {
-    Box box = system->box;
     for (int axis = 1; axis < 3; axis++)
         for (int earlier = axis - 1; earlier >= 0; earlier--) {
             const double lean = box.vector[axis][earlier] / box.vector[earlier][earlier];
@@ -55,7 +54,7 @@ void output_write_forces(FILE *file, const System *system, float (*forces)[3])
     write_real(file, settings->start_time + (double)settings->first_step * settings->dt);
     write_real(file, 0); // lambda
 
-    const Box box = reduced_box(system);
+    const Box box = reduced_box(system->box);
     for (int n = 0; n < 9; n++)
         write_real(file, box.vector[n / 3][n % 3]);
     for (int tile = 0; tile < system_tile_count(system); tile++) {
@@ -70,7 +69,7 @@ void output_write_forces(FILE *file, const System *system, float (*forces)[3])
             write_real(file, forces[i][d]);
 }
 
-static void make_molecules_whole(const System *system, float (*x)[3])
+static void make_molecules_whole(const System *system, const Box *box, float (*x)[3])
 {
     Link *links = whole_molecule_links(system);
     for (int tile = 0; tile < system_tile_count(system); tile++, x += system->tile_atoms)
@@ -78,7 +77,7 @@ static void make_molecules_whole(const System *system, float (*x)[3])
             const float *anchor = x[links[n].anchor];
             float *atom = x[links[n].atom];
             double moved[3] = {atom[0], atom[1], atom[2]};
-            whole_move_beside(&system->box, (double[]){anchor[0], anchor[1], anchor[2]}, moved);
+            whole_move_beside(box, (double[]){anchor[0], anchor[1], anchor[2]}, moved);
             for (int d = 0; d < 3; d++)
                 atom[d] = (float)moved[d];
         }
@@ -105,9 +104,9 @@ static void write_atom(FILE *file, const AtomKind *kind, int residue, int id, co
     fputc('\n', file);
 }
 
-static void write_box_line(FILE *file, const System *system)
+static void write_box_line(FILE *file, const Box *cell)
 {
-    const Box box = reduced_box(system);
+    const Box box = reduced_box(*cell);
     const double(*v)[3] = box.vector;
     const double values[] = {v[0][0], v[1][1], v[2][2], v[0][1], v[0][2], v[1][0], v[1][2], v[2][0], v[2][1]};
     const bool triclinic = v[1][0] != 0 || v[2][0] != 0 || v[2][1] != 0;
@@ -116,10 +115,10 @@ static void write_box_line(FILE *file, const System *system)
     fputc('\n', file);
 }
 
-void output_write_configuration(FILE *file, const System *system, float (*x)[3], float (*v)[3])
+void output_write_configuration(FILE *file, const System *system, const Box *box, float (*x)[3], float (*v)[3])
 {
     if (!system->periodic_molecules)
-        make_molecules_whole(system, x);
+        make_molecules_whole(system, box, x);
     fprintf(file, "%s\n%5d\n", system->title, system_atom_count(system));
     int id = 0, residue = 0;
     for (int tile = 0; tile < system_tile_count(system); tile++)
@@ -131,5 +130,5 @@ void output_write_configuration(FILE *file, const System *system, float (*x)[3],
                 write_atom(file, kind, residue, id, x[id], v[id]);
             }
         }
-    write_box_line(file, system);
+    write_box_line(file, box);
 }

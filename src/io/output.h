@@ -11,5 +11,5 @@ enum { OUTPUT_FORCES_MAX_ATOMS = INT32_MAX / 12 }; // a frame gives the bytes of
 // One single-precision .trr frame of the system's first step, with its starting positions and these forces.
 void output_write_forces(FILE *file, const System *system, float (*forces)[3]);
 
-// A .gro configuration. It moves atoms of `x` by cell vectors so that molecules are whole.
-void output_write_configuration(FILE *file, const System *system, float (*x)[3], float (*v)[3]);
+// A .gro configuration in the cell `box`. It moves atoms of `x` by cell vectors so that molecules are whole.
+void output_write_configuration(FILE *file, const System *system, const Box *box, float (*x)[3], float (*v)[3]);

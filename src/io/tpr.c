@@ -30,6 +30,7 @@ static bool read_version(Cursor *cursor, Tpr *tpr, Header *header)
     cursor_text(cursor);
     cursor->real_size = cursor_int(cursor);
     cursor_require(cursor, cursor->real_size == 4 || cursor->real_size == 8, "precision");
+    tpr->double_precision = cursor->real_size == 8;
     const int version = tpr->version = cursor_int(cursor);
     if (cursor->failed)
         return false;

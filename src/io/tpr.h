@@ -151,6 +151,7 @@ typedef struct {
 
 typedef struct {
     int version, atom_count;
+    bool double_precision;
     Box box;
     double box_velocity[3][3];
     TprTopology topology;

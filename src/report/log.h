@@ -10,7 +10,8 @@
 // ---- Before the run (setup.c) ----
 
 void log_header(FILE *file, int argc, char *const *argv);
-void log_input(FILE *file, const char *name, const System *system);
+// `changes` are those of -set.
+void log_input(FILE *file, const char *name, const char *const *changes, int change_count, const System *system);
 // `flags` lists those of the command line, and may be empty.
 void log_not_applied(FILE *file, const char *flags, const System *system);
 void log_plan(FILE *file, const RunPlan *plan);

@@ -38,13 +38,10 @@ static void print_rank(FILE *file, const char *rank, const RankTimings *timings,
     }
     print_total(file, total, result);
 
-    total = 0;
     print_heading(file, rank, "device");
-    for (const DeviceTiming *row = timings->device; row < timings->device + timings->device_rows; row++) {
+    for (const DeviceTiming *row = timings->device; row < timings->device + timings->device_rows; row++)
         print_row(file, row->label, row->calls, row->seconds, result);
-        total += row->seconds;
-    }
-    print_total(file, total, result);
+    fputc('\n', file);
 }
 
 void log_timings(FILE *file, const RunPlan *plan, const RunResult *result, bool reset_asked)

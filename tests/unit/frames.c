@@ -82,7 +82,7 @@ static void replication_multiplies_the_system(void **state)
     system_destroy(system);
 
     const double degrees = tile->settings.degrees_of_freedom;
-    tile->settings.motion_removal_interval = 0;
+    tile->settings.motion_group_count = 0;
     assert_true(input_replicate(tile, tiles, &error));
     assert_near(tile->settings.degrees_of_freedom, 12 * degrees, 0);
     system_destroy(tile);
@@ -209,7 +209,7 @@ static void the_configuration_reads_back_whole(void **state)
     }
     v[1][0] = -1234.5F; // too wide for its column with four decimals
     FILE *file = tmpfile();
-    output_write_configuration(file, system, x, v);
+    output_write_configuration(file, system, &system->box, x, v);
     assert_int_equal(fseek(file, 0, SEEK_SET), 0);
 
     char line[256];

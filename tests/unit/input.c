@@ -117,19 +117,19 @@ static void cases_and_files_are_found_by_name(void **state)
     assert_string_equal(input_case_name(1), "water");
     assert_null(input_case_name(2));
     assert_refused(input_read_case("ice", &error), "peptide, water");
-    assert_refused(input_read_file(".", &error), "not a regular file");
+    assert_refused(input_read_file(".", NULL, &error), "not a regular file");
 
     char path[] = "input_XXXXXX";
     const int file = mkstemp(path);
-    assert_refused(input_read_file(path, &error), "empty");
+    assert_refused(input_read_file(path, NULL, &error), "empty");
     assert_int_equal(write(file, peptide->bytes, peptide->size), peptide->size);
     close(file);
-    System *system = input_read_file(path, &error);
+    System *system = input_read_file(path, NULL, &error);
     unlink(path);
     assert_non_null(system);
     assert_string_equal(system->title, "Peptides and salt in water");
     system_destroy(system);
-    assert_refused(input_read_file(path, &error), path);
+    assert_refused(input_read_file(path, NULL, &error), path);
 }
 
 // The built-in cases are packed and in single precision, so they do not reach these.
@@ -178,7 +178,7 @@ static void assert_word_refused(size_t offset, uint32_t word, const char *words)
 {
     unsigned char *bytes = copy_peptide(peptide->size);
     put_word(bytes + offset, word);
-    assert_refused(input_read_bytes(bytes, peptide->size, "file", &error), words);
+    assert_refused(input_read_bytes(bytes, peptide->size, "file", NULL, &error), words);
     free(bytes);
 }
 
@@ -194,7 +194,7 @@ static void other_formats_are_named(void **state)
     assert_word_refused(at.body - 4, (peptide->size - at.body) / 4, "beta");
 
     const char pointer[] = "version https://git-lfs.github.com/spec/v1\n";
-    assert_refused(input_read_bytes(pointer, sizeof pointer, "file", &error), "LFS");
+    assert_refused(input_read_bytes(pointer, sizeof pointer, "file", NULL, &error), "LFS");
 }
 
 static void every_truncation_is_refused(void **state)
@@ -205,10 +205,10 @@ static void every_truncation_is_refused(void **state)
         const size_t anywhere = (size_t)random_between(&seed, 0, (double)peptide->size - 4);
         const size_t size = n < 200 ? n : n < 600 ? peptide->size - 4 * (n - 199) : anywhere / 4 * 4;
         unsigned char *bytes = copy_peptide(size);
-        assert_refused(input_read_bytes(bytes, size, "file", &error), size < 15 ? "not a GROMACS" : "truncated");
+        assert_refused(input_read_bytes(bytes, size, "file", NULL, &error), size < 15 ? "not a GROMACS" : "truncated");
         if (size > body && size % 4 == 0) { // with a header that agrees, the parser itself meets the end
             put_word(bytes + body - 4, size - body);
-            assert_refused(input_read_bytes(bytes, size, "file", &error), "ends within");
+            assert_refused(input_read_bytes(bytes, size, "file", NULL, &error), "ends within");
         }
         free(bytes);
     }
@@ -231,7 +231,7 @@ static void damaged_files_are_refused_or_usable(void **state)
             bytes[at] ^= 1 << (int)random_between(&seed, 0, 8);
         else
             put_word(bytes + at, words[(int)random_between(&seed, 0, LENGTH(words))]);
-        System *system = input_read_bytes(bytes, peptide->size, "file", &error);
+        System *system = input_read_bytes(bytes, peptide->size, "file", NULL, &error);
         if (system) {
             assert_true(isfinite(system_totals(system).charge_squared) && isfinite(system_group_radius(system)));
             if (!input_replicate(system, (int[]){2, 1, 1}, &error))
@@ -273,39 +273,35 @@ static void missing_physics_is_named(void **state)
     REFUSES(record.integrator, 99, "integrator number 99");
     REFUSES(record.pbc, 2, "pbc = xy");
     REFUSES(record.cutoff_scheme, 1, "group cut-off scheme");
-    REFUSES(record.coulombtype, 0, "plain cut-off");
+    REFUSES(record.coulombtype, 4, "plain Ewald sum");
     REFUSES(record.pme_order, 8, "pme-order");
     REFUSES(record.ewald_geometry, 1, "3dc");
-    REFUSES(record.rvdw, 0.8, "twin cut-offs");
-    REFUSES(record.vdw_modifier, 5, "force switch");
+    REFUSES(record.rvdw, 1, "rvdw longer than rcoulomb");
+    REFUSES(record.coulomb_modifier, 5, "Coulomb force switch");
     REFUSES(record.epsilon_r, 0, "epsilon-r");
-    REFUSES(record.tcoupl, 2, "Nose-Hoover");
-    REFUSES(record.temperature_groups, 2, "temperature-coupling groups");
-    REFUSES(record.tau_t, -1, "tau-t");
+    REFUSES(record.tcoupl, 4, "Andersen");
+    REFUSES(record.temperature_groups, 17, "more than 16 temperature groups");
+    REFUSES(record.pcoupl, 4, "MTTK");
     REFUSES(record.comm_mode, 1, "angular");
-    REFUSES(record.constraint_algorithm, 1, "SHAKE");
     REFUSES(record.pull, 1, "pulling");
-    REFUSES(topology.one_motion_group, false, "comm-grps");
-    REFUSES(topology.has_intermolecular, true, "intermolecular");
-    REFUSES(WATER.has_sites, true, "virtual sites");
+    REFUSES(topology.motion_groups.count, 17, "more than 16 motion-removal groups");
+    REFUSES(topology.intermolecular[TPR_CONSTR].count, 1, "intermolecular constraints");
     REFUSES(WATER.atoms[1].mass, 2, "unequal mass");
-    REFUSES(PEPTIDE.lists[TPR_CONSTR].item[2], 4, "coupled constraints"); // the first N to its CA
 }
 
 static void one_message_names_everything_once(void **state)
 {
     Tpr *tpr = parse_peptide();
-    tpr->record.pcoupl = 2;
-    tpr->record.dispcorr = 1;
+    tpr->record.pcoupl = TPR_PARRINELLO_RAHMAN;
+    tpr->record.pcoupltype = 2;
     tpr->record.annealing = true;
     tpr->PEPTIDE.has_shells = tpr->WATER.has_shells = true;
-    const int urey_bradley = 16;
-    tpr->PEPTIDE.lists[urey_bradley] = tpr->PEPTIDE.lists[TPR_ANGLES];
+    const int quartic_angles = 17;
+    tpr->PEPTIDE.lists[quartic_angles] = tpr->PEPTIDE.lists[TPR_ANGLES];
     tpr->PEPTIDE.lists[TPR_ANGLES] = (TprList){0};
     assert_false(accepts(tpr));
-    assert_string_equal(error.message,
-                        "Halyard does not support what this input uses: the Parrinello-Rahman barostat, "
-                        "dispersion correction, simulated annealing, shell particles, Urey-Bradley angles");
+    assert_string_equal(error.message, "Halyard does not support what this input uses: anisotropic pressure coupling, "
+                                       "simulated annealing, shell particles, quartic angles");
 }
 
 static void senseless_values_are_named(void **state)
@@ -314,8 +310,8 @@ static void senseless_values_are_named(void **state)
     REFUSES(record.dt, 0, "dt is 0");
     REFUSES(record.nsteps, -2, "nsteps");
     REFUSES(record.nstlist, 0, "nstlist");
-    REFUSES(record.nsttcouple, -1, "nsttcouple");
-    REFUSES(record.ref_t, NAN, "ref-t");
+    REFUSES(record.nsttcouple, 0, "nsttcouple");
+    REFUSES(record.ref_t[0], NAN, "ref-t");
     REFUSES(record.fourier_ny, 3, "fourier-ny");
     REFUSES(record.fourier_nz, 1 << 30, "PME grid points");
     REFUSES(record.ewald_rtol, 0, "ewald-rtol");
@@ -339,9 +335,11 @@ static void settings_without_effect_are_listed(void **state)
     Tpr *tpr = parse_peptide();
     tpr->record.nstxout = tpr->record.nstenergy = 500;
     tpr->record.energy_groups = 2;
+    tpr->record.constraint_algorithm = TPR_SHAKE;
     assert_true(support_check(tpr, &error));
     System *system = convert_to_system(tpr, &error);
-    assert_string_equal(system->not_applied, "nstxout, nstenergy, energygrps");
+    assert_string_equal(system->not_applied, "nstxout, nstenergy, energygrps (energy groups are summed into one), "
+                                             "constraint-algorithm (SHAKE runs as LINCS)");
     system_destroy(system);
     tpr_destroy(tpr);
 }

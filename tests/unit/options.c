@@ -106,7 +106,9 @@ static void test_refusals(void **state)
         {"mdrun -c last.pdb", "only format"},
         {"devices -nsteps 1", "does not take -nsteps"},
         {"report a.json", "lacks `halyard report`"},
-        {"mdrun -set dt=0.001", "lacks -set"},
+        {"mdrun -set dt 0.001", "KEY=VALUE as one word"},
+        {"mdrun -set dt = 0.001", "KEY=VALUE as one word"},
+        {"mdrun -ewald table", "auto|analytical|tabulated"},
         {"mdrun -json a", "lacks -json"},
         {"mdrun -trace a", "lacks -trace"},
         {"mdrun -multidir a b", "lacks -multidir"},
@@ -124,7 +126,8 @@ static void check_not_applied(const char *line, bool has_mesh, const char *want)
     RankPlace places[] = {{.gpu = true, .threads = 4}, {.role = ROLE_MESH, .threads = 2}};
     char text[256];
     accepted(line);
-    options_not_applied(&options, &(RunPlan){.ranks = 2, .places = places}, has_mesh, text, sizeof text);
+    options_not_applied(&options, &(RunPlan){.ranks = 2, .places = places},
+                        &(Settings){.coulomb = has_mesh ? COULOMB_PME : COULOMB_CUTOFF}, text, sizeof text);
     assert_string_equal(text, want);
 }
 
@@ -143,10 +146,44 @@ static void test_not_applied(void **state)
     check_not_applied("forces -o a -nsteps 5 -resethway -noconfout", true, "-nsteps 5, -resethway");
 }
 
+static void test_changes_add_up(void **state)
+{
+    accepted("mdrun -set dt=0.001 -v -set ref-p=-1");
+    assert_int_equal(options.changes.count, 2);
+    assert_string_equal(options.changes.text[1], "ref-p=-1");
+}
+
+static void test_kernel_choices(void **state)
+{
+    const KernelChoices *kernels = &options.run.kernels;
+    accepted("mdrun");
+    assert_true(kernels->ewald == EWALD_AUTO && !kernels->twin_cutoff && kernels->prune == PRUNE_AUTO);
+    check_not_applied("mdrun -ewald analytical -twincut -prune separate", true, "");
+    assert_true(kernels->ewald == EWALD_ANALYTICAL && kernels->twin_cutoff && kernels->prune == PRUNE_SEPARATE);
+    check_not_applied("mdrun -ewald tabulated -twincut -prune fused", false, "-ewald tabulated, -twincut");
+    assert_true(kernels->ewald == EWALD_TABULATED && kernels->prune == PRUNE_FUSED);
+
+    setenv("GMX_GPU_NB_TAB_EWALD", "", 1);
+    setenv("GMX_OCL_NB_EWALD_TWINCUT", "1", 1);
+    check_not_applied("mdrun -notwincut", true, "-notwincut");
+    assert_true(kernels->ewald == EWALD_TABULATED && kernels->twin_cutoff);
+    assert_string_equal(options.notes, "Note: GMX_OCL_NB_EWALD_TWINCUT is deprecated; use GMX_GPU_NB_EWALD_TWINCUT.\n");
+    check_not_applied("mdrun", false, "GMX_GPU_NB_TAB_EWALD, GMX_OCL_NB_EWALD_TWINCUT");
+    assert_false(parse("mdrun -ewald analytical"));
+    assert_non_null(strstr(error.message, "GMX_GPU_NB_TAB_EWALD and -ewald ask for both"));
+    setenv("GMX_CUDA_NB_ANA_EWALD", "1", 1);
+    assert_false(parse("mdrun"));
+    assert_non_null(strstr(error.message, "GMX_CUDA_NB_ANA_EWALD, GMX_GPU_NB_TAB_EWALD ask for both"));
+    unsetenv("GMX_GPU_NB_TAB_EWALD");
+    unsetenv("GMX_OCL_NB_EWALD_TWINCUT");
+    unsetenv("GMX_CUDA_NB_ANA_EWALD");
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(test_values), cmocka_unit_test(test_booleans),
-                                       cmocka_unit_test(test_file_names), cmocka_unit_test(test_refusals),
-                                       cmocka_unit_test(test_not_applied)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(test_values),        cmocka_unit_test(test_booleans),
+                                       cmocka_unit_test(test_file_names),    cmocka_unit_test(test_refusals),
+                                       cmocka_unit_test(test_not_applied),   cmocka_unit_test(test_changes_add_up),
+                                       cmocka_unit_test(test_kernel_choices)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,12 @@
+// Changes to a file's settings, written KEY=VALUE with the names and values of an .mdp file. They act on the parsed
+// record, so the result is refused and validated exactly as a file is.
+#pragma once
+
+#include "io/tpr.h"
+
+// Also makes the companions fit: the PME grid, and coupling intervals. Writes to `idle` the keys that have no effect
+// on this input, separated by commas.
+bool changes_apply(Tpr *tpr, const char *const *changes, int count, char *idle, size_t idle_size, Error *error);
+
+// Gives NULL after the last.
+const char *changes_key_name(int index);

@@ -1,0 +1,13 @@
+// What people type: numbers, and names that may be misspelt.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+// Each takes a decimal number and nothing else. A whole number beyond 64 bits becomes the nearest within them.
+bool word_to_integer(const char *word, int64_t *value);
+bool word_to_real(const char *word, double *value); // fails unless it is finite
+
+// The fewest insertions, deletions, replacements and swaps of neighbours that turn one word into the other, whatever
+// their letter case.
+int word_distance(const char *a, const char *b);
