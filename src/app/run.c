@@ -179,7 +179,7 @@ static bool run(Job *job, RunResult *result, Error *error)
     catch_signals(); // again, because an OpenCL compiler may have put in its own handlers
     const bool ran = simulation_run(job->simulation, &(Observer){job, on_energies, on_progress}, result, error);
     progress_end(&job->progress);
-    if (!ran || (*options->result_path && !write_configuration(job, &job->system->box, error)))
+    if (!ran || (*options->result_path && !write_configuration(job, &result->box, error)))
         return false;
     if (!job->writes)
         return true;

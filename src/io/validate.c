@@ -175,6 +175,8 @@ static bool validate_interaction(const System *system, InteractionType type, con
     for (int n = 0; n < LENGTH(system->parameters->value); n++)
         if (!CHECK(error, {"a bonded parameter", value[n], ANY}))
             return false;
+    if (type == INTERACTION_PROPER || type == INTERACTION_PERIODIC_IMPROPER)
+        return CHECK(error, {"a dihedral's multiplicity", value[2], -100, 100});
     if (type == INTERACTION_CMAP)
         return CHECK(error, {"the number of a CMAP grid", value[0], 0, system->cmap_count - 1});
     if (type != INTERACTION_CONSTRAINT && type != INTERACTION_SETTLE)
