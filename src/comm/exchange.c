@@ -1,40 +1,42 @@
 #include "comm/exchange.h"
 
-#include "comm/internal.h"
 #include "comm/kernels/pack.h"
+#include "comm/mailbox.h"
 #include "core/memory.h"
 
-// A side sends in one direction and receives in the other. As they alternate, one message buffer serves for both.
-typedef struct {
-    int link_count;
-    ExchangeLink *links;
-    Float4 *staged;
-    PackArgs pack;
-} Side;
+enum { OWNED, COPIES, NEITHER };
 
 struct Exchange {
     Device *device;
     Stream *stream;
     const Comm *comm;
-    Kernel *pack[2], *unpack[2], *find_slots;
-    Side sides[2]; // by the direction in which each sends: the owned atoms, then the copies
+    const bool *peers;
+    Kernel *pack, *unpack, *find_slots;
+    Mailbox mailbox[2]; // OWNED and COPIES
+    PackArgs args[2];
 
-    Direction direction;
+    // The latest exchange.
+    int source;
+    uint32_t number;
     bool sent;
-    int request_count;
-    MPI_Request *requests;
+    Requests requests;
 };
 
-Exchange *exchange_create(Device *device, Stream *stream, const Comm *comm)
+Exchange *exchange_create(Device *device, Stream *stream, const Comm *comm, const bool *peers)
 {
     Exchange *exchange = NEW(Exchange, 1);
-    *exchange = (Exchange){.device = device, .stream = stream, .comm = comm};
-    for (int forces = 0; forces < 2; forces++) {
-        exchange->pack[forces] = device_kernel(device, &pack_atoms_code, &(PackFlavour){forces, false}, "Pack, unpack");
-        exchange->unpack[forces] =
-            device_kernel(device, &pack_atoms_code, &(PackFlavour){forces, true}, "Pack, unpack");
-    }
-    exchange->find_slots = device_kernel(device, &find_slots_code, NULL, "Domains");
+    *exchange = (Exchange){
+        .device = device,
+        .stream = stream,
+        .comm = comm,
+        .peers = peers,
+        .pack = device_kernel(device, &pack_atoms_code, NULL, "Pack, unpack"),
+        .unpack = device_kernel(device, &unpack_atoms_code, NULL, "Pack, unpack"),
+        .find_slots = device_kernel(device, &find_slots_code, NULL, "Domains"),
+    };
+    for (int end = OWNED; end <= COPIES; end++)
+        exchange->mailbox[end] =
+            (Mailbox){.device = device, .stream = stream, .comm = comm, .tag = end, .open = NEW(OpenInbox, comm_size(comm))};
     return exchange;
 }
 
@@ -42,95 +44,111 @@ void exchange_destroy(Exchange *exchange)
 {
     if (!exchange)
         return;
-    free(exchange->sides[0].links);
-    free(exchange->sides[1].links);
-    free(exchange->requests);
+    mailbox_destroy(&exchange->mailbox[OWNED]);
+    mailbox_destroy(&exchange->mailbox[COPIES]);
+    if (exchange->requests.item) // no rank may free an inbox that another has open
+        MPI_Barrier(exchange->comm->mpi);
+    free(exchange->requests.item);
     free(exchange);
 }
 
-static void define_side(Exchange *exchange, Stream *stream, const Atoms *atoms, ExchangeSide given, Side *side)
+static void define_packing(Exchange *exchange, Stream *stream, const Atoms *atoms, ExchangeSide side, int end)
 {
-    PackArgs *pack = &side->pack;
-    PackLink *links = NEW(PackLink, given.link_count);
-    RESIZE(side->links, given.link_count);
-    side->link_count = pack->count = 0;
-    for (int n = 0; n < given.link_count; n++) {
-        if (given.links[n].count == 0)
-            continue;
-        pack->count += given.links[n].count;
-        links[side->link_count] = (PackLink){given.links[n].offset, pack->count};
-        side->links[side->link_count++] = given.links[n];
+    const Mailbox *mailbox = &exchange->mailbox[end];
+    PackArgs *args = &exchange->args[end];
+    args->outbox = mailbox->outbox;
+    args->inbox = mailbox->inbox;
+    args->atoms = *atoms;
+    args->count = mailbox->items;
+    args->indexed = side.ids != NULL;
+    if (args->count == 0)
+        return;
+    if (end == OWNED) {
+        PackLink *links = NEW(PackLink, side.link_count);
+        for (int n = 0, used = 0, items = 0; n < side.link_count; n++)
+            if (side.links[n].count > 0)
+                links[used++] = (PackLink){side.links[n].offset, items += side.links[n].count};
+        DEVICE_RESERVE(exchange->device, args->links, mailbox->link_count);
+        stream_write(stream, args->links, 0, links, mailbox->link_count * sizeof *links);
+        free(links);
     }
-    pack->atoms = *atoms;
-    pack->indexed = given.ids != NULL;
-    if (pack->count > 0) {
-        PINNED_RESERVE(exchange->device, side->staged, pack->count);
-        DEVICE_RESERVE(exchange->device, pack->message, pack->count);
-        DEVICE_RESERVE(exchange->device, pack->links, side->link_count);
-        stream_write(stream, pack->links, 0, links, side->link_count * sizeof *links);
+    if (args->indexed) {
+        DEVICE_RESERVE(exchange->device, args->slots, args->count);
+        stream_write(stream, args->slots, 0, side.ids, args->count * sizeof *side.ids);
+        stream_launch(stream, exchange->find_slots, args->count, args);
     }
-    if (pack->count > 0 && pack->indexed) {
-        DEVICE_RESERVE(exchange->device, pack->slots, pack->count);
-        stream_write(stream, pack->slots, 0, given.ids, pack->count * sizeof *given.ids);
-        stream_launch(stream, exchange->find_slots, pack->count, pack);
-    }
-    free(links);
+}
+
+static void finish_requests(Requests *requests)
+{
+    if (requests->count > 0)
+        MPI_Waitall(requests->count, requests->item, MPI_STATUSES_IGNORE);
+    requests->count = 0;
 }
 
 void exchange_define(Exchange *exchange, Stream *stream, const Atoms *atoms, ExchangeSide owned, ExchangeSide copies)
 {
-    define_side(exchange, stream, atoms, owned, &exchange->sides[EXCHANGE_POSITIONS]);
-    define_side(exchange, stream, atoms, copies, &exchange->sides[EXCHANGE_FORCES]);
-    exchange->requests = memory_resize(exchange->requests, owned.link_count + copies.link_count, sizeof(MPI_Request));
-}
-
-static void post_messages(Exchange *exchange, const Side *side, bool send)
-{
-    Float4 *part = side->staged;
-    for (int n = 0; n < side->link_count; n++) {
-        const ExchangeLink *link = &side->links[n];
-        MPI_Request *request = &exchange->requests[exchange->request_count++];
-        if (send)
-            MPI_Isend(part, 4 * link->count, MPI_FLOAT, link->rank, exchange->direction, exchange->comm->mpi, request);
-        else
-            MPI_Irecv(part, 4 * link->count, MPI_FLOAT, link->rank, exchange->direction, exchange->comm->mpi, request);
-        part += link->count;
-    }
-}
-
-void exchange_begin(Exchange *exchange, Direction direction)
-{
     if (!exchange)
         return;
-    const Side *source = &exchange->sides[direction];
-    exchange->direction = direction;
-    exchange->request_count = 0;
-    exchange->sent = source->pack.count == 0;
-    post_messages(exchange, &exchange->sides[!direction], false);
-    if (exchange->sent)
-        return;
-    stream_launch(exchange->stream, exchange->pack[direction], source->pack.count, &source->pack);
-    stream_download(exchange->stream, source->staged, source->pack.message, 0, source->pack.count * sizeof(Float4));
+    Requests *requests = &exchange->requests;
+    requests->item = memory_resize(requests->item, 2 * (size_t)(owned.link_count + copies.link_count), sizeof(MPI_Request));
+    for (int end = OWNED; end <= COPIES; end++) {
+        mailbox_define(&exchange->mailbox[end], stream, end == OWNED ? owned : copies, exchange->peers, requests);
+        define_packing(exchange, stream, atoms, end == OWNED ? owned : copies, end);
+    }
+    finish_requests(requests);
+    mailbox_connect(&exchange->mailbox[OWNED]);
+    mailbox_connect(&exchange->mailbox[COPIES]);
+    exchange->source = NEITHER;
+    exchange->number = 0;
+}
+
+static void begin(Exchange *exchange, Cargo cargo, Float4 *array)
+{
+    const int source = cargo == EXCHANGE_FORCES ? COPIES : OWNED;
+    if (source == exchange->source)
+        mailbox_swap_receipts(&exchange->mailbox[source], &exchange->mailbox[!source], ++exchange->number);
+    exchange->source = source;
+    exchange->sent = false;
+    for (int end = OWNED; end <= COPIES; end++) {
+        exchange->args[end].array = array;
+        exchange->args[end].shifts = cargo == EXCHANGE_POSITIONS;
+        exchange->args[end].moves = cargo == EXCHANGE_FORCES;
+    }
+    mailbox_expect(&exchange->mailbox[!source], &exchange->requests);
+    stream_launch(exchange->stream, exchange->pack, exchange->args[source].count, &exchange->args[source]);
+    mailbox_dispatch(&exchange->mailbox[source], ++exchange->number);
     if (device_info(exchange->device)->synchronous)
         exchange_send(exchange);
+}
+
+void exchange_begin(Exchange *exchange, Cargo cargo)
+{
+    if (exchange)
+        begin(exchange, cargo, cargo == EXCHANGE_FORCES ? exchange->args->atoms.force : exchange->args->atoms.xq);
+}
+
+void exchange_begin_vectors(Exchange *exchange, Float4 *array)
+{
+    if (exchange)
+        begin(exchange, EXCHANGE_VECTORS, array);
 }
 
 void exchange_send(Exchange *exchange)
 {
     if (!exchange || exchange->sent)
         return;
-    stream_wait(exchange->stream);
-    post_messages(exchange, &exchange->sides[exchange->direction], true);
+    mailbox_send_staged(&exchange->mailbox[exchange->source], &exchange->requests);
     exchange->sent = true;
 }
 
 void exchange_end(Exchange *exchange)
 {
-    exchange_send(exchange);
-    MPI_Waitall(exchange->request_count, exchange->requests, MPI_STATUSES_IGNORE);
-    const Side *target = &exchange->sides[!exchange->direction];
-    if (target->pack.count == 0)
+    if (!exchange)
         return;
-    stream_upload(exchange->stream, target->pack.message, 0, target->staged, target->pack.count * sizeof(Float4));
-    stream_launch(exchange->stream, exchange->unpack[exchange->direction], target->pack.count, &target->pack);
+    const int target = !exchange->source;
+    exchange_send(exchange);
+    finish_requests(&exchange->requests);
+    mailbox_collect(&exchange->mailbox[target], exchange->number);
+    stream_launch(exchange->stream, exchange->unpack, exchange->args[target].count, &exchange->args[target]);
 }

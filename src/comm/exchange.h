@@ -1,8 +1,8 @@
-// The traffic of every step. Some ranks *own* atoms of which other ranks hold *copies*. Forward, positions go from the
-// owners to the copies; in reverse, the forces on the copies are taken away and added to the owners'. The halo and
-// the PME rank are both served this way. Data is staged through pinned memory.
+// The traffic of every step. Some ranks *own* atoms of which other ranks hold *copies*. Positions go forward, from the
+// owners to the copies; forces go back, and are added to the owners'. The halo, the PME rank, coupled constraints and
+// virtual sites are all served this way. All device work runs on the exchange's stream.
 //
-// The two directions must alternate, forward first. All device work runs on the exchange's stream.
+// Every rank of the group makes the same calls in the same order. All but create do nothing for NULL.
 #pragma once
 
 #include "backends/device.h"
@@ -11,7 +11,11 @@
 
 typedef struct Exchange Exchange;
 
-typedef enum { EXCHANGE_POSITIONS, EXCHANGE_FORCES } Direction;
+typedef enum {
+    EXCHANGE_POSITIONS, // forward, into the other rank's frame
+    EXCHANGE_FORCES,    // back, leaving zeros on the copies
+    EXCHANGE_VECTORS,   // forward, as they are
+} Cargo;
 
 typedef struct {
     int rank, count;
@@ -25,17 +29,21 @@ typedef struct {
     const int *ids;            // link after link; NULL stands for slots 0, 1, 2...
 } ExchangeSide;
 
-// No two exchanges may share a group.
-Exchange *exchange_create(Device *device, Stream *stream, const Comm *comm);
+// `peers` says by rank which links use the peer transport; it is first read by exchange_define. Two exchanges may
+// share a group only if one always ends before the other begins.
+Exchange *exchange_create(Device *device, Stream *stream, const Comm *comm, const bool *peers);
+// Collective, if exchange_define was called.
 void exchange_destroy(Exchange *exchange);
 
-// After each search. Uses `stream`, on which the atoms were sorted, and keeps a pointer to them.
+// After each search, with every stream idle. Uses `stream`, on which the atoms were sorted.
 void exchange_define(Exchange *exchange, Stream *stream, const Atoms *atoms, ExchangeSide owned, ExchangeSide copies);
 
-// Queues the packing, and never blocks. This and exchange_send do nothing for NULL.
-void exchange_begin(Exchange *exchange, Direction direction);
-// Waits for the packing, and starts to send. Optional: it lets the data leave before the caller blocks on another
-// exchange.
+// Queues the packing. It does not block, unless the last exchange went the same way.
+void exchange_begin(Exchange *exchange, Cargo cargo);
+// The same for EXCHANGE_VECTORS, of any array that is indexed by slot.
+void exchange_begin_vectors(Exchange *exchange, Float4 *array);
+// Waits for the packing of staged messages, and starts to send them. Optional: it lets the data leave before the
+// caller blocks on another exchange.
 void exchange_send(Exchange *exchange);
-// Waits for the messages, and queues the unpacking.
+// Waits for the staged messages, and queues the unpacking.
 void exchange_end(Exchange *exchange);

@@ -100,6 +100,23 @@ SystemTotals system_totals(const System *system)
     return totals;
 }
 
+bool constraint_joins_groups(const System *system, const MoleculeType *type, const Interaction *constraint)
+{
+    const AtomKind *kinds = system->kinds + type->first_kind;
+    return kinds[constraint->atom[0]].leader != kinds[constraint->atom[1]].leader;
+}
+
+int *system_site_anchors(const MoleculeType *type)
+{
+    int *anchors = NEW(int, type->atoms);
+    for (int i = 0; i < type->atoms; i++)
+        anchors[i] = i;
+    for (int t = INTERACTION_SITE_1; t <= INTERACTION_SITE_N; t++)
+        for (int n = 0; n < type->interactions[t].count; n++)
+            anchors[type->interactions[t].item[n].atom[0]] = anchors[type->interactions[t].item[n].atom[1]];
+    return anchors;
+}
+
 double system_group_radius(const System *system)
 {
     double radius = 0;
@@ -108,6 +125,7 @@ double system_group_radius(const System *system)
         const MoleculeType *type = &system->molecule_types[system->blocks[b].type];
         for (int t = INTERACTION_CONSTRAINT; t <= INTERACTION_SETTLE; t++)
             for (int n = 0; n < type->interactions[t].count; n++)
+                if (!constraint_joins_groups(system, type, &type->interactions[t].item[n]))
                 radius = fmax(radius, system->parameters[type->interactions[t].item[n].parameters].value[0]);
         for (int copy = 0; copy < system->blocks[b].copies; copy++, first += type->atoms)
             for (int i = 0; i < type->atoms; i++) {

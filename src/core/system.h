@@ -190,6 +190,13 @@ typedef struct {
 // Sums over all atoms.
 SystemTotals system_totals(const System *system);
 
+// Whether a constraint is part of a network, rather than of one group.
+bool constraint_joins_groups(const System *system, const MoleculeType *type, const Interaction *constraint);
+
+// For each atom of a molecule type: the atom itself, or for a virtual site a real atom that it is built from. The caller
+// frees the array.
+int *system_site_anchors(const MoleculeType *type);
+
 // The farthest that an atom is from its leader, at the start or once constrained.
 double system_group_radius(const System *system);
 

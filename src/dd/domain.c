@@ -1,31 +1,8 @@
-#include "dd/domain.h"
-
 #include <string.h>
 
 #include "core/memory.h"
-#include "dd/kernels/select.h"
+#include "dd/internal.h"
 #include "dd/layout.h"
-
-// One end of the halo exchange, with room for a link to every rank.
-typedef struct {
-    ExchangeLink *links;
-    int *ids;
-} HaloSide;
-
-struct Domain {
-    Device *device;
-    Stream *stream;
-    const Comm *comm;
-    const System *system;
-    int domains[3], place[3];
-    Box box; // at this search
-    double list_radius;
-    bool started;
-
-    Kernel *select_leavers, *select_halo;
-    SelectArgs select;
-    HaloSide owned, copies;
-};
 
 // Constraints are not solved exactly, so a group may be this much larger than its constraints say.
 static const double group_slack = 1.05;
@@ -35,6 +12,32 @@ double domain_margin(const System *system)
     return 2 * group_slack * system_group_radius(system);
 }
 
+static void create_guest_list(Domain *domain)
+{
+    float *reach = domain_guest_reach(domain->system);
+    for (int kind = 0; kind < domain->system->kind_count; kind++)
+        domain->guest_reach = fmax(domain->guest_reach, reach[kind]);
+    if (domain->guest_reach > 0) {
+        domain->select.guest_reach = DEVICE_TABLE(domain->device, reach, domain->system->kind_count);
+        domain->select_guests = device_kernel(domain->device, &select_guests_code, NULL, "Domains");
+        domain->seat_guests = device_kernel(domain->device, &seat_guests_code, NULL, "Domains");
+    }
+    free(reach);
+}
+
+static Traffic traffic_create(int ranks)
+{
+    return (Traffic){.owned_links = NEW(ExchangeLink, ranks), .copy_links = NEW(ExchangeLink, ranks)};
+}
+
+static void traffic_destroy(Traffic *traffic)
+{
+    free(traffic->owned_links);
+    free(traffic->copy_links);
+    free(traffic->owned_ids);
+    free(traffic->copy_ids);
+}
+
 Domain *domain_create(Device *device, Stream *stream, const Comm *comm, const System *system, const int domains[3],
                       double list_radius)
 {
@@ -42,11 +45,13 @@ Domain *domain_create(Device *device, Stream *stream, const Comm *comm, const Sy
     *domain = (Domain){.device = device, .stream = stream, .comm = comm, .system = system, .list_radius = list_radius};
     memcpy(domain->domains, domains, sizeof domain->domains);
     layout_place(domains, comm_rank(comm), domain->place);
-    domain->owned.links = NEW(ExchangeLink, comm_size(comm));
-    domain->copies.links = NEW(ExchangeLink, comm_size(comm));
+    domain->halo = traffic_create(comm_size(comm));
+    domain->guests = traffic_create(comm_size(comm));
     domain->select_leavers = device_kernel(device, &select_leavers_code, NULL, "Domains");
-    if (comm_size(comm) > 1)
+    if (comm_size(comm) > 1) {
         domain->select_halo = device_kernel(device, &select_halo_code, NULL, "Domains");
+        create_guest_list(domain);
+    }
 
     int *leader_offset = NEW(int, system->kind_count);
     for (int t = 0; t < system->molecule_type_count; t++)
@@ -64,25 +69,14 @@ void domain_destroy(Domain *domain)
 {
     if (!domain)
         return;
-    free(domain->owned.links);
-    free(domain->owned.ids);
-    free(domain->copies.links);
-    free(domain->copies.ids);
+    traffic_destroy(&domain->halo);
+    traffic_destroy(&domain->guests);
     free(domain);
 }
 
-// In cell vectors, from the system's origin.
-static void centre_fractions(const Domain *domain, double centre[3])
+bool domain_has_guests(const Domain *domain)
 {
-    for (int d = 0; d < 3; d++)
-        centre[d] = (domain->place[d] + 0.5) / domain->domains[d];
-}
-
-static Vec3 domain_centre(const Domain *domain)
-{
-    double centre[3];
-    centre_fractions(domain, centre);
-    return vec3((float)(centre[0] - 0.5), (float)(centre[1] - 0.5), (float)(centre[2] - 0.5));
+    return domain->guest_reach > 0;
 }
 
 static void append_records(Domain *domain, int *length, const AtomRecord *records, int count)
@@ -92,65 +86,6 @@ static void append_records(Domain *domain, int *length, const AtomRecord *record
     DEVICE_EXTEND(domain->device, domain->select.records, *length + count);
     stream_write(domain->stream, domain->select.records, *length * sizeof *records, records, count * sizeof *records);
     *length += count;
-}
-
-// Whether a group with its leader at x starts in this domain. If so, `origin` is the image of the domain's centre
-// that puts it where select_leavers would.
-static bool starts_here(const Domain *domain, const double x[3], double origin[3])
-{
-    const Box *box = &domain->system->box;
-    double fraction[3], centre[3];
-    box_to_fractions(box, x, fraction);
-    centre_fractions(domain, centre);
-    for (int d = 0; d < 3; d++) {
-        const double step = floor(fraction[d] * domain->domains[d]), cells = floor(step / domain->domains[d]);
-        if (step - cells * domain->domains[d] != domain->place[d])
-            return false;
-        centre[d] += cells;
-    }
-    for (int d = 2; d >= 0; d--) {
-        box_from_fractions(box, centre, origin);
-        if (domain->domains[d] == 1)
-            centre[d] += rint((x[d] - origin[d]) / box->vector[d][d]);
-    }
-    box_from_fractions(box, centre, origin);
-    return true;
-}
-
-// Returns the number of home atoms. It goes tile by tile, so that no rank holds the whole of a replicated system.
-static int load_starting_state(Domain *domain)
-{
-    const System *system = domain->system;
-    int *kinds = system_tile_kinds(system), *leaders = NEW(int, system->tile_atoms), count = 0, room = 0;
-    for (int b = 0, i = 0; b < system->block_count; b++) {
-        const int atoms = system->molecule_types[system->blocks[b].type].atoms;
-        for (int n = 0; n < system->blocks[b].copies * atoms; n++, i++)
-            leaders[i] = i - n % atoms + system->kinds[kinds[i]].leader;
-    }
-    AtomRecord *records = NULL;
-    for (int tile = 0; tile < system_tile_count(system); tile++) {
-        double offset[3], origin[3];
-        system_tile_offset(system, tile, offset);
-        for (int i = 0; i < system->tile_atoms; i++) {
-            const double *leader = system->x[leaders[i]], *v = system->v[i];
-            if (!starts_here(domain, (double[]){leader[0] + offset[0], leader[1] + offset[1], leader[2] + offset[2]},
-                             origin))
-                continue;
-            float x[3];
-            for (int d = 0; d < 3; d++)
-                x[d] = (float)(system->x[i][d] + offset[d] - origin[d]);
-            if (count == room)
-                RESIZE(records, room += room / 2 + 1024);
-            records[count++] = (AtomRecord){vec3(x[0], x[1], x[2]), tile * system->tile_atoms + i,
-                                            vec3((float)v[0], (float)v[1], (float)v[2]), kinds[i]};
-        }
-    }
-    int length = 0;
-    append_records(domain, &length, records, count);
-    free(records);
-    free(leaders);
-    free(kinds);
-    return length;
 }
 
 static void queue_leavers(Domain *domain)
@@ -179,6 +114,29 @@ static void queue_halo(Domain *domain)
     }
 }
 
+// Guests come from both sides, and each rank is asked once.
+static void queue_guests(Domain *domain)
+{
+    SelectArgs *args = &domain->select;
+    int span[3];
+    float height[3];
+    for (int d = 0; d < 3; d++) {
+        height[d] = (float)box_height(&domain->box, d);
+        const double reach = domain->guest_reach + 2 * args->group_radius;
+        span[d] = int_min(domain->domains[d], 1 + 2 * (int)ceil(reach * domain->domains[d] / height[d]));
+    }
+    args->limit = vec3(height[0], height[1], height[2]);
+    for (int n = 0; n < span[0] * span[1] * span[2]; n++) {
+        int step[3];
+        layout_place(span, n, step);
+        for (int d = 0; d < 3; d++)
+            step[d] -= span[d] / 2;
+        args->step = vec3((float)step[0], (float)step[1], (float)step[2]);
+        if (step[0] || step[1] || step[2])
+            stream_launch(domain->stream, domain->select_guests, args->record_count, args);
+    }
+}
+
 // Runs a selection until its parcels fit.
 static SelectCounts run_selection(Domain *domain, void (*queue)(Domain *))
 {
@@ -203,7 +161,7 @@ static int destination(const Domain *domain, const Parcel *parcel)
 
 // Sends the selected parcels. Returns the atoms that arrive, with their number from each rank in `counts`. If `sent`
 // is not NULL, it learns what left.
-static AtomRecord *deliver_parcels(Domain *domain, int parcel_count, int *counts, HaloSide *sent)
+static AtomRecord *deliver_parcels(Domain *domain, int parcel_count, int *counts, Traffic *sent)
 {
     const int ranks = comm_size(domain->comm);
     Parcel *parcels = NEW(Parcel, parcel_count);
@@ -222,11 +180,11 @@ static AtomRecord *deliver_parcels(Domain *domain, int parcel_count, int *counts
     for (int n = 0; n < parcel_count; n++)
         ordered[next[to[n]]++] = parcels[n].atom;
     if (sent) {
-        RESIZE(sent->ids, parcel_count);
+        RESIZE(sent->owned_ids, parcel_count);
         for (int n = 0; n < parcel_count; n++)
-            sent->ids[n] = ordered[n].id;
+            sent->owned_ids[n] = ordered[n].id;
         for (int r = 0; r < ranks; r++)
-            sent->links[r].count = counts[r];
+            sent->owned_links[r].count = counts[r];
     }
     AtomRecord *arrived = comm_deliver(domain->comm, ordered, sizeof *ordered, counts);
     free(ordered);
@@ -265,98 +223,103 @@ static void steps_between(const Domain *domain, int lower, int upper, int up[3])
         up[d] = (to[d] - from[d] + domain->domains[d]) % domain->domains[d];
 }
 
+// Swaps the copies that `queue` selects. Returns those that arrive, by rank, and describes the exchange that will keep
+// them current. With `both_ways`, a rank that is more than half way round the cell counts as lying below.
+static AtomRecord *swap_copies(Domain *domain, void (*queue)(Domain *), bool both_ways, Traffic *traffic, int *arrivals)
+{
+    const int ranks = comm_size(domain->comm);
+    int *counts = NEW(int, ranks);
+    AtomRecord *arrived = deliver_parcels(domain, run_selection(domain, queue).parcels, counts, traffic);
+    *arrivals = 0;
+    for (int r = 0; r < ranks; r++) {
+        int up[3];
+        float offset[3];
+        steps_between(domain, r, comm_rank(domain->comm), up);
+        for (int d = 0; d < 3; d++)
+            offset[d] = (float)(up[d] - (both_ways && 2 * up[d] > domain->domains[d] ? domain->domains[d] : 0)) / (float)domain->domains[d];
+        traffic->owned_links[r].rank = r;
+        traffic->owned_links[r].offset = vec3(offset[0], offset[1], offset[2]);
+        traffic->copy_links[r] = (ExchangeLink){.rank = r, .count = counts[r]};
+        *arrivals += counts[r];
+    }
+    RESIZE(traffic->copy_ids, *arrivals);
+    for (int n = 0; n < *arrivals; n++)
+        traffic->copy_ids[n] = arrived[n].id;
+    free(counts);
+    return arrived;
+}
+
 // Appends the halo to the home atoms, zone by zone.
 static void collect_halo(Domain *domain, int zone_end[ZONES])
 {
-    const int ranks = comm_size(domain->comm), me = comm_rank(domain->comm);
-    int *counts = NEW(int, ranks), *zones = NEW(int, ranks), arrivals = 0, length = zone_end[0];
-    domain->select.record_count = length;
-    AtomRecord *arrived = deliver_parcels(domain, run_selection(domain, queue_halo).parcels, counts, &domain->owned);
-    for (int r = 0; r < ranks; r++) {
-        int up[3];
-        const Vec3 domains = domain->select.domains;
-        steps_between(domain, r, me, up);
-        domain->owned.links[r].rank = r;
-        domain->owned.links[r].offset =
-            vec3((float)up[0] / domains.x, (float)up[1] / domains.y, (float)up[2] / domains.z);
-        steps_between(domain, me, r, up);
-        zones[r] = (up[0] > 0) | (up[1] > 0) << 1 | (up[2] > 0) << 2;
-        domain->copies.links[r] = (ExchangeLink){.rank = r, .count = counts[r]};
-        arrivals += counts[r];
-    }
-    RESIZE(domain->copies.ids, arrivals);
-    for (int n = 0; n < arrivals; n++)
-        domain->copies.ids[n] = arrived[n].id;
+    int arrivals = 0, length = zone_end[0];
+    AtomRecord *arrived = swap_copies(domain, queue_halo, false, &domain->halo, &arrivals);
+    const ExchangeLink *links = domain->halo.copy_links;
     for (int zone = 1; zone < ZONES; zone++) {
-        for (int r = 0, first = 0; r < ranks; first += counts[r++])
-            if (zones[r] == zone)
-                append_records(domain, &length, arrived + first, counts[r]);
+        for (int r = 0, first = 0; first < arrivals; first += links[r++].count) {
+            int up[3];
+            steps_between(domain, comm_rank(domain->comm), r, up);
+            if (((up[0] > 0) | (up[1] > 0) << 1 | (up[2] > 0) << 2) == zone)
+                append_records(domain, &length, arrived + first, links[r].count);
+        }
         zone_end[zone] = length;
     }
     free(arrived);
-    free(zones);
-    free(counts);
+}
+
+// Appends the guests to the halo, and returns their number.
+static int collect_guests(Domain *domain, int length)
+{
+    int arrivals = 0;
+    AtomRecord *arrived = swap_copies(domain, queue_guests, true, &domain->guests, &arrivals);
+    append_records(domain, &length, arrived, arrivals);
+    for (int n = 0; n < arrivals; n++)
+        domain->guests.copy_ids[n] = guest_key(arrived[n].id);
+    free(arrived);
+    return arrivals;
 }
 
 bool domain_repartition(Domain *domain, const Box *box, Atoms *atoms, AtomBatch *batch, Error *error)
 {
+    double centre[3];
+    domain_centre(domain, centre);
+    atoms->centre = vec3((float)(centre[0] - 0.5), (float)(centre[1] - 0.5), (float)(centre[2] - 0.5));
     atoms->split_axes = (domain->domains[0] > 1) | (domain->domains[1] > 1) << 1 | (domain->domains[2] > 1) << 2;
-    atoms->centre = domain_centre(domain);
     domain->box = *box;
     domain->select.atoms = *atoms;
     int home_atoms = 0;
-    if (!domain->started)
-        home_atoms = load_starting_state(domain);
-    else if (!migrate(domain, &home_atoms, error))
+    if (!domain->started) {
+        int count = 0;
+        AtomRecord *records = domain_starting_atoms(domain, &count);
+        append_records(domain, &home_atoms, records, count);
+        free(records);
+        domain->started = true;
+    } else if (!migrate(domain, &home_atoms, error)) {
         return false;
-    domain->started = true;
+    }
+    domain->select.record_count = home_atoms;
     for (int zone = 0; zone < ZONES; zone++)
         batch->zone_end[zone] = home_atoms;
     if (atoms->split_axes)
         collect_halo(domain, batch->zone_end);
+    if (domain_has_guests(domain))
+        atoms->guests = collect_guests(domain, batch->zone_end[ZONES - 1]);
+    domain->select.first_guest = batch->zone_end[ZONES - 1];
     batch->records = domain->select.records;
     return true;
 }
 
-void domain_define_halo(const Domain *domain, const Atoms *atoms, Exchange *halo)
+static void define_traffic(const Domain *domain, const Traffic *traffic, const Atoms *atoms, Exchange *exchange)
 {
     const int ranks = comm_size(domain->comm);
-    exchange_define(halo, domain->stream, atoms, (ExchangeSide){ranks, domain->owned.links, domain->owned.ids},
-                    (ExchangeSide){ranks, domain->copies.links, domain->copies.ids});
+    exchange_define(exchange, domain->stream, atoms, (ExchangeSide){ranks, traffic->owned_links, traffic->owned_ids},
+                    (ExchangeSide){ranks, traffic->copy_links, traffic->copy_ids});
 }
 
-void domain_gather(const Domain *domain, const Box *box, const Atoms *atoms, const Float4 *array, float (*all)[3])
+void domain_settle(Domain *domain, const Atoms *atoms, Exchange *halo, Exchange *guests)
 {
-    typedef struct {
-        int id;
-        float value[3];
-    } Item;
-
-    double centre[3], origin[3] = {0};
-    centre_fractions(domain, centre);
-    if (array == atoms->xq)
-        box_from_fractions(box, centre, origin);
-
-    const int slots = atoms_home_slots(atoms), ranks = comm_size(domain->comm);
-    int *ids = NEW(int, slots), *counts = NEW(int, ranks);
-    Float4 *values = NEW(Float4, slots);
-    Item *items = NEW(Item, slots);
-    if (slots > 0) {
-        stream_read(domain->stream, ids, atoms->id, 0, slots * sizeof *ids);
-        stream_read(domain->stream, values, array, 0, slots * sizeof *values);
-    }
-    for (int s = 0; s < slots; s++)
-        if (ids[s] >= 0)
-            items[counts[0]++] = (Item){
-                ids[s],
-                {(float)(values[s].x + origin[0]), (float)(values[s].y + origin[1]), (float)(values[s].z + origin[2])}};
-    Item *arrived = comm_deliver(domain->comm, items, sizeof *items, counts);
-    for (int r = 0, n = 0; r < ranks; r++)
-        for (const int end = n + counts[r]; n < end; n++)
-            memcpy(all[arrived[n].id], arrived[n].value, sizeof *all);
-    free(arrived);
-    free(items);
-    free(values);
-    free(counts);
-    free(ids);
+    domain->select.atoms = *atoms;
+    stream_launch(domain->stream, domain->seat_guests, atoms->guests, &domain->select);
+    define_traffic(domain, &domain->halo, atoms, halo);
+    define_traffic(domain, &domain->guests, atoms, guests);
 }

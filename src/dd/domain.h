@@ -17,12 +17,16 @@ Domain *domain_create(Device *device, Stream *stream, const Comm *comm, const Sy
                       double list_radius);
 void domain_destroy(Domain *domain);
 
+// Whether any domain may have guests.
+bool domain_has_guests(const Domain *domain);
+
 // Sends the atoms to their new homes and collects a new halo; the first call takes the system's starting state. Sets
-// atoms->split_axes and centre. The batch lasts until the next call. Fails if the system has blown up.
+// atoms->split_axes, centre and guests. The batch lasts until the next call. Fails if the system has blown up.
 bool domain_repartition(Domain *domain, const Box *box, Atoms *atoms, AtomBatch *batch, Error *error);
 
-// Once the batch has its slots: makes `halo` serve the new halo.
-void domain_define_halo(const Domain *domain, const Atoms *atoms, Exchange *halo);
+// Once the batch has its slots: gives the guests theirs, and makes the two exchanges serve the new halo and guests.
+// Either is NULL if there are none.
+void domain_settle(Domain *domain, const Atoms *atoms, Exchange *halo, Exchange *guests);
 
 // Collects one of the arrays of `atoms` on rank 0, by id. Positions come in the system's own frame.
 void domain_gather(const Domain *domain, const Box *box, const Atoms *atoms, const Float4 *array, float (*all)[3]);

@@ -12,8 +12,7 @@ double layout_largest_reach(const Box *box, const int domains[3])
     return reach;
 }
 
-// The volume of a domain and its halo, in domains.
-static double relative_volume(const Box *box, const int domains[3], double reach)
+double layout_relative_volume(const Box *box, const int domains[3], double reach)
 {
     double volume = 1;
     for (int d = 0; d < 3; d++)
@@ -31,7 +30,7 @@ bool layout_choose(const Box *box, int ranks, double reach, int domains[3])
             const int grid[3] = {x, y, ranks / (x * y)};
             if (x * y * grid[2] != ranks || reach > layout_largest_reach(box, grid))
                 continue;
-            const double volume = relative_volume(box, grid, reach);
+            const double volume = layout_relative_volume(box, grid, reach);
             if (volume < 0.999 * best) {
                 best = volume;
                 memcpy(domains, grid, sizeof grid);

@@ -12,6 +12,9 @@
 // rank holds one copy of an atom at most.
 double layout_largest_reach(const Box *box, const int domains[3]);
 
+// The volume of a domain and its halo, in domains.
+double layout_relative_volume(const Box *box, const int domains[3], double reach);
+
 // The grid of `ranks` domains with the smallest halo. False if none allows the reach.
 bool layout_choose(const Box *box, int ranks, double reach, int domains[3]);
 

@@ -71,7 +71,7 @@ static double row_entries(const System *system, double radius)
 }
 
 // Costs are per cluster and step, in units of the pair kernel's time for one entry.
-static const double prune_cost = 0.35, search_cost = 3; // per entry of the outer list
+static const double prune_cost = 0.5, search_cost = 3; // per entry of the outer list
 
 // Sets the pruning for the plan's search interval, and returns the cost of the pair work.
 static double choose_pruning(const Planner *planner)
@@ -101,9 +101,14 @@ static double try_interval(const Planner *planner, int interval)
         return INFINITY;
     // A search also sorts the atoms, and leaves a GPU idle while the host waits for counts and for other ranks.
     const double clusters = (double)system_atom_count(planner->system) / CLUSTER / plan->domain_ranks;
-    const double sorting = 300, waiting = !plan->places[0].gpu ? 0 : plan->ranks == 1 ? 2e7 : 8e7;
+    const bool gpu = plan->places[0].gpu;
+    const double sorting = 1000, waiting = !gpu ? 0 : plan->ranks == 1 ? 2.5e7 : 8e7;
     const double search = search_cost * row_entries(planner->system, plan->outer_radius) + sorting + waiting / clusters;
-    return choose_pruning(planner) + search / interval;
+    // A cluster in the halo travels both ways in every step.
+    const double halo =
+        layout_relative_volume(&planner->box, plan->domains, plan->outer_radius + planner->margin / 2) - 1;
+    const double travel = !gpu ? 20 : planner->options->transport == TRANSPORT_STAGED ? 3000 : 300;
+    return choose_pruning(planner) + search / interval + travel * halo;
 }
 
 static int cheapest_interval(const Planner *planner)

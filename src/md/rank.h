@@ -9,6 +9,7 @@
 #include "nbnxm/nonbonded.h"
 #include "pme/pme.h"
 #include "update/dispersion.h"
+#include "update/sites.h"
 #include "update/update.h"
 
 // What the host's time is spent on.
@@ -32,6 +33,7 @@ struct Simulation {
     const Comm *world;
     Comm *working; // all but the idle ranks; the PME rank is the last
     Comm *domains;
+    bool *peers; // by working rank: see comm/transport.h
 
     Device *device;
     Stream *local, *nonlocal, *mesh; // the PME rank works on `local`
@@ -45,11 +47,12 @@ struct Simulation {
     Domain *domain;
     Nonbonded *nonbonded;
     Listed *listed;
+    Sites *sites;
     Update *update;
     VelocityCoupling *thermostat;
     PressureCoupling *barostat;
     Pme *pme;
-    Exchange *halo, *mesh_traffic;
+    Exchange *halo, *guests, *mesh_traffic;
 
     double lap_start;
     double stage_seconds[STAGE_COUNT];
@@ -78,8 +81,12 @@ bool search_everything(Simulation *simulation, int64_t step, int *votes, Error *
 // Queues the forces of a step; on the local stream, they are complete after this. A PME rank does its whole step.
 void step_forces(Simulation *simulation, bool energies);
 
-// Ends a step whose atoms have moved: the thermostat and the barostat take what it measured, and the cell changes.
-void step_couple(Simulation *simulation, int64_t step);
+// Queues the forces and moves the atoms. `sums` asks for the energies and the virial.
+void step_advance(Simulation *simulation, int64_t step, bool sums, bool last);
+
+// Ends a step whose atoms have moved: the thermostat and the barostat take what it measured, the cell changes, and the
+// virtual sites follow.
+void step_finish(Simulation *simulation, int64_t step);
 
 // ---- observables.c ----
 

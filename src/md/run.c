@@ -137,12 +137,15 @@ static bool run_steps(Run *run, Error *error)
     Simulation *simulation = run->simulation;
     const Settings *settings = &simulation->system->settings;
     RunResult *result = run->result;
-    // Constraining may move atoms far, so the lists of the first step are made after it.
+    // Constraining and placing the sites may move atoms far, so the lists of the first step are made afterwards.
     int votes = 0;
     if (!search_everything(simulation, settings->first_step, &votes, error))
         return false;
-    if (simulation->update)
-        update_start(simulation->update);
+    if (simulation->update) {
+        update_start_positions(simulation->update);
+        sites_place(simulation->sites);
+        update_start_velocities(simulation->update);
+    }
     open_window(run, 0);
 
     for (int64_t done = 0;; done++) {
@@ -157,14 +160,8 @@ static bool run_steps(Run *run, Error *error)
         const bool last = done == simulation->plan.steps || votes & (VOTE_SIGNAL | VOTE_TIME_LIMIT);
         const bool logged = done == 0 || last || step_is_due(step, settings->log_interval);
         const bool energies = logged || step_is_due(step, settings->energy_interval);
-        const bool sums = energies || barostat_measures(settings, step);
 
-        if (sums)
-            observables_clear(simulation);
-        step_forces(simulation, sums);
-        if (simulation->update)
-            update_advance(simulation->update, step, sums, last);
-        lap(simulation, STAGE_WORK);
+        step_advance(simulation, step, energies || barostat_measures(settings, step), last);
         if (energies && !take_energies(run, step, logged, error))
             return false;
         if (last) {
@@ -175,7 +172,7 @@ static bool run_steps(Run *run, Error *error)
                                                           : STOP_TIME_LIMIT;
             return true;
         }
-        step_couple(simulation, step);
+        step_finish(simulation, step);
     }
 }
 

@@ -38,10 +38,9 @@ static bool search_domain(Simulation *s, Error *error)
     if (!domain_repartition(s->domain, &s->box, &s->atoms, &batch, error))
         return false;
     nonbonded_search(s->nonbonded, &batch, &s->box, &s->atoms);
-    if (s->halo)
-        domain_define_halo(s->domain, &s->atoms, s->halo);
-    update_assign(s->update, &s->atoms);
-    return listed_assign(s->listed, s->local, &s->atoms, error);
+    domain_settle(s->domain, &s->atoms, s->halo, s->guests);
+    const bool assigned = update_assign(s->update, &s->atoms, error) && sites_assign(s->sites, &s->atoms, error);
+    return comm_agree(s->domains, assigned, error) && listed_assign(s->listed, s->local, &s->atoms, error);
 }
 
 // The PME rank holds a copy of every domain's home slots, fillers and all, one domain after another.
@@ -69,6 +68,25 @@ static void define_mesh_traffic(Simulation *s, const Report *reports)
     free(links);
 }
 
+// LJ-PME has to know what the atoms are.
+static void send_to_mesh_rank(Simulation *s, int **array)
+{
+    const int slots = atoms_home_slots(&s->atoms), mesh_rank = s->plan.domain_ranks;
+    int *counts = NEW(int, mesh_rank + 1), *own = NEW(int, slots);
+    if (s->role == ROLE_DOMAIN) {
+        counts[mesh_rank] = slots;
+        stream_read(s->local, own, *array, 0, slots * sizeof *own);
+    }
+    int *all = comm_deliver(s->working, own, sizeof *own, counts);
+    if (s->role == ROLE_MESH) {
+        DEVICE_RESERVE(s->device, *array, slots);
+        stream_write(s->local, *array, 0, all, slots * sizeof *all);
+    }
+    free(all);
+    free(own);
+    free(counts);
+}
+
 bool search_everything(Simulation *simulation, int64_t step, int *votes, Error *error)
 {
     Error cause;
@@ -87,6 +105,10 @@ bool search_everything(Simulation *simulation, int64_t step, int *votes, Error *
     }
     if (all_ok && simulation->mesh_traffic)
         define_mesh_traffic(simulation, reports);
+    if (all_ok && simulation->mesh_traffic && simulation->system->settings.lj_mesh != LJ_MESH_NONE) {
+        send_to_mesh_rank(simulation, &simulation->atoms.id);
+        send_to_mesh_rank(simulation, &simulation->atoms.kind);
+    }
     free(reports);
     return all_ok || comm_agree(simulation->working, own.ok, error);
 }

@@ -32,13 +32,16 @@ static void set_up_domain_rank(Simulation *s)
     s->nonbonded = nonbonded_create(s->device, s->local, s->system, s->options.kernels, lists, plan->domain_ranks > 1);
     s->listed = listed_create(s->device, s->domains, s->system);
     if (plan->domain_ranks > 1)
-        s->halo = exchange_create(s->device, s->nonlocal, s->domains);
+        s->halo = exchange_create(s->device, s->nonlocal, s->domains, s->peers);
+    if (domain_has_guests(s->domain))
+        s->guests = exchange_create(s->device, s->local, s->domains, s->peers);
     if (plan->mesh_ranks > 0)
-        s->mesh_traffic = exchange_create(s->device, s->mesh, s->working);
+        s->mesh_traffic = exchange_create(s->device, s->mesh, s->working, s->peers);
     else if (settings_have_mesh(&s->system->settings))
         s->pme = pme_create(s->device, s->mesh, s->system);
     s->thermostat = thermostat_create(s->device, s->local, s->domains, s->system);
-    s->update = update_create(s->device, s->local, s->system, s->thermostat, s->barostat);
+    s->sites = sites_create(s->device, s->local, s->guests, s->system);
+    s->update = update_create(s->device, s->local, s->guests, s->system, s->thermostat, s->barostat);
 }
 
 static bool set_up_rank(Simulation *s, Error *error)
@@ -47,6 +50,7 @@ static bool set_up_rank(Simulation *s, Error *error)
     if (!s->device)
         return false;
     s->local = device_stream(s->device, "local", s->role == ROLE_MESH);
+    s->peers = NEW(bool, comm_size(s->working));
     const Cell cell = cell_of(&s->system->box);
     s->atoms.cell = DEVICE_TABLE(s->device, &cell, 1);
     DEVICE_RESERVE(s->device, s->atoms.sums, SUM_STRIPES * SUM_COUNT);
@@ -57,10 +61,22 @@ static bool set_up_rank(Simulation *s, Error *error)
     if (s->role == ROLE_DOMAIN) {
         set_up_domain_rank(s);
     } else {
-        s->mesh_traffic = exchange_create(s->device, s->local, s->working);
+        s->mesh_traffic = exchange_create(s->device, s->local, s->working, s->peers);
         s->pme = pme_create(s->device, s->local, s->system);
     }
     return device_check(s->device, error);
+}
+
+static bool connect_ranks(Simulation *s, Error *error)
+{
+    if (!transport_find_peers(s->device, s->local, s->working, s->options.transport, s->peers, error))
+        return false;
+    double links = 0;
+    for (int r = 0; r < comm_size(s->working); r++)
+        links += s->peers[r];
+    comm_sum(s->working, &links, 1);
+    s->plan.peer_pairs = (int)(links / 2);
+    return true;
 }
 
 static bool make_plan(Simulation *s, Error *error)
@@ -91,7 +107,9 @@ Simulation *simulation_create(const System *system, const RunOptions *options, c
         s->role = s->plan.places[comm_rank(world)].role;
         s->working = comm_subset(world, s->role != ROLE_IDLE);
         s->domains = comm_subset(world, s->role == ROLE_DOMAIN);
-        if (comm_agree(world, s->role == ROLE_IDLE || set_up_rank(s, error), error))
+        const bool idle = s->role == ROLE_IDLE;
+        if (comm_agree(world, idle || set_up_rank(s, error), error) &&
+            comm_agree(world, idle || connect_ranks(s, error), error))
             return s;
     }
     simulation_destroy(s);
@@ -104,6 +122,8 @@ void simulation_destroy(Simulation *simulation)
         return;
     exchange_destroy(simulation->mesh_traffic);
     exchange_destroy(simulation->halo);
+    exchange_destroy(simulation->guests);
+    sites_destroy(simulation->sites);
     pme_destroy(simulation->pme);
     update_destroy(simulation->update);
     thermostat_destroy(simulation->thermostat);
@@ -114,6 +134,7 @@ void simulation_destroy(Simulation *simulation)
     device_close(simulation->device);
     comm_destroy(simulation->domains);
     comm_destroy(simulation->working);
+    free(simulation->peers);
     free(simulation->plan.places);
     free(simulation);
 }
@@ -126,6 +147,11 @@ const RunPlan *simulation_plan(const Simulation *simulation)
 static bool evaluate(Simulation *s, Energies *energies, float (*forces)[3], Error *error)
 {
     const int64_t step = s->system->settings.first_step;
+    // Sites get their places from the first search, and their pairs from the second.
+    if (!search_everything(s, step, &(int){0}, error))
+        return false;
+    if (s->sites)
+        sites_place(s->sites);
     if (!search_everything(s, step, &(int){0}, error))
         return false;
     observables_clear(s);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "backends/device.h"
-#include "comm/comm.h"
+#include "comm/transport.h"
 #include "core/choices.h"
 #include "core/energies.h"
 #include "core/system.h"
@@ -21,6 +21,7 @@ typedef struct {
     int mesh_ranks;         // -npme; -1: chosen
     int domains[3];         // -dd; zeros: chosen
     int search_interval;    // -nstlist; 0: chosen
+    Transport transport;
     KernelChoices kernels;
 
     int64_t steps;      // -1: no limit; STEPS_FROM_INPUT
@@ -47,7 +48,8 @@ typedef struct {
 typedef struct {
     int ranks, domain_ranks, mesh_ranks, idle_ranks;
     int domains[3];
-    int64_t steps; // -1: no limit
+    int peer_pairs; // pairs of ranks that use the peer transport; all others use the staged one
+    int64_t steps;  // -1: no limit
     int search_interval, prune_interval;
     double outer_radius, inner_radius;
     char pair_flavour[160]; // in words

@@ -41,6 +41,7 @@ static void domain_rank_forces(Simulation *s, bool energies)
 
     stream_await(s->local, s->halo_done);
     stream_await(s->local, s->mesh_done);
+    sites_spread_forces(s->sites, energies);
 }
 
 static void mesh_rank_forces(Simulation *s, bool energies)
@@ -63,10 +64,35 @@ void step_forces(Simulation *simulation, bool energies)
         domain_rank_forces(simulation, energies);
 }
 
-void step_couple(Simulation *simulation, int64_t step)
+// Most steps of a single rank repeat one of a few sequences of calls, and are replayed. Every search changes the
+// calls' arguments, so that pays only if each share of the pruning comes round several times between two.
+static bool is_worth_batching(const Simulation *simulation, int64_t step, bool sums)
+{
+    const RunPlan *plan = &simulation->plan;
+    const bool fresh_lists = (step - simulation->system->settings.first_step) % plan->search_interval == 0;
+    return comm_size(simulation->working) == 1 && !sums && !fresh_lists &&
+           plan->search_interval >= 5 * plan->prune_interval;
+}
+
+void step_advance(Simulation *simulation, int64_t step, bool sums, bool last)
+{
+    if (sums)
+        observables_clear(simulation);
+    if (is_worth_batching(simulation, step, sums))
+        batch_begin(simulation->local);
+    step_forces(simulation, sums);
+    if (simulation->update)
+        update_advance(simulation->update, step, sums, last);
+    batch_end(simulation->local);
+    lap(simulation, STAGE_WORK);
+}
+
+void step_finish(Simulation *simulation, int64_t step)
 {
     const bool thermostat = simulation->thermostat && thermostat_couple(simulation->thermostat, step);
     const bool barostat = simulation->barostat && barostat_couple(simulation->barostat, &simulation->atoms, step);
     if (thermostat || barostat)
         lap(simulation, STAGE_COUPLING);
+    if (simulation->sites)
+        sites_place(simulation->sites);
 }

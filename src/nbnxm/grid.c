@@ -157,7 +157,7 @@ static void find_shifts(Grid *grid, const Box *box, Atoms *atoms)
 
 static void reserve_slots(Grid *grid, Atoms *atoms)
 {
-    const int slots = atoms_slots(atoms);
+    const int slots = atoms_slots(atoms) + atoms->guests;
     if (slots > 1 << SLOT_BITS)
         error_abort("a rank can hold %d atoms, halo included, and this one has %d; use more ranks", 1 << SLOT_BITS,
                     slots);

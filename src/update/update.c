@@ -3,6 +3,7 @@
 #include "core/memory.h"
 #include "update/groups.h"
 #include "update/kernels/leap_frog.h"
+#include "update/network.h"
 
 struct Update {
     Device *device;
@@ -11,12 +12,13 @@ struct Update {
     VelocityCoupling *thermostat;
     const PressureCoupling *barostat;
     int64_t system_groups[GROUP_FORMS];
-    Kernel *assign, *leap_frog[2];
+    Network *network; // NULL if there is none
+    Kernel *assign, *propose, *leap_frog[2];
     UpdateArgs args;
 };
 
-Update *update_create(Device *device, Stream *stream, const System *system, VelocityCoupling *thermostat,
-                      const PressureCoupling *barostat)
+Update *update_create(Device *device, Stream *stream, Exchange *guests, const System *system,
+                      VelocityCoupling *thermostat, const PressureCoupling *barostat)
 {
     const Settings *settings = &system->settings;
     const ThermostatView view = thermostat_view(thermostat);
@@ -27,6 +29,7 @@ Update *update_create(Device *device, Stream *stream, const System *system, Velo
         .settings = settings,
         .thermostat = thermostat,
         .barostat = barostat,
+        .network = network_create(device, stream, guests, system),
         .assign = device_kernel(device, &assign_groups_code, NULL, "Listed terms, groups"),
         .args = {.motion = view.motion,
                  .thermostat = view.state,
@@ -37,8 +40,10 @@ Update *update_create(Device *device, Stream *stream, const System *system, Velo
     const bool friction =
         settings->thermostat == THERMOSTAT_NOSE_HOOVER || settings->barostat == BAROSTAT_PARRINELLO_RAHMAN;
     for (int energies = 0; energies < 2; energies++) {
-        const UpdateFlavour flavour = {energies, view.baths, view.motion_groups, friction};
+        const UpdateFlavour flavour = {energies, view.baths, view.motion_groups, friction, update->network != NULL};
         update->leap_frog[energies] = device_kernel(device, &leap_frog_code, &flavour, "Update");
+        if (update->network && !energies)
+            update->propose = device_kernel(device, &propose_moves_code, &flavour, "Update");
     }
 
     GroupShape *shapes = groups_describe(system, update->system_groups);
@@ -50,10 +55,12 @@ Update *update_create(Device *device, Stream *stream, const System *system, Velo
 
 void update_destroy(Update *update)
 {
+    if (update)
+        network_destroy(update->network);
     free(update);
 }
 
-void update_assign(Update *update, const Atoms *atoms)
+bool update_assign(Update *update, const Atoms *atoms, Error *error)
 {
     static const int fewest_atoms[GROUP_FORMS] = {[GROUP_STAR] = 2, [GROUP_WATER] = 3, [GROUP_SINGLE] = 1};
     UpdateArgs *args = &update->args;
@@ -66,6 +73,7 @@ void update_assign(Update *update, const Atoms *atoms)
     DEVICE_RESERVE(update->device, args->groups, args->start[GROUP_FORMS]);
     stream_fill(update->stream, args->group_count, 0, GROUP_FORMS * sizeof(int));
     stream_launch(update->stream, update->assign, slots, args);
+    return !update->network || network_assign(update->network, atoms, error);
 }
 
 static void launch(Update *update, double dt, bool energies)
@@ -74,18 +82,28 @@ static void launch(Update *update, double dt, bool energies)
     args->dt = (float)dt;
     args->inverse_dt = dt != 0 ? 1 / args->dt : 0;
     args->coupled = thermostat_take_decision(update->thermostat);
+    if (update->network) {
+        args->moves = network_moves(update->network);
+        stream_launch(update->stream, update->propose, args->start[GROUP_FORMS] - args->start[GROUP_SINGLE], args);
+        args->moves = network_constrain(update->network, args->inverse_dt, energies);
+    }
     stream_launch(update->stream, update->leap_frog[energies], args->start[GROUP_FORMS], args);
 }
 
-void update_start(Update *update)
+// A step of no length constrains the positions.
+void update_start_positions(Update *update)
+{
+    update->args.stores_x = true;
+    if (!update->settings->continuation)
+        launch(update, 0, false);
+}
+
+void update_start_velocities(Update *update)
 {
     const Settings *settings = update->settings;
     UpdateArgs *args = &update->args;
-    if (!settings->continuation) {
-        // A step of no length constrains the positions, and one back in time the velocities.
-        args->stores_x = true;
-        launch(update, 0, false);
-        args->stores_x = false;
+    args->stores_x = false;
+    if (!settings->continuation) { // a step back in time constrains the velocities
         args->stores_v = args->measures_motion = true;
         launch(update, -settings->dt, false);
         thermostat_decide(update->thermostat, settings->first_step, false, settings->motion_removal_interval > 0);

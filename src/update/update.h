@@ -2,22 +2,25 @@
 // decided on. In step n the slots hold x(n) and v(n - 1/2).
 #pragma once
 
+#include "comm/exchange.h"
 #include "update/barostat.h"
 #include "update/thermostat.h"
 
 typedef struct Update Update;
 
-// Works on `stream`. `barostat` is NULL if there is none.
-Update *update_create(Device *device, Stream *stream, const System *system, VelocityCoupling *thermostat,
-                      const PressureCoupling *barostat);
+// Works on `stream`, as does `guests`. That and `barostat` are NULL if there are none.
+Update *update_create(Device *device, Stream *stream, Exchange *guests, const System *system,
+                      VelocityCoupling *thermostat, const PressureCoupling *barostat);
 void update_destroy(Update *update);
 
-// After each search: finds the home atoms' groups.
-void update_assign(Update *update, const Atoms *atoms);
+// After each search: finds the home atoms' groups and partners. May fail on this rank alone.
+bool update_assign(Update *update, const Atoms *atoms, Error *error);
 
-// Before the first step, with zero forces. Unless the input is a continuation, constrains the positions and
-// velocities and stops the centre of mass. Collective.
-void update_start(Update *update);
+// Before the first step, in this order, with zero forces. Unless the input is a continuation, they constrain the
+// positions and velocities and stop the centre of mass. These and update_advance are collective, and need the guests'
+// positions to be current.
+void update_start_positions(Update *update);
+void update_start_velocities(Update *update);
 
 // Queues the step, which leaves the forces zero. The last step is made only for its energies, and moves nothing.
 void update_advance(Update *update, int64_t step, bool energies, bool last);

@@ -47,6 +47,10 @@ static System *layout_system(const Layout *layout, bool far_exclusions)
                                       .mesh_order = layout->mesh_order,
                                       .mesh_spacing = 0.12,
                                       .vacuum = layout->cell == CELL_SLAB ? 0.7 : 0,
+                                      .every_term = true,
+                                      .anchors_scale = (layout - layouts) % 2,
+                                      .sites = (layout - layouts) % 3 != 0,
+                                      .all_bonds = (layout - layouts) % 3 != 1,
                                       .far_exclusions = far_exclusions});
 }
 

@@ -6,44 +6,51 @@
 
 typedef struct {
     Vec3 offset; // in cell vectors
-    int end;     // of the link's part of the message
+    int end;     // of the link's part of the messages
 } PackLink;
 
 typedef struct {
-    GLOBAL Float4 *message;
+    GLOBAL Float4 *array; // by slot
+    GLOBAL Float4 *outbox, *inbox;
     GLOBAL int *slots;
     GLOBAL PackLink *links;
     Atoms atoms;
     int count;
-    int indexed; // if not, item n is slot n
+    int indexed;         // if not, item n is slot n
+    int shifts, moves;   // positions are shifted; forces are moved rather than copied
 } PackArgs;
 
-typedef struct {
-    int forces, unpack;
-} PackFlavour;
-
-DEVICE void pack_atoms(Lane lane, const PackArgs *args, PackFlavour flavour)
+DEVICE void pack_atoms(Lane lane, const PackArgs *args)
 {
     const int item = lane_item(lane);
     if (item >= args->count)
         return;
     const int slot = args->indexed ? args->slots[item] : item;
-    if (flavour.forces && flavour.unpack) {
-        atomic_add_vec(&args->atoms.force[slot], xyz(args->message[item]));
-    } else if (flavour.forces) {
-        args->message[item] = args->atoms.force[slot];
-        args->atoms.force[slot] = with_w(vec3(0, 0, 0), 0);
-    } else if (flavour.unpack) {
-        args->atoms.xq[slot] = args->message[item];
-    } else {
+    Float4 value = args->array[slot];
+    if (args->moves)
+        args->array[slot] = with_w(vec3(0, 0, 0), 0);
+    if (args->shifts) {
         int link = 0;
         while (item >= args->links[link].end)
             link++;
-        const Float4 xq = args->atoms.xq[slot];
-        args->message[item] = with_w(vec_add(xyz(xq), cell_vector(*args->atoms.cell, args->links[link].offset)), xq.w);
+        value = with_w(vec_add(xyz(value), cell_vector(*args->atoms.cell, args->links[link].offset)), value.w);
     }
+    args->outbox[item] = value;
 }
-TUNED_KERNEL(pack_atoms, PackArgs, PackFlavour, .scratch_bytes = 0)
+KERNEL(pack_atoms, PackArgs)
+
+DEVICE void unpack_atoms(Lane lane, const PackArgs *args)
+{
+    const int item = lane_item(lane);
+    if (item >= args->count)
+        return;
+    const int slot = args->indexed ? args->slots[item] : item;
+    if (args->moves)
+        atomic_add_vec(&args->array[slot], xyz(args->inbox[item]));
+    else
+        args->array[slot] = args->inbox[item];
+}
+KERNEL(unpack_atoms, PackArgs)
 
 // Turns a list of ids into one of slots.
 DEVICE void find_slots(Lane lane, const PackArgs *args)

@@ -5,6 +5,9 @@
 // domain grid, so zone 0 is the rank's own atoms and zones 1 to 7 are its halo. A rank computes an interaction when
 // the zones of its atoms have no bit in common, which is true on exactly one rank: the eighth-shell scheme.
 //
+// After the last zone come the *guests*: copies of atoms, from any side, that the rank's own atoms are constrained to or
+// built from. Only the update sees them.
+//
 // Positions are relative to the centre of the rank's domain. A constraint group is at home on one rank, and whole.
 #pragma once
 
@@ -26,6 +29,7 @@ typedef struct {
     int directory_mask; // its size, a power of two, less 1
     int split_axes;     // bit d is set if axis d has several domains
     int zone_end[ZONES];
+    int guests;
 } Atoms;
 
 // An atom between ranks, or before it has a slot.
@@ -69,7 +73,7 @@ DEVICE int directory_probe(const Atoms *atoms, int id, int attempt)
     return (int)(((unsigned)id + (unsigned)attempt * stride) & (unsigned)atoms->directory_mask);
 }
 
-// The slot of atom `id`, or -1 if this rank has no copy of it. A rank never has two.
+// The slot of atom `id`, or -1 if it is in no zone of this rank. It is never in two.
 DEVICE int atoms_find(const Atoms *atoms, int id)
 {
     for (int attempt = 0;; attempt++) {
@@ -77,4 +81,17 @@ DEVICE int atoms_find(const Atoms *atoms, int id)
         if (slot < 0 || atoms->id[slot] == id)
             return slot;
     }
+}
+
+// An atom can be both in the halo and a guest, so a guest goes by another id. The function is its own inverse.
+DEVICE int guest_key(int id)
+{
+    return -2 - id;
+}
+
+// The slot of atom `id` at home or as a guest, or -1.
+DEVICE int atoms_find_partner(const Atoms *atoms, int id)
+{
+    const int slot = atoms_find(atoms, id);
+    return slot >= 0 && slot < atoms_home_slots(atoms) ? slot : atoms_find(atoms, guest_key(id));
 }

@@ -1,4 +1,5 @@
-// Chooses the atoms that a rank sends at a search: first those that have left its domain, then its neighbours' halos.
+// Chooses the atoms that a rank sends at a search: those that have left its domain, its neighbours' halos, and
+// their guests.
 #pragma once
 
 #include "backends/kernel.h"
@@ -19,15 +20,15 @@ typedef struct {
     GLOBAL Parcel *parcels;
     GLOBAL SelectCounts *counts;
     GLOBAL int *leader_offset; // by kind
+    GLOBAL float *guest_reach; // by kind
     Atoms atoms;
     Vec3 domains;
     int parcel_room;
     float group_radius;
 
-    // Of select_halo only.
-    int record_count;
-    Vec3 step;  // to the neighbour, so 0 or negative
-    Vec3 limit; // of the fractions, in the neighbour's frame
+    int record_count, first_guest; // in `records`
+    Vec3 step;  // to the neighbour that is served
+    Vec3 limit; // for a halo, of the fractions in the neighbour's frame; for guests, the cell's heights
 } SelectArgs;
 
 // An atom's position as seen from the domain that lies `step` from this one.
@@ -102,3 +103,39 @@ DEVICE void select_halo(Lane lane, const SelectArgs *args)
     post_parcel(lane, args, near && lane_item(lane) < args->record_count, atom, args->step);
 }
 KERNEL(select_halo, SelectArgs)
+
+// How far a fraction lies outside a domain at the origin, going round the cell if that is nearer.
+DEVICE float outside(float fraction, float domains)
+{
+    return fabsf(fraction - rintf(fraction)) - 0.5F / domains;
+}
+
+// Copies the home atoms that one neighbour needs as guests.
+DEVICE void select_guests(Lane lane, const SelectArgs *args)
+{
+    AtomRecord atom = args->records[int_min(lane_item(lane), args->record_count - 1)];
+    atom.x = seen_from(args, atom.x, args->step);
+    const Vec3 fraction = cell_fractions(*args->atoms.cell, atom.x), height = args->limit;
+    const float reach = args->guest_reach[atom.kind];
+    const float distance = fmaxf(outside(fraction.x, args->domains.x) * height.x,
+                                 fmaxf(outside(fraction.y, args->domains.y) * height.y, outside(fraction.z, args->domains.z) * height.z));
+    post_parcel(lane, args, reach > 0 && distance < reach + args->group_radius && lane_item(lane) < args->record_count, atom, args->step);
+}
+KERNEL(select_guests, SelectArgs)
+
+DEVICE void seat_guests(Lane lane, const SelectArgs *args)
+{
+    const Atoms *atoms = &args->atoms;
+    if (lane_item(lane) >= atoms->guests)
+        return;
+    const AtomRecord atom = args->records[args->first_guest + lane_item(lane)];
+    const int slot = atoms_slots(atoms) + lane_item(lane);
+    atoms->xq[slot] = with_w(atom.x, 0);
+    atoms->force[slot] = with_w(vec3(0, 0, 0), 0);
+    atoms->id[slot] = guest_key(atom.id);
+    atoms->kind[slot] = atom.kind;
+    int attempt = 0;
+    while (!atomic_claim(&atoms->directory[directory_probe(atoms, guest_key(atom.id), attempt)], slot))
+        attempt++;
+}
+KERNEL(seat_guests, SelectArgs)

@@ -11,6 +11,7 @@ enum { LARGEST_GROUP = 5 };
 typedef struct {
     int size;
     int form;                  // a GroupForm
+    int in_network;            // a single atom with constraints to other groups: see update/kernels/network.h
     int offset[LARGEST_GROUP]; // the atoms' ids, less the leader's
     float inverse_mass[LARGEST_GROUP];
     // A star's distances from the leader. A water has [0] from O to the centre of mass, [1] from there to the middle of
@@ -65,6 +66,18 @@ DEVICE void settle(const GroupShape *shape, GroupMove *move)
     move->correction[0] = vec_scale(-mass_ratio, vec_add(move->correction[1], move->correction[2]));
 }
 
+// By how much to shorten a bond's projection on its old direction, which is right, because it has turned and so grown.
+DEVICE float lincs_rotation_excess(float length, Vec3 bond)
+{
+    return length - sqrtf(fmaxf(0, 2 * length * length - vec_dot(bond, bond)));
+}
+
+DEVICE float lincs_squared_error(float length, Vec3 bond)
+{
+    const float error = sqrtf(vec_dot(bond, bond)) / length - 1;
+    return error * error;
+}
+
 // The corrected bond from the leader to atom k.
 DEVICE Vec3 star_bond(const GroupMove *move, int k)
 {
@@ -89,8 +102,7 @@ DEVICE void lincs(const GroupShape *shape, int order, int iterations, GroupMove 
         for (int k = 1; k < LARGEST_GROUP; k++) {
             const Vec3 bond = star_bond(move, k);
             const float length = shape->length[k];
-            const float excess = pass == 0 ? vec_dot(along[k], bond) - length
-                                           : length - sqrtf(fmaxf(0, 2 * length * length - vec_dot(bond, bond)));
+            const float excess = pass == 0 ? vec_dot(along[k], bond) - length : lincs_rotation_excess(length, bond);
             pull[k] = term[k] = reduced_mass[k] * excess;
         }
         for (int power = 0; power < order; power++) { // (1 - A)^-1 = 1 + A + A^2...

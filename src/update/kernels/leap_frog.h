@@ -17,6 +17,7 @@ typedef struct {
     GLOBAL Group *groups;
     GLOBAL int *group_count;   // by form
     GLOBAL GroupShape *shapes; // by kind; of size 0 for a virtual site, and for an atom that is not a leader
+    GLOBAL Float4 *moves;      // by slot, of the atoms in a network of constraints
     GLOBAL double *motion;
     GLOBAL ThermostatState *thermostat;
     GLOBAL BarostatState *barostat;
@@ -56,6 +57,7 @@ typedef struct {
     int energies; // and the virial
     int baths, motion_groups;
     int friction; // Nose-Hoover or Parrinello-Rahman
+    int network;
 } UpdateFlavour;
 
 typedef struct {
@@ -110,6 +112,11 @@ DEVICE Mover move_freely(const UpdateArgs *args, UpdateFlavour flavour, int slot
     if (flavour.friction && args->dragged)
         atom.v = vec_step(atom.v, -coupling.force_scale, along_axes(args->barostat->strain, old_v));
     return atom;
+}
+
+DEVICE Vec3 free_move(const UpdateArgs *args, Mover atom)
+{
+    return vec_scale(args->dt, atom.v);
 }
 
 // Adds the constraints' correction to the atom's move, stores the outcome, and measures it. For the virial, `arm` is
@@ -187,17 +194,16 @@ DEVICE void advance_group(const UpdateArgs *args, UpdateFlavour flavour, GroupFo
         settle(&shape, &move);
     if (form == GROUP_STAR)
         lincs(&shape, args->lincs_order, args->lincs_iterations, &move);
+    if (form == GROUP_SINGLE && flavour.network && shape.in_network) // the network has added its own virial
+        move.correction[0] = vec_sub(xyz(args->moves[group.slot[0]]), free_move(args, atom[0]));
 
     UNROLL
     for (int k = 0; k < most; k++) {
         if (form == GROUP_STAR && k >= shape.size)
             break;
         finish_move(args, flavour, atom[k], move.before[k], move.correction[k], sums);
-        if (form == GROUP_STAR && k > 0) {
-            const Vec3 bond = star_bond(&move, k);
-            const float error = sqrtf(vec_dot(bond, bond)) / shape.length[k] - 1;
-            sums->constraint_error += error * error;
-        }
+        if (form == GROUP_STAR && k > 0)
+            sums->constraint_error += lincs_squared_error(shape.length[k], star_bond(&move, k));
     }
 }
 
@@ -216,3 +222,16 @@ DEVICE void leap_frog(Lane lane, const UpdateArgs *args, UpdateFlavour flavour)
     team_add_update_sums(lane, args, flavour, &sums);
 }
 TUNED_KERNEL(leap_frog, UpdateArgs, UpdateFlavour, .scratch_bytes = 0, .block_teams = 2)
+
+// Comes first if there is a network of constraints, which needs all its atoms' moves at once. A lane per single atom.
+DEVICE void propose_moves(Lane lane, const UpdateArgs *args, UpdateFlavour flavour)
+{
+    if (lane_item(lane) >= args->group_count[GROUP_SINGLE])
+        return;
+    const Group group = args->groups[args->start[GROUP_SINGLE] + lane_item(lane)];
+    const GroupShape shape = args->shapes[group.kind];
+    const Mover atom =
+        move_freely(args, flavour, group.slot[0], shape.inverse_mass[0], coupling_of(args, flavour, &shape, 0));
+    args->moves[atom.slot] = with_w(free_move(args, atom), 0);
+}
+TUNED_KERNEL(propose_moves, UpdateArgs, UpdateFlavour, .scratch_bytes = 0)

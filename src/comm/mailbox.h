@@ -1,0 +1,62 @@
+// One end of an exchange: the buffers of its messages, and how each reaches the other end. For this folder only.
+//
+// An end sends in one direction and receives in the other. While the directions alternate, a message proves that the
+// last one the other way was unpacked, so a buffer is never overwritten too soon and no receipt is needed.
+#pragma once
+
+#include "backends/peer.h"
+#include "comm/exchange.h"
+#include "comm/internal.h"
+
+// Where a link's messages go on the peer transport.
+typedef struct {
+    PeerHandle handle;
+    size_t offset, flag;
+} Address;
+
+typedef struct {
+    int rank, first, count;
+    bool peer;
+    Address own, other;
+} Link;
+
+typedef struct {
+    PeerHandle handle;
+    void *remote;
+} OpenInbox;
+
+typedef struct {
+    Device *device;
+    Stream *stream;
+    const Comm *comm;
+    int tag; // of the messages that this end sends; it receives those of !tag
+
+    int link_count, items;
+    Link *links;
+    bool any_staged;
+    Float4 *outbox, *inbox; // after its messages, the inbox has a flag for each link
+    Float4 *staged;         // pinned
+    size_t inbox_room;
+    OpenInbox *open; // by rank
+} Mailbox;
+
+// Requests that are under way.
+typedef struct {
+    int count;
+    MPI_Request *item; // room for two per link of both ends
+} Requests;
+
+// Takes the links that are not empty, and starts to swap addresses with their other ends. Once `requests` are done,
+// mailbox_connect finishes the job.
+void mailbox_define(Mailbox *mailbox, Stream *stream, ExchangeSide side, const bool *peers, Requests *requests);
+void mailbox_connect(Mailbox *mailbox);
+void mailbox_destroy(Mailbox *mailbox);
+
+// The steps of one exchange, whose `number` counts from 1 after each mailbox_define.
+void mailbox_expect(const Mailbox *mailbox, Requests *requests);
+void mailbox_dispatch(const Mailbox *mailbox, uint32_t number); // after the packing
+void mailbox_send_staged(const Mailbox *mailbox, Requests *requests);
+void mailbox_collect(const Mailbox *mailbox, uint32_t number); // once the requests are done, before the unpacking
+
+// In place of an exchange from `receiver` to `sender`, when two in a row go the other way.
+void mailbox_swap_receipts(const Mailbox *sender, const Mailbox *receiver, uint32_t number);

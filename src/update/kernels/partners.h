@@ -1,0 +1,66 @@
+// Finds, at a search, the slots of each atom's partners: the atoms that it is constrained to, or built from.
+#pragma once
+
+#include "backends/kernel.h"
+#include "core/kernels/atoms.h"
+
+// One partner of one kind of atom. Its user gives `form` and `value` their meaning.
+typedef struct {
+    int offset; // the partner's id, less the atom's
+    int form;
+    float value[3];
+} Partner;
+
+// An atom that has partners. Partner k is described by table[first_partner + k], and is in slot edge_slot[first_edge + k].
+typedef struct __attribute__((aligned(16))) {
+    int slot, count;
+    int first_partner, first_edge;
+} Member;
+
+typedef struct {
+    GLOBAL Member *members;
+    GLOBAL int *edge_slot; // -1 for a guest's partner that this rank lacks
+    GLOBAL Partner *table;
+} PartnerArrays;
+
+typedef struct {
+    int members, edges; // they may exceed their room, and the host then tries again with more
+    int lonely;         // 1 + the id of a home atom that lacks a partner, or 0
+} PartnerCounts;
+
+typedef struct {
+    PartnerArrays arrays;
+    GLOBAL PartnerCounts *counts;
+    GLOBAL int *table_start; // by kind
+    Atoms atoms;
+    int guests; // how many of them to take too
+    int member_room, edge_room;
+} PartnerArgs;
+
+// A lane per home slot, and then per guest.
+DEVICE void find_partners(Lane lane, const PartnerArgs *args)
+{
+    const Atoms *atoms = &args->atoms;
+    const int item = lane_item(lane), home_slots = atoms_home_slots(atoms);
+    const bool at_home = item < home_slots;
+    Member member = {at_home ? item : item - home_slots + atoms_slots(atoms), 0, 0, 0};
+    int id = -1;
+    if (item < home_slots + args->guests)
+        id = at_home ? atoms->id[member.slot] : guest_key(atoms->id[member.slot]);
+    if (id >= 0) {
+        member.first_partner = args->table_start[atoms->kind[member.slot]];
+        member.count = args->table_start[atoms->kind[member.slot] + 1] - member.first_partner;
+    }
+    const int place = team_append(lane, &args->counts->members, member.count > 0);
+    member.first_edge = team_append(lane, &args->counts->edges, member.count);
+    if (member.count == 0 || place >= args->member_room || member.first_edge + member.count > args->edge_room)
+        return;
+    args->arrays.members[place] = member;
+    for (int k = 0; k < member.count; k++) {
+        const int slot = atoms_find_partner(atoms, id + args->arrays.table[member.first_partner + k].offset);
+        args->arrays.edge_slot[member.first_edge + k] = slot;
+        if (slot < 0 && at_home)
+            args->counts->lonely = 1 + id;
+    }
+}
+KERNEL(find_partners, PartnerArgs)

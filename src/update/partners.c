@@ -1,0 +1,56 @@
+#include "update/partners.h"
+
+#include "core/memory.h"
+
+void partner_table_add(PartnerTable *table, const MoleculeType *type, int atom, int other, Partner partner)
+{
+    if (table->count == table->room)
+        RESIZE(table->item, table->room = 2 * table->room + 16);
+    partner.offset = other - atom;
+    table->item[table->count].kind = type->first_kind + atom;
+    table->item[table->count++].partner = partner;
+}
+
+Partners partners_create(Device *device, const System *system, PartnerTable *table)
+{
+    int *start = NEW(int, system->kind_count + 2);
+    Partner *sorted = NEW(Partner, table->count);
+    for (int n = 0; n < table->count; n++)
+        start[table->item[n].kind + 2]++;
+    for (int kind = 0; kind < system->kind_count; kind++)
+        start[kind + 2] += start[kind + 1];
+    for (int n = 0; n < table->count; n++)
+        sorted[start[table->item[n].kind + 1]++] = table->item[n].partner;
+
+    Partners partners = {.device = device, .find = device_kernel(device, &find_partners_code, NULL, "Listed terms, groups")};
+    partners.args.table_start = DEVICE_TABLE(device, start, system->kind_count + 1);
+    partners.args.arrays.table = DEVICE_TABLE(device, sorted, table->count);
+    DEVICE_RESERVE(device, partners.args.counts, 1);
+    free(sorted);
+    free(start);
+    free(table->item);
+    return partners;
+}
+
+bool partners_find(Partners *partners, Stream *stream, const Atoms *atoms, bool of_guests, Error *error)
+{
+    PartnerArgs *args = &partners->args;
+    PartnerCounts *counts = &partners->counts;
+    args->atoms = *atoms;
+    args->guests = of_guests ? atoms->guests : 0;
+    for (;;) {
+        stream_fill(stream, args->counts, 0, sizeof *counts);
+        stream_launch(stream, partners->find, atoms_home_slots(atoms) + args->guests, args);
+        stream_read(stream, counts, args->counts, 0, sizeof *counts);
+        if (counts->members <= args->member_room && counts->edges <= args->edge_room)
+            break;
+        args->member_room = counts->members + counts->members / 8;
+        args->edge_room = counts->edges + counts->edges / 8;
+        DEVICE_RESERVE(partners->device, args->arrays.members, args->member_room);
+        DEVICE_RESERVE(partners->device, args->arrays.edge_slot, args->edge_room);
+    }
+    return !counts->lonely ||
+           error_set(error, STATUS_FAILED,
+                     "the system has blown up: atom %d is far from one that it is constrained to or built from",
+                     counts->lonely);
+}

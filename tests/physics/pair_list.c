@@ -1,0 +1,244 @@
+// Both levels of both pair lists against brute force, on seeded random boxes.
+#include <string.h>
+
+#include "core/memory.h"
+#include "nbnxm/nonbonded.h"
+#include "support/runs.h"
+
+enum { SEEDS = 12, PRUNE_INTERVAL = 3 };
+
+// Pairs this close to a radius may fall on either side of it.
+static const double rounding = 2e-5;
+
+typedef struct {
+    System *system;
+    int *kinds;
+    Device *device;
+    Stream *stream;
+    Nonbonded *nonbonded;
+    ListPlan plan;
+    Atoms atoms;
+
+    // Read back from the device.
+    int *id;
+    Float4 *xq, shifts[SHIFTS];
+} Scene;
+
+static void *read_back(const Scene *scene, const void *buffer, size_t offset, size_t count, size_t size)
+{
+    void *copy = memory_allocate(count, size);
+    stream_read(scene->stream, copy, buffer, offset * size, count * size);
+    return copy;
+}
+
+// With split axes, atoms get random zones wherever they lie; the lists must not depend on a sensible decomposition.
+static void sort_atoms(Scene *scene, uint64_t *random)
+{
+    const System *system = scene->system;
+    AtomRecord *records = NEW(AtomRecord, system->tile_atoms);
+    int *zones = NEW(int, system->tile_atoms), count = 0;
+    for (int i = 0; i < system->tile_atoms; i++)
+        zones[i] = (int)random_between(random, 0, ZONES) & scene->atoms.split_axes;
+    AtomBatch batch;
+    for (int zone = 0; zone < ZONES; zone++) {
+        for (int i = 0; i < system->tile_atoms; i++) {
+            double x[3] = {system->x[i][0], system->x[i][1], system->x[i][2]};
+            box_nearest_image(&system->box, x);
+            if (zones[i] == zone)
+                records[count++] = (AtomRecord){vec3((float)x[0], (float)x[1], (float)x[2]), i, {0}, scene->kinds[i]};
+        }
+        batch.zone_end[zone] = count;
+    }
+    batch.records = DEVICE_TABLE(scene->device, records, count);
+    nonbonded_search(scene->nonbonded, &batch, &system->box, &scene->atoms);
+    scene->id = read_back(scene, scene->atoms.id, 0, atoms_slots(&scene->atoms), sizeof(int));
+    scene->xq = read_back(scene, scene->atoms.xq, 0, atoms_slots(&scene->atoms), sizeof(Float4));
+    stream_read(scene->stream, scene->shifts, scene->atoms.shifts, 0, sizeof scene->shifts);
+    free(zones);
+    free(records);
+}
+
+static Scene scene_create(int seed)
+{
+    uint64_t random = seed;
+    const double side = random_between(&random, 2.0, 2.6);
+    const Box box = seed % 3 == 0 ? box_rectangular(side) : seed % 3 == 1 ? box_triclinic(side) : box_dodecahedron(side);
+    Scene scene = {.system = synthetic_system(&(Recipe){.seed = seed, .box = box, .vacuum = seed % 4 == 3 ? 0.5 : 0, .far_exclusions = true})};
+    scene.kinds = system_tile_kinds(scene.system);
+    // Every other box gets the largest radius that it allows.
+    const double largest = box_largest_radius(&box), outer = seed % 2 ? largest : random_between(&random, 0.8, largest);
+    scene.plan = (ListPlan){outer, random_between(&random, SYNTHETIC_CUTOFF, 0.8), PRUNE_INTERVAL};
+    scene.atoms.split_axes = seed < ZONES ? seed : 0;
+
+    Error error;
+    scene.device = device_open(runs_options().backend, 0, 2, &error);
+    assert_non_null(scene.device);
+    scene.stream = device_stream(scene.device, "test", false);
+    const KernelChoices choices = {.prune = seed % 5 == 4 ? PRUNE_SEPARATE : PRUNE_FUSED};
+    scene.nonbonded = nonbonded_create(scene.device, scene.stream, scene.system, choices, scene.plan, true);
+    sort_atoms(&scene, &random);
+    return scene;
+}
+
+static void scene_destroy(Scene *scene)
+{
+    nonbonded_destroy(scene->nonbonded);
+    device_close(scene->device);
+    system_destroy(scene->system);
+    free(scene->kinds);
+    free(scene->id);
+    free(scene->xq);
+}
+
+static bool excludes(const Scene *scene, int a, int b)
+{
+    const MoleculeType *type = scene->system->molecule_types;
+    while (scene->kinds[a] >= type->first_kind + type->atoms)
+        type++;
+    const int i = scene->kinds[a] - type->first_kind;
+    for (int n = type->exclusion_start[i]; n < type->exclusion_start[i + 1]; n++)
+        if (type->excluded[n] - i == b - a)
+            return true;
+    return false;
+}
+
+static bool has_lj(const Scene *scene, int id)
+{
+    const System *system = scene->system;
+    const int type = system->kinds[scene->kinds[id]].lj_type;
+    return system->lj[type * system->lj_types + type].c12 != 0;
+}
+
+static double distance(const Scene *scene, int i, int j, const double shift[3])
+{
+    const Float4 a = scene->xq[i], b = scene->xq[j];
+    const double d[3] = {(double)a.x - b.x - shift[0], (double)a.y - b.y - shift[1], (double)a.z - b.z - shift[2]};
+    return sqrt(d[0] * d[0] + d[1] * d[1] + d[2] * d[2]);
+}
+
+// Checks each entry of a row, and counts in `listed` its pairs that are surely within the radius.
+static void tally_row(const Scene *scene, ListArrays list, Row row, bool inner, unsigned char *listed)
+{
+    const RowEnds ends = inner ? row.inner : row.outer;
+    const double radius = inner ? scene->plan.inner_radius : scene->plan.outer_radius;
+    const int slots = atoms_slots(&scene->atoms);
+    Entry *entries = read_back(scene, inner ? list.inner : list.outer, (size_t)row.first_line * ROW_LINE, ends.end, sizeof(Entry));
+    unsigned short *masks = read_back(scene, list.masks, row.first_mask, row.masked, sizeof *masks);
+    for (int n = 0; n < ends.end; n++) {
+        const int j = entry_slot(entries[n]), mask = n < row.masked ? masks[n] : FULL_MASK;
+        const Float4 shift = scene->shifts[entry_shift(entries[n])];
+        assert_true(scene->id[j] >= 0);
+        assert_true(n < row.masked || has_lj(scene, scene->id[j]) == (n < ends.lj_end));
+        double nearest = INFINITY;
+        for (int k = 0; k < CLUSTER; k++) {
+            const int i = row.cluster * CLUSTER + k;
+            if (scene->id[i] < 0)
+                continue;
+            const double r = distance(scene, i, j, (double[]){shift.x, shift.y, shift.z});
+            nearest = fmin(nearest, r);
+            if (!(mask >> (CLUSTER + k) & 1))
+                continue;
+            assert_int_not_equal(i, j);
+            assert_int_equal(mask >> k & 1, !excludes(scene, scene->id[i], scene->id[j]));
+            listed[int_min(i, j) * slots + int_max(i, j)] += r < radius - rounding;
+        }
+        assert_true(nearest < radius + rounding || (inner && n < row.masked)); // nothing is listed without need
+    }
+    free(masks);
+    free(entries);
+}
+
+// Over the images along the axes that are not split.
+static double shortest_distance(const Scene *scene, int i, int j)
+{
+    const int split = scene->atoms.split_axes;
+    const int most[3] = {split & 1 ? 0 : 2, split & 2 ? 0 : 2, split & 4 ? 0 : 1};
+    const double(*v)[3] = scene->system->box.vector;
+    double shortest = INFINITY;
+    for (int c = -most[2]; c <= most[2]; c++)
+        for (int b = -most[1]; b <= most[1]; b++)
+            for (int a = -most[0]; a <= most[0]; a++) {
+                const double r = distance(scene, i, j, (double[]){a * v[0][0] + b * v[1][0] + c * v[2][0], b * v[1][1] + c * v[2][1], c * v[2][2]});
+                shortest = r < shortest ? r : shortest;
+            }
+    return shortest;
+}
+
+static void assert_lists_are_exact(const Scene *scene, bool inner)
+{
+    const int slots = atoms_slots(&scene->atoms);
+    const double radius = inner ? scene->plan.inner_radius : scene->plan.outer_radius;
+    unsigned char *listed[2];
+    for (Locality locality = LOCAL_LIST; locality <= NONLOCAL_LIST; locality++) {
+        const PairList *list = nonbonded_list(scene->nonbonded, locality);
+        Row *rows = read_back(scene, pair_list_arrays(list).rows, 0, pair_list_rows(list), sizeof(Row));
+        listed[locality] = NEW(unsigned char, (size_t)slots *slots);
+        for (int n = 0; n < pair_list_rows(list); n++)
+            tally_row(scene, pair_list_arrays(list), rows[n], inner, listed[locality]);
+        free(rows);
+    }
+    int within = 0;
+    for (int i = 0; i < slots; i++)
+        for (int j = i + 1; j < slots && scene->id[i] >= 0; j++) {
+            const int a = zone_of(scene->atoms.zone_end, i), b = zone_of(scene->atoms.zone_end, j);
+            const double r = scene->id[j] < 0 || a & b ? INFINITY : shortest_distance(scene, i, j);
+            if (fabs(r - radius) < 2 * rounding)
+                continue;
+            within += r < radius;
+            assert_int_equal(listed[LOCAL_LIST][i * slots + j], r < radius && !(a | b));
+            assert_int_equal(listed[NONLOCAL_LIST][i * slots + j], r < radius && (a | b));
+        }
+    assert_true(within > 500);
+    free(listed[LOCAL_LIST]);
+    free(listed[NONLOCAL_LIST]);
+}
+
+static void run_steps(const Scene *scene, int steps)
+{
+    for (int n = 0; n < 2 * steps; n++)
+        nonbonded_forces(scene->nonbonded, scene->stream, (Locality)(n % 2), false);
+}
+
+// The lists start with no room at all, so each of these also shows that they grow.
+static void fresh_lists_hold_every_pair_once(void **state)
+{
+    (void)state;
+    for (int seed = 0; seed < SEEDS; seed++) {
+        Scene scene = scene_create(seed);
+        assert_lists_are_exact(&scene, false);
+        run_steps(&scene, 1);
+        assert_lists_are_exact(&scene, true);
+        scene_destroy(&scene);
+    }
+}
+
+static void rolling_pruning_reaches_every_row(void **state)
+{
+    (void)state;
+    for (int seed = 3; seed < SEEDS; seed += 2) {
+        Scene scene = scene_create(seed);
+        run_steps(&scene, 2);
+        // No pair moves by more than the gap between the two radii.
+        const double most = (scene.plan.outer_radius - scene.plan.inner_radius) / 2 / sqrt(3);
+        uint64_t random = seed;
+        for (Float4 *xq = scene.xq; xq < scene.xq + atoms_slots(&scene.atoms); xq++) {
+            xq->x += (float)random_between(&random, -most, most);
+            xq->y += (float)random_between(&random, -most, most);
+            xq->z += (float)random_between(&random, -most, most);
+        }
+        stream_write(scene.stream, scene.atoms.xq, 0, scene.xq, atoms_slots(&scene.atoms) * sizeof(Float4));
+        run_steps(&scene, PRUNE_INTERVAL);
+        assert_lists_are_exact(&scene, true);
+        scene_destroy(&scene);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(fresh_lists_hold_every_pair_once),
+        cmocka_unit_test(rolling_pruning_reaches_every_row),
+    };
+    const int status = runs_configure(argc, argv);
+    return status ? status : cmocka_run_group_tests(tests, NULL, NULL);
+}
