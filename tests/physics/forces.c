@@ -179,6 +179,20 @@ static void each_listed_term_alone(void **state)
     }
 }
 
+// The sites start in wrong places, which the engine must not use.
+static void virtual_sites(void **state)
+{
+    for (int order = 0; order <= 6; order += 6) {
+        System *system = synthetic_system(&(Recipe){.box = box_triclinic(2.2), .mesh_order = order, .sites = true});
+        int *kinds = system_tile_kinds(system);
+        for (int i = 0; i < system->tile_atoms; i++)
+            system->x[i][i % 3] += system->kinds[kinds[i]].mass == 0 ? 0.3 : 0;
+        free(kinds);
+        check_gradient(system);
+        check_against_reference(system);
+    }
+}
+
 // Each tile has the same mesh, so its error is the same too.
 static void replication_repeats_the_tile(void **state)
 {
@@ -222,6 +236,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(every_listed_term),
         cmocka_unit_test(restraints_in_every_tile),
         cmocka_unit_test(each_listed_term_alone),
+        cmocka_unit_test(virtual_sites),
         cmocka_unit_test(replication_repeats_the_tile),
     };
     const int status = runs_configure(argc, argv);
