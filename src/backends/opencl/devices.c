@@ -24,6 +24,13 @@ static bool has_extension(cl_device_id device, const char *name)
     return found;
 }
 
+static bool has_type(cl_device_id device, cl_device_type wanted)
+{
+    cl_device_type type = 0;
+    ASK(device, CL_DEVICE_TYPE, type);
+    return type & wanted;
+}
+
 static bool is_usable(cl_device_id device)
 {
     char version[256] = "";
@@ -99,24 +106,27 @@ Dialect opencl_dialect(cl_device_id device)
         dialect.teams = TEAMS_BY_PTX;
     else if (has_team_wide_sub_groups(device))
         dialect.teams = TEAMS_BY_SUB_GROUPS;
+    else if (has_type(device, CL_DEVICE_TYPE_CPU))
+        dialect.teams = TEAMS_OF_ONE;
     return dialect;
 }
 
 DeviceInfo opencl_device_info(int index, int threads)
 {
-    static const char *const forms[] = {"barriers", "sub-groups", "PTX"};
+    static const char *const forms[] = {"of one", "by barriers", "by sub-groups", "by PTX"};
     (void)threads;
     cl_device_id device = opencl_device(index);
     char name[1024] = "";
-    cl_device_type type = 0;
     cl_uint processors = 0;
     cl_ulong memory = 0;
     ASK(device, CL_DEVICE_NAME, name);
-    ASK(device, CL_DEVICE_TYPE, type);
     ASK(device, CL_DEVICE_MAX_COMPUTE_UNITS, processors);
     ASK(device, CL_DEVICE_GLOBAL_MEM_SIZE, memory);
-    DeviceInfo info = {
-        .gpu = type & CL_DEVICE_TYPE_GPU, .team = OPENCL_TEAM, .processors = (int)processors, .memory = memory};
-    snprintf(info.name, sizeof info.name, "%.100s (teams by %s)", name, forms[opencl_dialect(device).teams]);
+    const Dialect dialect = opencl_dialect(device);
+    DeviceInfo info = {.gpu = has_type(device, CL_DEVICE_TYPE_GPU),
+                       .team = dialect_team(dialect),
+                       .processors = (int)processors,
+                       .memory = memory};
+    snprintf(info.name, sizeof info.name, "%.100s (teams %s)", name, forms[dialect.teams]);
     return info;
 }

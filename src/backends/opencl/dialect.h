@@ -1,5 +1,5 @@
 // OpenCL's dialect of backends/kernel.h; backends/cpu/dialect.h says what each function does. Only a device's compiler
-// reads it, after backends/opencl/source.c has defined BLOCK_TEAMS, NVIDIA_ARCHITECTURE and one of TEAMS_BY_*.
+// reads it, after backends/opencl/source.c has defined TEAM, BLOCK_TEAMS, NVIDIA_ARCHITECTURE and the TeamForm.
 #pragma once
 
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
@@ -40,9 +40,6 @@
 
 // ---- Teams ----
 
-#define TEAM 32
-#define WORK_GROUP __attribute__((reqd_work_group_size(BLOCK_TEAMS * TEAM, 1, 1)))
-
 typedef unsigned TeamMask;
 
 typedef struct {
@@ -51,16 +48,7 @@ typedef struct {
     LOCAL int *exchange; // a word per lane, for TEAMS_BY_BARRIERS
 } Lane;
 
-// Only the entry point may declare local memory. What is not used takes no room.
-#define DECLARE_LANE(lane, scratch_bytes)                                                     \
-    LOCAL Float4 scratch[BLOCK_TEAMS][(scratch_bytes) > 0 ? ((scratch_bytes) + 15) / 16 : 1]; \
-    LOCAL int exchange[TEAM];                                                                 \
-    const int place = BLOCK_TEAMS == 1 ? 0 : team_in_block();                                 \
-    const Lane lane = {lane_in_team(), (int)get_group_id(0) * BLOCK_TEAMS + place, scratch[place], exchange}
-
 #if defined(TEAMS_BY_PTX)
-
-#define ENTRY __kernel WORK_GROUP
 
 DEVICE TeamMask team_ballot(Lane lane, bool condition)
 {
@@ -76,32 +64,14 @@ DEVICE void team_sync(Lane lane)
     __asm__ volatile("bar.warp.sync 0xffffffff;" : : : "memory");
 }
 
-DEVICE int shuffle_in_warp(int value, int source)
+DEVICE int team_shuffle_int(Lane lane, int value, int source)
 {
     int result;
     __asm__ volatile("shfl.sync.idx.b32 %0, %1, %2, 31, 0xffffffff;" : "=r"(result) : "r"(value), "r"(source));
     return result;
 }
 
-DEVICE int team_shuffle_int(Lane lane, int value, int source)
-{
-    return shuffle_in_warp(value, source);
-}
-
-DEVICE int lane_in_team(void)
-{
-    return (int)get_local_id(0) & (TEAM - 1);
-}
-
-// The shuffle shows the compiler that a warp has one value, as in backends/cuda/dialect.h.
-DEVICE int team_in_block(void)
-{
-    return shuffle_in_warp((int)(get_local_id(0) / TEAM), 0);
-}
-
 #elif defined(TEAMS_BY_SUB_GROUPS)
-
-#define ENTRY __kernel WORK_GROUP __attribute__((intel_reqd_sub_group_size(TEAM)))
 
 DEVICE TeamMask team_ballot(Lane lane, bool condition)
 {
@@ -118,19 +88,7 @@ DEVICE int team_shuffle_int(Lane lane, int value, int source)
     return intel_sub_group_shuffle(value, (unsigned)source);
 }
 
-DEVICE int lane_in_team(void)
-{
-    return (int)get_sub_group_local_id();
-}
-
-DEVICE int team_in_block(void)
-{
-    return (int)get_sub_group_id();
-}
-
-#else
-
-#define ENTRY __kernel WORK_GROUP
+#elif defined(TEAMS_BY_BARRIERS)
 
 // Each exchange has a second barrier, lest a fast lane begin the next one while a slow lane still reads.
 DEVICE TeamMask team_ballot(Lane lane, bool condition)
@@ -159,14 +117,20 @@ DEVICE int team_shuffle_int(Lane lane, int value, int source)
     return result;
 }
 
-DEVICE int lane_in_team(void)
+#else
+
+DEVICE TeamMask team_ballot(Lane lane, bool condition)
 {
-    return (int)get_local_id(0);
+    return condition;
 }
 
-DEVICE int team_in_block(void)
+DEVICE void team_sync(Lane lane)
 {
-    return 0;
+}
+
+DEVICE int team_shuffle_int(Lane lane, int value, int source)
+{
+    return value;
 }
 
 #endif
@@ -184,6 +148,28 @@ DEVICE int bit_count(TeamMask mask)
 DEVICE int lowest_bit(TeamMask mask)
 {
     return 31 - (int)clz(mask & -mask);
+}
+
+// ---- The entry point ----
+
+#ifdef TEAMS_BY_SUB_GROUPS
+#define ENTRY __kernel __attribute__((reqd_work_group_size(BLOCK_TEAMS * TEAM, 1, 1), intel_reqd_sub_group_size(TEAM)))
+#define LANE_IN_BLOCK (get_sub_group_id() * TEAM + get_sub_group_local_id())
+#else
+#define ENTRY __kernel __attribute__((reqd_work_group_size(BLOCK_TEAMS * TEAM, 1, 1)))
+#define LANE_IN_BLOCK ((unsigned)get_local_id(0))
+#endif
+
+DEVICE Lane this_lane(LOCAL Float4 *scratch, int scratch_length, LOCAL int *exchange)
+{
+    Lane lane = {(int)(LANE_IN_BLOCK % TEAM), (int)get_group_id(0) * BLOCK_TEAMS, scratch, exchange};
+    if (BLOCK_TEAMS > 1) {
+        // The shuffle shows the compiler that a team has one value, as in backends/cuda/dialect.h.
+        const int place = team_shuffle_int(lane, (int)(LANE_IN_BLOCK / TEAM), 0);
+        lane.team += place;
+        lane.scratch = scratch + place * scratch_length;
+    }
+    return lane;
 }
 
 // ---- Atomics, fast functions and tables ----

@@ -197,12 +197,13 @@ static void opencl_download(Context *context, void *stream, void *host, const vo
 // backends/opencl/source.h describes the entry point.
 static void opencl_launch(Context *context, void *stream, void *handle, int teams, const void *args)
 {
+    const Opencl *opencl = context->state;
     const OpenclKernel *kernel = handle;
     CALL(context, clSetKernelArg, kernel->entry, 0, kernel->args_bytes, args);
     CALL(context, clSetKernelArg, kernel->entry, 1, sizeof teams, &teams);
     for (int i = 0; i < kernel->buffers; i++)
         CALL(context, clSetKernelArg, kernel->entry, 2 + i, sizeof(cl_mem), (const char *)args + i * sizeof(cl_mem));
-    const size_t group = (size_t)kernel->block_teams * OPENCL_TEAM;
+    const size_t group = (size_t)kernel->block_teams * (size_t)dialect_team(opencl->dialect);
     const size_t lanes = (size_t)((teams - 1) / kernel->block_teams + 1) * group;
     if (!context->failed)
         icd_check(context, kernel->name,

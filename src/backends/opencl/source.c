@@ -105,7 +105,10 @@ static void write_entry(FILE *out, const KernelCode *code, const int *flavour, c
             fprintf(out, "%d, ", flavour[i]);
         fprintf(out, "};\n");
     }
-    fprintf(out, "    DECLARE_LANE(lane, %zu);\n", code->scratch_bytes);
+    // Only here may local memory be declared. What is not used takes no room.
+    const size_t scratch_length = code->scratch_bytes ? (code->scratch_bytes + 15) / 16 : 1;
+    fprintf(out, "    LOCAL Float4 scratch[BLOCK_TEAMS * %zu];\n    LOCAL int exchange[TEAM];\n", scratch_length);
+    fprintf(out, "    const Lane lane = this_lane(scratch, %zu, exchange);\n", scratch_length);
     fprintf(out, "    if (BLOCK_TEAMS == 1 || lane.team < teams)\n        %s(lane, &own.args%s);\n}\n", code->name,
             flavour ? ", flavour" : "");
 }
@@ -126,11 +129,11 @@ static void choose_options(const KernelCode *code, Dialect dialect, KernelSource
 
 bool opencl_source(const KernelCode *code, const void *flavour, Dialect dialect, KernelSource *source, Error *error)
 {
-    static const char *const forms[] = {"BARRIERS", "SUB_GROUPS", "PTX"};
+    static const char *const forms[] = {"OF_ONE", "BY_BARRIERS", "BY_SUB_GROUPS", "BY_PTX"};
     const EmbeddedFile *file = find_file(code->file);
     if (!file)
         return error_set(error, STATUS_FAILED, "the source of kernel %s, %s, is not built in", code->name, code->file);
-    *source = (KernelSource){.block_teams = dialect.teams == TEAMS_BY_BARRIERS ? 1 : kernel_block_teams(code)};
+    *source = (KernelSource){.block_teams = dialect.teams <= TEAMS_BY_BARRIERS ? 1 : kernel_block_teams(code)};
     snprintf(source->entry, sizeof source->entry, "%s_entry", code->name);
     choose_options(code, dialect, source);
 
@@ -138,8 +141,9 @@ bool opencl_source(const KernelCode *code, const void *flavour, Dialect dialect,
     FILE *out = open_memstream(&source->text, &length);
     if (!out)
         error_abort("out of host memory");
-    fprintf(out, "#define TEAMS_BY_%s\n#define NVIDIA_ARCHITECTURE %d\n#define BLOCK_TEAMS %d\n", forms[dialect.teams],
-            dialect.nvidia_architecture, source->block_teams);
+    fprintf(out, "#define TEAMS_%s\n#define TEAM %d\n", forms[dialect.teams], dialect_team(dialect));
+    fprintf(out, "#define BLOCK_TEAMS %d\n#define NVIDIA_ARCHITECTURE %d\n", source->block_teams,
+            dialect.nvidia_architecture);
     bool *written = NEW(bool, kernel_source_count());
     write_file(out, find_file("backends/opencl/dialect.h"), written);
     write_file(out, file, written);
