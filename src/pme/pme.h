@@ -16,6 +16,7 @@ void pme_destroy(Pme *pme);
 // the device.
 void pme_configure(Pme *pme, const System *system);
 
-// Queues spread, transform, solve, transform back and gather. The home slots must hold all atoms of the system, with
-// positions taken from the centre of the cell. Uses only xq, force, cell and sums, and with LJ-PME id and kind.
+// Queues spread, transform, solve, transform back and gather. The home slots must be whole clusters and hold all atoms
+// of the system, with positions taken from the centre of the cell. Uses only xq, force, cell and sums, and with LJ-PME
+// id and kind.
 void pme_forces(Pme *pme, const Atoms *atoms, bool energies);

@@ -26,11 +26,10 @@ typedef struct {
     int dispersion; // the grid is one of LJ-PME's, and its "charges" are lj_weights
 } MeshFlavour;
 
-// An atom's position and its charge on this grid, which is 0 for a slot that holds none.
+// An atom's position and its charge on this grid, which is 0 for a filler. Fillers pad the slots to whole clusters, and
+// a cluster is whole teams, so no lane needs a test of bounds.
 DEVICE Float4 mesh_atom(const MeshArgs *args, MeshFlavour flavour, int slot)
 {
-    if (slot >= atoms_home_slots(&args->atoms))
-        return with_w(vec3(0, 0, 0), 0);
     Float4 xq = args->atoms.xq[slot];
     if (flavour.dispersion)
         xq.w = args->atoms.id[slot] >= 0 ? read_only(&args->lj_weights[args->atoms.kind[slot]]) : 0;
