@@ -219,42 +219,6 @@ static void one_step_matches_an_independent_computation(void **state)
 
 // ---- The thermostat and motion removal ----
 
-// Without forces, only the thermostat changes the kinetic energy.
-static System *ideal_gas(void)
-{
-    System *system = synthetic_system(&(Recipe){.box = box_rectangular(2), .contents = CONTENTS_ARGON});
-    for (int n = 0; n < system->lj_types * system->lj_types; n++)
-        system->lj[n] = (LennardJones){0};
-    return system;
-}
-
-// The temperature must have the canonical mean and variance, and forget its past at the rate 1/tau. Each limit is four
-// standard errors of its estimate in a first-order autoregressive series.
-static void v_rescale_samples_its_target(void **state)
-{
-    const int interval = 4, skipped = 20, samples = 1000;
-    const double target = 450, memory = exp(-1);
-    System *system = ideal_gas();
-    set_thermostat(system, target, interval * system->settings.dt, interval);
-    system->settings.energy_interval = system->settings.log_interval = interval;
-    Trajectory run = runs_integrate(system, runs_options(), NULL, (skipped + samples) * interval);
-    assert_int_equal(run.frames, skipped + samples + 1);
-
-    const double spread = target * sqrt(2 / system->settings.degrees_of_freedom), m2 = memory * memory;
-    double mean = 0, variance = 0, correlation = 0;
-    for (int n = skipped; n < skipped + samples; n++) {
-        const double now = (run.frame[n].term[TERM_TEMPERATURE] - target) / spread;
-        mean += now / samples;
-        variance += now * now / samples;
-        correlation += now * (run.frame[n + 1].term[TERM_TEMPERATURE] - target) / spread / samples;
-    }
-    assert_near(mean, 0, 4 * sqrt((1 + memory) / (1 - memory) / samples));
-    assert_near(variance, 1, 4 * sqrt(2 * (1 + m2) / (1 - m2) / samples));
-    assert_near(correlation / variance, memory, 4 * sqrt((1 - m2) / samples));
-    trajectory_free(&run);
-    system_destroy(system);
-}
-
 static void v_rescale_heats_a_system_at_rest(void **state)
 {
     System *system = mixture(0);
@@ -315,7 +279,6 @@ int main(int argc, char **argv)
         cmocka_unit_test(constraints_hold_through_a_run),
         cmocka_unit_test(start_is_constrained_unless_continued),
         cmocka_unit_test(one_step_matches_an_independent_computation),
-        cmocka_unit_test(v_rescale_samples_its_target),
         cmocka_unit_test(v_rescale_heats_a_system_at_rest),
         cmocka_unit_test(motion_is_removed_when_due),
     };

@@ -97,8 +97,8 @@ typedef struct {
     int slot;
     float inverse_mass;
     Coupling coupling;
-    Float4 xq;
-    Vec3 old_v, v;
+    Vec3 x, old_v, v;
+    float charge;
 } Mover;
 
 // An atom's step, as if it had no constraints. Stores nothing.
@@ -108,7 +108,8 @@ DEVICE Mover move_freely(const UpdateArgs *args, UpdateFlavour flavour, int slot
     const Vec3 old_v = vec_sub(xyz(atoms->velocity[slot]), coupling.drift);
     const Vec3 v = vec_step(vec_scale(coupling.scale, old_v), coupling.force_scale * args->dt * inverse_mass,
                             xyz(atoms->force[slot]));
-    Mover atom = {slot, inverse_mass, coupling, atoms->xq[slot], old_v, v};
+    const Float4 xq = atoms->xq[slot];
+    Mover atom = {slot, inverse_mass, coupling, xyz(xq), old_v, v, xq.w};
     if (flavour.friction && args->dragged)
         atom.v = vec_step(atom.v, -coupling.force_scale, along_axes(args->barostat->strain, old_v));
     return atom;
@@ -125,10 +126,10 @@ DEVICE void finish_move(const UpdateArgs *args, UpdateFlavour flavour, Mover ato
                         UpdateSums *sums)
 {
     const Atoms *atoms = &args->atoms;
-    const Vec3 x = vec_add(xyz(atom.xq), vec_step(correction, args->dt, atom.v));
+    const Vec3 x = vec_add(atom.x, vec_step(correction, args->dt, atom.v));
     const Vec3 v = vec_step(atom.v, args->inverse_dt, correction);
     if (args->stores_x)
-        atoms->xq[atom.slot] = with_w(x, atom.xq.w);
+        atoms->xq[atom.slot] = with_w(x, atom.charge);
     atoms->velocity[atom.slot] = with_w(args->stores_v ? v : atom.old_v, 0);
     atoms->force[atom.slot] = with_w(vec3(0, 0, 0), 0);
 
@@ -186,7 +187,7 @@ DEVICE void advance_group(const UpdateArgs *args, UpdateFlavour flavour, GroupFo
     for (int k = 0; k < most; k++) { // the places beyond a star's size repeat its leader
         const Coupling coupling = k > 0 && all_alike ? atom[0].coupling : coupling_of(args, flavour, &shape, k);
         atom[k] = move_freely(args, flavour, group.slot[k], shape.inverse_mass[k], coupling);
-        move.before[k] = vec_sub(xyz(atom[k].xq), xyz(atom[0].xq));
+        move.before[k] = vec_sub(atom[k].x, atom[0].x);
         move.after[k] = vec_step(move.before[k], args->dt, atom[k].v);
         move.correction[k] = vec3(0, 0, 0);
     }
