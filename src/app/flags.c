@@ -29,7 +29,7 @@ const Flag flags[] = {
     {"resetstep", GROUP_RUN, FLAG_STEPS,   AT(run.reset_step), "N", "time only what follows the first N steps", -1, 0},
     {"nstlist",   GROUP_RUN, FLAG_INT,     AT(run.search_interval), "N", "steps between pair searches (chosen)", 0, 0},
     {"dd",        GROUP_RUN, FLAG_TRIPLE,  AT(run.domains), "NX NY NZ", "the grid of domains (chosen)", 0, 1024},
-    {"transport", GROUP_RUN, FLAG_CHOICE,  AT(transport), "auto|staged|peer|gpu-aware", "how ranks exchange data; only staged exists", 0, 0},
+    {"transport", GROUP_RUN, FLAG_CHOICE,  AT(transport), "auto|staged|peer|gpu-aware", "how ranks exchange data; gpu-aware is lacking", 0, 0},
     {"overlap",   GROUP_RUN, FLAG_BOOLEAN, AT(overlap), "", "compute during the halo exchange; only yes exists", 0, 0},
 
     {"ewald",     GROUP_KERNELS, FLAG_CHOICE,  AT(ewald), "auto|analytical|tabulated", "how the pair kernel finds the Ewald correction", 0, 0},

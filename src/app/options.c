@@ -212,8 +212,9 @@ static bool make_run_options(Options *options, Error *error)
         if (!run->backend)
             return BAD_USAGE("this version lacks -backend %s", typed(options, "backend"));
     }
-    if (options->transport > 0 && strcmp(typed(options, "transport"), "staged") != 0)
-        return BAD_USAGE("this version lacks -transport %s; use auto or staged", typed(options, "transport"));
+    if (options->transport > TRANSPORT_PEER)
+        return BAD_USAGE("this version lacks -transport %s; use auto, staged or peer", typed(options, "transport"));
+    run->transport = (Transport)options->transport;
     if (!options->overlap)
         return BAD_USAGE("this version lacks -overlap no");
     const int zeros = !run->domains[0] + !run->domains[1] + !run->domains[2];

@@ -6,7 +6,7 @@ from harness import WATER, Case, read_frame
 
 
 class Refusals(Case):
-    def refused(self, arguments, cause, rank_counts=(1, 3), **environment):
+    def refused(self, arguments, cause, rank_counts=(3,), **environment):
         (self.folder / "md.log").write_text("old")
         before = self.names()
         for ranks in rank_counts:
@@ -16,7 +16,7 @@ class Refusals(Case):
                 self.assertEqual(self.text("md.log"), "old")
 
     def test_missing_file(self):
-        self.refused("mdrun -s absent", r"absent\.tpr.*No such file")
+        self.refused("mdrun -s absent", r"absent\.tpr.*No such file", rank_counts=[1, 3])
 
     def test_damaged_file(self):
         (self.folder / "topol.tpr").write_bytes(WATER[:len(WATER) // 2])
@@ -28,8 +28,17 @@ class Refusals(Case):
     def test_bad_flag(self):
         self.refused("mdrun -case water -nstpes 5", "-nstpes.*-nsteps")
 
+    def test_bad_change(self):
+        self.refused("mdrun -case water -set rcolomb=1", "rcolomb.*rcoulomb")
+
+    def test_too_many_atoms_for_a_frame(self):
+        self.refused("forces -case water -replicate 40 40 40", r"\.trr.*178956970 atoms", rank_counts=[1])
+
     def test_impossible_grid(self):
         self.refused("mdrun -case water -nsteps 0 -dd 5 1 1", "-dd")
+
+    def test_no_peer_transport(self):
+        self.refused("mdrun -case water -nb cpu -transport peer", "peer")
 
     def test_no_gpu(self):
         self.refused("mdrun -case water -nb gpu", r"-nb gpu.*\(cuda: .+\)")

@@ -56,6 +56,16 @@ static void test_energy_block(void **state)
     assert_non_null(strstr(written(), "Potential\n    1.23457e+03   -0.00000e+00   -1.23457e+03   -2.46914e+03\n\n"));
 }
 
+static void test_transport(void **state)
+{
+    const char *const lines[] = {"= staged\n", "= peer for 1 of 3 pairs of ranks", "= peer for 2 of 3", "= peer\n"};
+    RankPlace places[4] = {0};
+    for (int pairs = 0; pairs <= 3; pairs++) {
+        log_plan(file, &(RunPlan){.ranks = 4, .idle_ranks = 1, .peer_pairs = pairs, .places = places});
+        assert_non_null(strstr(written(), lines[pairs]));
+    }
+}
+
 static void test_speed(void **state)
 {
     const Speed speed = speed_of(&gas, &(RunResult){.timed_steps = 8000, .wall_seconds = 2, .core_seconds = 32});
@@ -137,6 +147,7 @@ static void test_progress_in_a_batch_log(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(test_energy_block),
+                                       cmocka_unit_test(test_transport),
                                        cmocka_unit_test(test_speed),
                                        cmocka_unit_test(test_timings),
                                        cmocka_unit_test(test_run_of_no_steps),

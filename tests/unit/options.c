@@ -28,7 +28,7 @@ static void accepted(const char *line)
 static void test_values(void **state)
 {
     accepted("mdrun -nsteps -1 -maxh 1e-2 -resetstep 5000000000 -nstlist 40 -dd 1 2 3 -npme 1 -ntomp 4 -nb gpu "
-             "-pme cpu -gpu_id 0,1 -case water -replicate 4 5 6 -backend cuda -transport staged -overlap");
+             "-pme cpu -gpu_id 0,1 -case water -replicate 4 5 6 -backend cuda -transport peer -overlap");
     const RunOptions *run = &options.run;
     assert_int_equal(options.command, COMMAND_MDRUN);
     assert_true(run->steps == -1 && run->max_hours == 0.01 && run->reset_step == 5000000000);
@@ -36,6 +36,7 @@ static void test_values(void **state)
     assert_true(run->pair_target == TARGET_GPU && run->mesh_target == TARGET_CPU);
     assert_memory_equal(run->domains, ((int[]){1, 2, 3}), sizeof run->domains);
     assert_memory_equal(options.tiles, ((int[]){4, 5, 6}), sizeof options.tiles);
+    assert_int_equal(run->transport, TRANSPORT_PEER);
     assert_string_equal(run->gpu_ids, "0,1");
     assert_string_equal(options.case_name, "water");
     assert_ptr_equal(run->backend, backend_named("cuda"));

@@ -1,8 +1,8 @@
 // Without an argument, the placement of a single rank. With one, of four ranks on one node, under mpirun.
 #include "md/placement.h"
 
+#include <hwloc.h>
 #include <link.h>
-#include <sched.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -140,15 +140,21 @@ static void test_threads(void **state)
     refused(options, "'many'");
     unsetenv("OMP_NUM_THREADS");
 
-    cpu_set_t all, one;
-    CPU_ZERO(&one);
-    CPU_SET(sched_getcpu(), &one);
-    assert_int_equal(sched_getaffinity(0, sizeof all, &all), 0);
-    assert_int_equal(sched_setaffinity(0, sizeof one, &one), 0);
+    // Bind every thread, as a launcher does: an OpenCL driver may have started some.
+    hwloc_topology_t topology = NULL;
+    hwloc_bitmap_t all = hwloc_bitmap_alloc();
+    assert_false(hwloc_topology_init(&topology) || hwloc_topology_load(topology) ||
+                 hwloc_get_cpubind(topology, all, HWLOC_CPUBIND_PROCESS));
+    hwloc_bitmap_t one = hwloc_bitmap_dup(all);
+    hwloc_bitmap_singlify(one);
+    assert_int_equal(hwloc_set_cpubind(topology, one, HWLOC_CPUBIND_PROCESS), 0);
     options.threads = 0;
     placed(options, true, "Dc");
     assert_int_equal(places[0].threads, 1);
-    assert_int_equal(sched_setaffinity(0, sizeof all, &all), 0);
+    assert_int_equal(hwloc_set_cpubind(topology, all, HWLOC_CPUBIND_PROCESS), 0);
+    hwloc_bitmap_free(one);
+    hwloc_bitmap_free(all);
+    hwloc_topology_destroy(topology);
 }
 
 // ---- Four ranks ----
