@@ -206,20 +206,22 @@ DEVICE float fast_exp(float x)
     return native_exp2(M_LOG2E_F * x);
 }
 
-DEVICE __attribute__((overloadable)) float read_only(const GLOBAL float *entry)
+DEVICE __attribute__((overloadable)) float load_read_only(const GLOBAL float *entry)
 {
     float value;
     __asm__ volatile("ld.global.nc.f32 %0, [%1];" : "=f"(value) : "l"((ulong)entry));
     return value;
 }
 
-DEVICE __attribute__((overloadable)) Float2 read_only(const GLOBAL Float2 *entry)
+DEVICE __attribute__((overloadable)) Float2 load_read_only(const GLOBAL Float2 *entry)
 {
     float x, y;
     __asm__ volatile("ld.global.nc.v2.f32 {%0, %1}, [%2];" : "=f"(x), "=f"(y) : "l"((ulong)entry));
     const Float2 value = {x, y};
     return value;
 }
+
+#define read_only(entry) load_read_only(entry) // it too is a keyword
 
 #else
 
