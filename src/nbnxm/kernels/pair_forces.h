@@ -27,6 +27,10 @@ DEVICE void run_section(Lane lane, const PairArgs *args, PairFlavour flavour, Se
                         Reader *reader, ClusterSums *sums)
 {
     const LOCAL PairScratch *scratch = (LOCAL PairScratch *)lane.scratch;
+    Float2 cluster_lj[CLUSTER]; // in registers only for the sections that use them
+    UNROLL
+    for (int i = 0; i < CLUSTER; i++)
+        cluster_lj[i] = scratch->lj[i];
     NO_UNROLL
     while (reader->index - lane.index < end) {
         const int slot = entry_slot(reader->entry);
@@ -42,13 +46,12 @@ DEVICE void run_section(Lane lane, const PairArgs *args, PairFlavour flavour, Se
         UNROLL
         for (int i = 0; i < CLUSTER; i++) {
             const Vec3 d = vec_sub(xyz(sums->xq[i]), xyz(j));
-            const Float2 cluster_lj = scratch->lj[i];
             const Pair pair = pair_at(vec_dot(d, d), !(mask >> i & 1));
             const PairTerm coulomb = coulomb_term(&args->potential, &args->tables, flavour, pair, sums->xq[i].w * j.w);
             PairTerm lj = {0, 0};
             float total = coulomb.force_over_r;
             if (section != CHARGE_ONLY) {
-                lj = lj_term(&args->potential, &args->tables, flavour, pair, cluster_lj, own_lj);
+                lj = lj_term(&args->potential, &args->tables, flavour, pair, cluster_lj[i], own_lj);
                 total += lj.force_over_r;
             }
             // Far outside the cut-off the polynomials overflow, so their results are dropped, not multiplied by 0.
