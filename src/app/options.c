@@ -82,17 +82,18 @@ static bool parse_value(const Flag *flag, const char *word, int index, void *fie
         return word_to_real(word, field) || BAD_USAGE("-%s takes a number, not '%s'", flag->name, word);
     case FLAG_CHOICE:
         return parse_choice(flag, word, field, error);
-    case FLAG_CHANGE: {
-        InputChanges *changes = field;
-        if (changes->count == LENGTH(changes->text))
-            return BAD_USAGE("-%s is given more than %d times", flag->name, changes->count);
-        changes->text[changes->count++] = word;
-        return strchr(word, '=') || BAD_USAGE("-%s takes %s as one word, not '%s'", flag->name, flag->values, word);
-    }
     default:
         *(const char **)field = word;
         return true;
     }
+}
+
+static bool add_change(InputChanges *changes, const char *word, Error *error)
+{
+    if (changes->count == LENGTH(changes->text))
+        return BAD_USAGE("-set is given more than %d times", changes->count);
+    changes->text[changes->count++] = word;
+    return strchr(word, '=') || BAD_USAGE("-set takes KEY=VALUE as one word, not '%s'", word);
 }
 
 // ---- Words ----
@@ -128,7 +129,9 @@ static bool parse_flag(Options *options, int *next, Error *error)
         for (int v = 0; v < (flag->kind == FLAG_TRIPLE ? 3 : 1); v++, ++*next) {
             if (*next == options->argc || !*options->argv[*next] || is_flag(options->argv[*next]))
                 return BAD_USAGE("-%s lacks a value: write -%s %s", flag->name, flag->name, flag->values);
-            if (!parse_value(flag, options->argv[*next], v, field, error))
+            const char *value = options->argv[*next];
+            if (flag->kind == FLAG_CHANGE ? !add_change(&options->changes, value, error)
+                                          : !parse_value(flag, value, v, field, error))
                 return false;
         }
     }

@@ -5,7 +5,8 @@ find_package(Python3 3.8 REQUIRED COMPONENTS Interpreter)
 # PoCL, whose compiler takes over SIGUSR1.
 set(launch_environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
                        OMPI_MCA_hwloc_base_binding_policy=none PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
-                       PRTE_MCA_hwloc_default_binding_policy=none HWLOC_COMPONENTS=-opencl)
+                       PRTE_MCA_hwloc_default_binding_policy=none
+                       HWLOC_PLUGINS_BLACKLIST=hwloc_opencl)
 set(cli_environment ${launch_environment}
     HALYARD=$<TARGET_FILE:halyard> MPIEXEC=${MPIEXEC_EXECUTABLE} CMAKE=${CMAKE_COMMAND} BUILD=${PROJECT_BINARY_DIR})
 file(GLOB cli_tests CONFIGURE_DEPENDS test_*.py)

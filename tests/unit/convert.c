@@ -50,8 +50,10 @@ static bool converts(void)
 
 static void convert(void)
 {
-    if (!converts())
-        fail_msg("%s", error.message);
+    if (converts())
+        return;
+    fail_msg("%s", error.message);
+    abort(); // tells the static analyser that the line above does not return
 }
 
 static void assert_refused(const char *words)
