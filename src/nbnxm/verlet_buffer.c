@@ -381,7 +381,7 @@ static double missed_energy(const double derivative[ORDERS], double width, doubl
                             MissedShare share)
 {
     const double x = margin / width;
-    if (!(x <= 10))
+    if (x > 10)
         return 0;
     // k Q_k = Q_(k-2) - x Q_(k-1), where Q_(-1) is the Gaussian itself.
     double tail[ORDERS + 2] = {erfc(x / sqrt(2)) / 2};
