@@ -66,10 +66,17 @@ static void release(Device *device, Block *block)
     free_block(device, block);
 }
 
-// A fifth more than asked, so that counts which wander from search to search seldom cost a wait for the device.
+// More than asked, so that counts which wander from search to search seldom cost a wait for the device: a fifth, or
+// less for the large buffers, whose counts wander least.
 static size_t with_spare(size_t bytes)
 {
-    return bytes > SIZE_MAX / 2 ? bytes : bytes + bytes / 5;
+    const size_t most = (size_t)1 << 20;
+    return bytes > SIZE_MAX / 2 ? bytes : bytes + bytes / 64 + (bytes / 5 < most ? bytes / 5 : most);
+}
+
+size_t device_memory_used(const Device *device)
+{
+    return device->buffer_bytes;
 }
 
 static void *reserve(Device *device, ObjectKind kind, void *handle, size_t bytes, bool keep)

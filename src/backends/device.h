@@ -68,6 +68,9 @@ void *device_reserve_pinned(Device *device, void *block, size_t bytes);
 void *device_table(Device *device, const void *data, size_t bytes);
 #define DEVICE_TABLE(device, data, count) device_table(device, data, (size_t)(count) * sizeof *(data))
 
+// The bytes of all buffers. An FFT library's work space comes on top.
+size_t device_memory_used(const Device *device);
+
 // ---- Streams run their work in order. Only events order one stream against another. ----
 
 Stream *device_stream(Device *device, const char *name, bool urgent);

@@ -140,17 +140,13 @@ typedef struct {
     char title[128];
     Settings settings;
 
-    int lj_types;
-    LennardJones *lj; // [s * lj_types + t]
-    int parameter_count;
-    Parameters *parameters;
-    int kind_count;
-    AtomKind *kinds;
-    int molecule_type_count; // only those that a block uses
-    MoleculeType *molecule_types;
-    int block_count; // the blocks of one tile
-    MoleculeBlock *blocks;
+    int lj_types, parameter_count, kind_count, molecule_type_count, block_count;
     bool periodic_molecules;
+    LennardJones *lj; // [s * lj_types + t]
+    Parameters *parameters;
+    AtomKind *kinds;
+    MoleculeType *molecule_types; // only those that a block uses
+    MoleculeBlock *blocks;        // of one tile
 
     // [(grid * cmap_size + a) * cmap_size + b], at phi = -pi + a h and psi = -pi + b h with h = 2 pi/cmap_size, holds
     // E, dE/dphi, dE/dpsi and d2E/dphi dpsi.
@@ -193,8 +189,8 @@ SystemTotals system_totals(const System *system);
 // Whether a constraint is part of a network, rather than of one group.
 bool constraint_joins_groups(const System *system, const MoleculeType *type, const Interaction *constraint);
 
-// For each atom of a molecule type: the atom itself, or for a virtual site a real atom that it is built from. The caller
-// frees the array.
+// For each atom of a molecule type: the atom itself, or for a virtual site a real atom that it is built from. The
+// caller frees the array.
 int *system_site_anchors(const MoleculeType *type);
 
 // The farthest that an atom is from its leader, at the start or once constrained.

@@ -28,14 +28,13 @@ __attribute__((format(printf, 2, 3))) static void add_note(RunPlan *plan, const 
     va_end(values);
 }
 
-// The radius of a list that is made anew every `interval` steps. A pair can be missed by either list, so each gets half
-// of the tolerance.
-static double radius_for(const Planner *planner, int interval)
+// The radius of a list that is made anew every `interval` steps, and has that share of the tolerance.
+static double radius_for(const Planner *planner, int interval, double share)
 {
     const Settings *settings = &planner->system->settings;
     if (!planner->buffer)
         return fmax(settings->list_radius, settings->cutoff);
-    return verlet_buffer_radius(planner->buffer, interval - 1, settings->buffer_tolerance / 2);
+    return verlet_buffer_radius(planner->buffer, interval - 1, share * settings->buffer_tolerance);
 }
 
 // Whether the cell and some grid of domains allow the radius. Sets the grid.
@@ -57,7 +56,7 @@ static void leave_room_to_shrink(Planner *planner)
     for (int percent = 95; percent <= 100; percent++) {
         for (int n = 0; n < 9; n++)
             planner->box.vector[n / 3][n % 3] = percent / 100.0 * planner->system->box.vector[n / 3][n % 3];
-        if (radius_fits(planner, radius_for(planner, 1)))
+        if (radius_fits(planner, radius_for(planner, 1, 1 - INNER_LIST_SHARE)))
             return;
     }
 }
@@ -80,7 +79,7 @@ static double choose_pruning(const Planner *planner)
     const double outer = row_entries(planner->system, plan->outer_radius);
     double least = INFINITY;
     for (int interval = plan->search_interval; interval >= 1; interval = int_min(interval - 1, 32)) {
-        const double radius = fmin(radius_for(planner, interval), plan->outer_radius);
+        const double radius = fmin(radius_for(planner, interval, INNER_LIST_SHARE), plan->outer_radius);
         const double cost = row_entries(planner->system, radius) + prune_cost * outer / interval;
         if (cost < least) {
             least = cost;
@@ -96,7 +95,7 @@ static double try_interval(const Planner *planner, int interval)
 {
     RunPlan *plan = planner->plan;
     plan->search_interval = interval;
-    plan->outer_radius = radius_for(planner, interval);
+    plan->outer_radius = radius_for(planner, interval, 1 - INNER_LIST_SHARE);
     if (!radius_fits(planner, plan->outer_radius))
         return INFINITY;
     // A search also sorts the atoms, and leaves a GPU idle while the host waits for counts and for other ranks.
@@ -132,7 +131,7 @@ static int longest_interval(const Planner *planner, int wanted)
     int fits = 1;
     while (fits < wanted) {
         const int middle = wanted - (wanted - fits) / 2;
-        if (radius_fits(planner, radius_for(planner, middle)))
+        if (radius_fits(planner, radius_for(planner, middle, 1 - INNER_LIST_SHARE)))
             fits = middle;
         else
             wanted = middle - 1;
@@ -177,6 +176,45 @@ static bool explain_misfit(const Planner *planner, Error *error)
                      grid[0], grid[1], grid[2], reach, layout_largest_reach(box, grid));
 }
 
+// Per atom: its slot, its records at a search, and its group. The lists are the larger part, and take four bytes an
+// entry at each level. A mesh has two real grids, a spectrum, and the FFT's work space of about two more.
+static void estimate_memory(const Planner *planner)
+{
+    const System *system = planner->system;
+    RunPlan *plan = planner->plan;
+    const double atoms = system_atom_count(system), home = atoms / plan->domain_ranks;
+    const double held =
+        home * layout_relative_volume(&planner->box, plan->domains, plan->outer_radius + planner->margin / 2);
+    const double lists = 2 * 4 * 1.1 * (row_entries(system, plan->outer_radius) + ROW_LINE) / CLUSTER;
+    double terms = 0;
+    for (InteractionType type = 0; type < INTERACTION_TYPES; type++)
+        terms += (double)system_interaction_count(system, type) / plan->domain_ranks;
+    const int *size = system->settings.mesh;
+    const double mesh = settings_have_mesh(&system->settings) ? 5 * 4.0 * size[0] * size[1] * size[2] : 0;
+    plan->slots = 1.05 * held;
+    plan->domain_bytes = 160 * held + lists * home + 24 * terms + (plan->mesh_ranks ? 0 : mesh);
+    plan->mesh_bytes = plan->mesh_ranks ? 80 * atoms + mesh : 0;
+}
+
+bool plan_check_memory(const RunPlan *plan, int rank, size_t memory, Error *error)
+{
+    const RankPlace *own = &plan->places[rank];
+    double needed = 0;
+    for (const RankPlace *place = plan->places; place < plan->places + plan->ranks; place++)
+        if (place->role != ROLE_IDLE && place->device_index == own->device_index &&
+            strcmp(place->host, own->host) == 0 && strcmp(place->backend, own->backend) == 0)
+            needed += place->role == ROLE_MESH ? plan->mesh_bytes : plan->domain_bytes;
+    if (needed > (double)memory)
+        return error_set(error, STATUS_BAD_INPUT,
+                         "the system needs about %.1f GB of memory on %s of %s, which has %.1f GB; use more devices",
+                         1e-9 * needed, own->device, own->host, 1e-9 * (double)memory);
+    if (plan->slots > 1 << SLOT_BITS)
+        return error_set(error, STATUS_BAD_INPUT,
+                         "a rank can hold %d atoms, halo included, and would have about %.0f; use more ranks",
+                         1 << SLOT_BITS, plan->slots);
+    return true;
+}
+
 bool plan_complete(RunPlan *plan, const System *system, const RunOptions *options, Error *error)
 {
     const int *grid = options->domains;
@@ -199,5 +237,7 @@ bool plan_complete(RunPlan *plan, const System *system, const RunOptions *option
         leave_room_to_shrink(&planner);
     const bool fits = isfinite(try_interval(&planner, choose_interval(&planner)));
     verlet_buffer_destroy(planner.buffer);
+    if (fits)
+        estimate_memory(&planner);
     return fits || explain_misfit(&planner, error);
 }

@@ -45,7 +45,7 @@ static RankTimings rank_timings(Simulation *simulation)
         [STAGE_COUPLING] = "Coupling",
         [STAGE_ENERGIES] = "Energies and output",
     };
-    RankTimings timings = {0};
+    RankTimings timings = {.device_bytes = device_memory_used(simulation->device)};
     for (int stage = 0; stage < STAGE_COUNT; stage++) {
         if (simulation->stage_laps[stage] == 0)
             continue;

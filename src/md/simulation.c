@@ -47,7 +47,7 @@ static void set_up_domain_rank(Simulation *s)
 static bool set_up_rank(Simulation *s, Error *error)
 {
     s->device = placement_open(&s->plan.places[comm_rank(s->world)], &s->options, error);
-    if (!s->device)
+    if (!s->device || !plan_check_memory(&s->plan, comm_rank(s->world), device_info(s->device)->memory, error))
         return false;
     s->local = device_stream(s->device, "local", s->role == ROLE_MESH);
     s->peers = NEW(bool, comm_size(s->working));

@@ -52,8 +52,9 @@ typedef struct {
     int64_t steps;  // -1: no limit
     int search_interval, prune_interval;
     double outer_radius, inner_radius;
-    char pair_flavour[160]; // in words
-    RankPlace *places;      // of every rank
+    double slots, domain_bytes, mesh_bytes; // estimates, for one rank
+    char pair_flavour[160];                 // in words
+    RankPlace *places;                      // of every rank
     int note_count;
     char notes[8][256]; // choices that the user did not expect, a sentence each
 } RunPlan;
@@ -85,6 +86,7 @@ typedef struct {
 enum { MAX_TIMINGS = 40 };
 
 typedef struct {
+    size_t device_bytes; // in buffers, at the end
     int host_rows, device_rows;
     Timing host[MAX_TIMINGS];         // the host's wall time, which adds up to the timed window
     DeviceTiming device[MAX_TIMINGS]; // the device's time by kernel; streams overlap

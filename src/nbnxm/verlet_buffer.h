@@ -3,6 +3,11 @@
 
 #include "core/system.h"
 
+// A pair can be missed by either list, so the two share the tolerance. The estimate takes atoms to fly freely, which
+// is nearly so over the life of the inner list and a large overestimate over that of the outer. The drift that is
+// really seen therefore comes from the inner list, which gets the smaller share.
+#define INNER_LIST_SHARE 0.2
+
 typedef struct VerletBuffer VerletBuffer;
 
 // Keeps no pointer to the system.

@@ -41,7 +41,7 @@ static void print_rank(FILE *file, const char *rank, const RankTimings *timings,
     print_heading(file, rank, "device");
     for (const DeviceTiming *row = timings->device; row < timings->device + timings->device_rows; row++)
         print_row(file, row->label, row->calls, row->seconds, result);
-    fputc('\n', file);
+    fprintf(file, "\n %s, device memory in buffers: %.1f MB\n\n", rank, 1e-6 * (double)timings->device_bytes);
 }
 
 void log_timings(FILE *file, const RunPlan *plan, const RunResult *result, bool reset_asked)

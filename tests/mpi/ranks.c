@@ -66,7 +66,7 @@ static void set_flowing(System *system)
 }
 
 // Everything that needs a sum over the ranks.
-static void set_coupled(System *system)
+static void set_coupled(System *system, Barostat barostat)
 {
     system->settings.thermostat = THERMOSTAT_V_RESCALE;
     system->settings.baths[0].temperature = 400;
@@ -74,6 +74,15 @@ static void set_coupled(System *system)
     system->settings.thermostat_interval = 5;
     system->settings.motion_removal_interval = 10;
     system->settings.buffer_tolerance = 1e-5;
+    system->settings.dispersion = (DispersionCorrection){.energy = true, .pressure = true};
+    system->settings.barostat = barostat;
+    system->settings.semi_isotropic = true;
+    system->settings.barostat_interval = 4;
+    system->settings.barostat_time = 1;
+    for (int d = 0; d < 3; d++) {
+        system->settings.pressure[d] = d < 2 ? 8000 : -4000;
+        system->settings.compressibility[d] = 4.5e-5;
+    }
 }
 
 typedef struct {
@@ -96,7 +105,10 @@ static Outcome compute(const Layout *layout, const Comm *group)
     outcome.forces = runs_evaluate(outcome.still, options, group);
     for (int n = 0; n < 2; n++) {
         outcome.moving[n] = layout_system(layout, false);
-        (n ? set_coupled : set_flowing)(outcome.moving[n]);
+        if (n == 0)
+            set_flowing(outcome.moving[n]);
+        else
+            set_coupled(outcome.moving[n], (Barostat)((layout - layouts + 1) % 4)); // each in turn, and none
         outcome.runs[n] = runs_integrate(outcome.moving[n], options, group, STEPS);
     }
     return outcome;
@@ -132,9 +144,13 @@ static bool join(int index, Outcome *outcome)
 static void assert_runs_agree(const System *system, const Trajectory *got, const Trajectory *want)
 {
     const double position_limit = STEPS * STEPS * POSITION_ERROR, fastest = 300; // an angular frequency, per ps
+    for (int d = 0; d < 9; d++)
+        assert_near(got->result.box.vector[d / 3][d % 3], want->result.box.vector[d / 3][d % 3], position_limit / 10);
     for (int i = 0; i < system->tile_atoms; i++) {
         double apart[3];
-        runs_separation(system, got->x[i], want->x[i], apart);
+        for (int d = 0; d < 3; d++)
+            apart[d] = got->x[i][d] - want->x[i][d];
+        box_nearest_image(&want->result.box, apart);
         for (int d = 0; d < 3; d++) {
             assert_near(apart[d], 0, position_limit);
             assert_near(got->v[i][d], want->v[i][d], fastest * position_limit);

@@ -7,6 +7,37 @@
 
 #include "nbnxm/kernels/prune.h"
 
+// Reads a row, TEAM entries at a time. An atom is asked for one round before it is needed, and its entry two, because
+// each takes hundreds of cycles to come.
+typedef struct {
+    const GLOBAL Entry *entries;
+    int index, end; // the lane's place
+    Entry entry, next_entry;
+    Float4 xq;
+    Float2 lj;
+} Reader;
+
+DEVICE void reader_advance(Reader *reader, const PairArgs *args, bool with_lj)
+{
+    reader->index += TEAM;
+    reader->entry = reader->next_entry;
+    reader->next_entry = entry_at(reader->entries, reader->index + TEAM, reader->end);
+    reader->xq = args->atoms.xq[entry_slot(reader->entry)];
+    if (with_lj)
+        reader->lj = args->lj[entry_slot(reader->entry)];
+}
+
+DEVICE Reader reader_start(Lane lane, const PairArgs *args, const GLOBAL Entry *entries, int end)
+{
+    Reader reader;
+    reader.entries = entries;
+    reader.end = end;
+    reader.index = lane.index - TEAM;
+    reader.next_entry = entry_at(entries, lane.index, end);
+    reader_advance(&reader, args, true);
+    return reader;
+}
+
 // A lane's sums over its j-atoms.
 typedef struct {
     Float4 xq[CLUSTER]; // the charges include the Coulomb factor
@@ -19,7 +50,8 @@ typedef struct {
     Float2 lj[CLUSTER];
 } PairScratch;
 
-typedef enum { WITH_MASKS, WITH_LJ, CHARGE_ONLY } Section;
+// WITH_HALF_LJ is for a cluster whose second half has no LJ, as nine in ten of those in water.
+typedef enum { WITH_MASKS, WITH_LJ, WITH_HALF_LJ, CHARGE_ONLY } Section;
 
 // Goes through the row until `end` is passed. The last round takes in the start of the next section, which a more
 // general loop also gets right.
@@ -37,10 +69,12 @@ DEVICE void run_section(Lane lane, const PairArgs *args, PairFlavour flavour, Se
         int mask = FULL_MASK;
         if (section == WITH_MASKS && reader->index < row.masked)
             mask = args->list.masks[row.first_mask + reader->index];
-        Float2 own_lj = {0, 0};
-        if (section != CHARGE_ONLY)
-            own_lj = args->lj[slot];
-        const Float4 j = reader_take(reader, args);
+        const Float4 j = with_w(shifted(args, reader->entry, reader->xq), reader->xq.w);
+        const Float2 own_lj = reader->lj;
+        reader_advance(reader, args, section != CHARGE_ONLY);
+        // This branch also keeps the compiler from sinking those loads below the arithmetic that should hide them.
+        if (reader->index - TEAM >= reader->end)
+            continue;
 
         Vec3 force = vec3(0, 0, 0);
         UNROLL
@@ -50,7 +84,7 @@ DEVICE void run_section(Lane lane, const PairArgs *args, PairFlavour flavour, Se
             const PairTerm coulomb = coulomb_term(&args->potential, &args->tables, flavour, pair, sums->xq[i].w * j.w);
             PairTerm lj = {0, 0};
             float total = coulomb.force_over_r;
-            if (section != CHARGE_ONLY) {
+            if (section != CHARGE_ONLY && (section != WITH_HALF_LJ || i < CLUSTER / 2)) {
                 lj = lj_term(&args->potential, &args->tables, flavour, pair, cluster_lj[i], own_lj);
                 total += lj.force_over_r;
             }
@@ -129,7 +163,11 @@ DEVICE void pair_forces(Lane lane, const PairArgs *args, PairFlavour flavour)
         sums.force[i] = vec3(0, 0, 0);
     }
     run_section(lane, args, flavour, WITH_MASKS, row, row.masked, &reader, &sums);
-    run_section(lane, args, flavour, WITH_LJ, row, row.inner.lj_end, &reader, &sums);
+    const Float2 middle = ((LOCAL PairScratch *)lane.scratch)->lj[CLUSTER / 2]; // the atoms with LJ come first
+    if (flavour.lj_rule != LJ_TABLE && !flavour.energies && middle.x == 0 && middle.y == 0)
+        run_section(lane, args, flavour, WITH_HALF_LJ, row, row.inner.lj_end, &reader, &sums);
+    else
+        run_section(lane, args, flavour, WITH_LJ, row, row.inner.lj_end, &reader, &sums);
     run_section(lane, args, flavour, CHARGE_ONLY, row, row.inner.end, &reader, &sums);
 
     if (flavour.energies) {
@@ -142,4 +180,5 @@ DEVICE void pair_forces(Lane lane, const PairArgs *args, PairFlavour flavour)
     }
     add_cluster_forces(lane, args->atoms.force + row.cluster * CLUSTER, sums.force);
 }
-TUNED_KERNEL(pair_forces, PairArgs, PairFlavour, SCRATCH(PairScratch), .block_teams = 1, .resident_teams = 20)
+// Rows differ in length, so each is a block of its own. 16 teams with 128 registers each beat 20 with 96.
+TUNED_KERNEL(pair_forces, PairArgs, PairFlavour, SCRATCH(PairScratch), .block_teams = 1, .resident_teams = 16)

@@ -1,4 +1,4 @@
-// Reading a row of the list, and pruning it: as part of the pair kernel, or in a kernel of its own.
+// Prunes a row of the list: as part of the pair kernel, or in a kernel of its own.
 #pragma once
 
 #include "nbnxm/kernels/pair_potential.h"
@@ -14,62 +14,51 @@ typedef struct {
     PairPotential potential;
 } PairArgs;
 
-// Reads a row, TEAM entries at a time. An atom's position is asked for one round before it is needed, and its entry
-// two, because each takes hundreds of cycles to come.
-typedef struct {
-    const GLOBAL Entry *entries;
-    int index, end; // the lane's place
-    Entry entry, next_entry;
-    Float4 xq;
-} Reader;
-
-DEVICE Entry reader_entry(const Reader *reader, int index)
+// Beyond the row's end, an entry that leads far away.
+DEVICE Entry entry_at(const GLOBAL Entry *entries, int index, int end)
 {
-    return index < reader->end ? reader->entries[index] : entry_make(0, NO_SHIFT);
+    return index < end ? entries[index] : entry_make(0, NO_SHIFT);
 }
 
-DEVICE Reader reader_start(Lane lane, const PairArgs *args, const GLOBAL Entry *entries, int end)
+DEVICE Vec3 shifted(const PairArgs *args, Entry entry, Float4 xq)
 {
-    Reader reader;
-    reader.entries = entries;
-    reader.index = lane.index;
-    reader.end = end;
-    reader.entry = reader_entry(&reader, lane.index);
-    reader.next_entry = reader_entry(&reader, lane.index + TEAM);
-    reader.xq = args->atoms.xq[entry_slot(reader.entry)];
-    return reader;
+    return vec_add(xyz(xq), xyz(args->atoms.shifts[entry_shift(entry)]));
 }
 
-// Returns the current atom, shifted, and moves on.
-DEVICE Float4 reader_take(Reader *reader, const PairArgs *args)
-{
-    const Float4 xq =
-        with_w(vec_add(xyz(reader->xq), xyz(args->atoms.shifts[entry_shift(reader->entry)])), reader->xq.w);
-    reader->index += TEAM;
-    reader->entry = reader->next_entry;
-    reader->xq = args->atoms.xq[entry_slot(reader->entry)];
-    reader->next_entry = reader_entry(reader, reader->index + TEAM);
-    return xq;
-}
-
-// Makes the inner form of `row`, which is number `row_index`, and returns its ends.
+// Makes the inner form of `row`, which is number `row_index`, and returns its ends. There is little to compute between
+// two loads, so a lane takes two entries at a time, and asks for them a round ahead.
 DEVICE RowEnds prune_row(Lane lane, const PairArgs *args, int row_index, Row row)
 {
+    enum { AT_ONCE = 2 };
     Probe probe;
     probe_load(&probe, args->atoms.xq, row.cluster);
-    const size_t first = (size_t)row.first_line * ROW_LINE;
-    Reader reader = reader_start(lane, args, args->list.outer + first, row.outer.end);
+    const GLOBAL Entry *outer = args->list.outer + (size_t)row.first_line * ROW_LINE;
+    GLOBAL Entry *inner = args->list.inner + (size_t)row.first_line * ROW_LINE;
     RowEnds kept = {0, 0};
-    while (reader.index - lane.index < row.outer.end) {
-        const int index = reader.index;
-        const Entry entry = reader.entry;
-        const Vec3 x = xyz(reader_take(&reader, args));
-        const bool keep = probe_reaches(&probe, x, args->inner_radius_squared) || index < row.masked;
-        const TeamMask keepers = team_ballot(lane, keep);
-        if (keep)
-            args->list.inner[first + kept.end + team_rank(lane, keepers)] = entry;
-        kept.end += bit_count(keepers);
-        kept.lj_end += bit_count(team_ballot(lane, keep && index < row.outer.lj_end));
+    Entry next[AT_ONCE];
+    UNROLL
+    for (int k = 0; k < AT_ONCE; k++)
+        next[k] = entry_at(outer, lane.index + k * TEAM, row.outer.end);
+    for (int first = 0; first < row.outer.end; first += AT_ONCE * TEAM) {
+        Entry entry[AT_ONCE];
+        bool keep[AT_ONCE];
+        UNROLL
+        for (int k = 0; k < AT_ONCE; k++) {
+            const int index = first + k * TEAM + lane.index;
+            entry[k] = next[k];
+            next[k] = entry_at(outer, index + AT_ONCE * TEAM, row.outer.end);
+            const Vec3 x = shifted(args, entry[k], args->atoms.xq[entry_slot(entry[k])]);
+            keep[k] = probe_reaches(&probe, x, args->inner_radius_squared);
+            keep[k] |= index < row.masked;
+        }
+        UNROLL
+        for (int k = 0; k < AT_ONCE; k++) {
+            const TeamMask keepers = team_ballot(lane, keep[k]);
+            if (keep[k])
+                inner[kept.end + team_rank(lane, keepers)] = entry[k];
+            kept.end += bit_count(keepers);
+            kept.lj_end += bit_count(team_ballot(lane, keep[k] && first + k * TEAM + lane.index < row.outer.lj_end));
+        }
     }
     if (lane.index == 0)
         args->list.rows[row_index].inner = kept;
