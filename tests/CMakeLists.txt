@@ -14,9 +14,10 @@ foreach(source ${unit_tests})
   add_test(NAME ${name} COMMAND test_${name})
 endforeach()
 
-# Tests keep their compiled kernels out of the user's caches.
+# Tests keep their compiled kernels out of the user's caches. PoCL would compile each a second time, for the size of
+# its first launch.
 set(cache_environment HALYARD_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel_cache
-                      POCL_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel_cache/pocl)
+                      POCL_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel_cache/pocl POCL_WORK_GROUP_SPECIALIZATION=0)
 
 # The unit tests that run a second time with a GPU's teams, emulated.
 set(team_tests)

@@ -114,7 +114,10 @@ void *device_reserve_pinned(Device *device, void *block, size_t bytes)
 void *device_table(Device *device, const void *data, size_t bytes)
 {
     void *buffer = allocate(device, OBJECT_BUFFER, bytes);
-    stream_write(device->chores, buffer, 0, data, bytes);
+    if (buffer && bytes > 0) { // not by stream_write, which would give set-up a row of the timings
+        device->backend->upload(&device->context, device->chores->object.handle, buffer, 0, data, bytes);
+        device->backend->wait(&device->context, device->chores->object.handle);
+    }
     return buffer;
 }
 

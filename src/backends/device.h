@@ -128,6 +128,7 @@ void batch_begin(Stream *stream);
 void batch_end(Stream *stream);
 
 // ---- Timings. A few launches of each kernel are timed with events, so that timing costs next to nothing. ----
+// Each stream's copies have a row for each direction. Calls that queue nothing are not counted.
 
 typedef struct {
     char label[32];

@@ -10,9 +10,10 @@ typedef struct Object {
     void *handle; // the back end's
 } Object;
 
-// The timings of one kernel, or of one direction of an FFT.
+// The timings of one kernel, or of one direction of an FFT or of a stream's copies.
 typedef struct Meter {
     struct Meter *next;
+    bool attached;
     int row; // of Device.rows
     int64_t calls, timed_calls;
     double timed_seconds;
@@ -74,6 +75,7 @@ struct Stream {
     Object object;
     Device *device;
     char name[NAME_LENGTH];
+    Meter uploads, downloads; // attached by the first copy
 };
 
 struct Event {

@@ -1,4 +1,6 @@
 // The calls that queue work. A step makes one every few microseconds, so each is a test and a jump.
+#include <stdio.h>
+
 #include "backends/internal.h"
 
 static void dispatch(Call call, const void *args)
@@ -47,18 +49,36 @@ void stream_fill(Stream *stream, void *buffer, unsigned char byte, size_t bytes)
         device->backend->fill(&device->context, stream->object.handle, buffer, byte, bytes);
 }
 
+static double begin_copy(Stream *stream, Meter *meter, const char *direction)
+{
+    if (!meter->attached) {
+        char label[2 * NAME_LENGTH];
+        snprintf(label, sizeof label, "Copies %s, %s", direction, stream->name);
+        meter_attach(stream->device, meter, label);
+    }
+    return meter_begin(stream, meter);
+}
+
 void stream_upload(Stream *stream, void *buffer, size_t offset, const void *pinned, size_t bytes)
 {
     Device *device = stream->device;
-    if (!device->context.failed && bytes > 0)
+    if (device->context.failed || bytes == 0)
+        return;
+    const double began = begin_copy(stream, &stream->uploads, "to device");
+    if (!device->context.failed)
         device->backend->upload(&device->context, stream->object.handle, buffer, offset, pinned, bytes);
+    meter_end(stream, &stream->uploads, began);
 }
 
 void stream_download(Stream *stream, void *pinned, const void *buffer, size_t offset, size_t bytes)
 {
     Device *device = stream->device;
-    if (!device->context.failed && bytes > 0)
+    if (device->context.failed || bytes == 0)
+        return;
+    const double began = begin_copy(stream, &stream->downloads, "to host");
+    if (!device->context.failed)
         device->backend->download(&device->context, stream->object.handle, pinned, buffer, offset, bytes);
+    meter_end(stream, &stream->downloads, began);
 }
 
 void stream_wait(Stream *stream)

@@ -25,6 +25,7 @@ void meter_attach(Device *device, Meter *meter, const char *label)
         meter->start = device_timed_event(device);
         meter->stop = device_timed_event(device);
     }
+    meter->attached = true;
     meter->next = device->meters;
     device->meters = meter;
 }
@@ -113,5 +114,6 @@ void device_reset_timings(Device *device)
         device->rows[row].seconds = 0;
     }
     for (Meter *meter = device->meters; meter; meter = meter->next)
-        *meter = (Meter){.next = meter->next, .row = meter->row, .start = meter->start, .stop = meter->stop};
+        *meter = (Meter){
+            .next = meter->next, .attached = true, .row = meter->row, .start = meter->start, .stop = meter->stop};
 }

@@ -48,7 +48,17 @@ target_link_libraries(test_device PRIVATE test_support halyard_library)
 foreach(backend cpu adversary cuda opencl)
   add_test(NAME device_${backend} COMMAND test_device ${backend})
 endforeach()
-set_tests_properties(device_cuda device_opencl PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT "${cache_environment}")
+add_test(NAME device_opencl_barriers COMMAND test_device opencl)
+
+add_executable(test_resources test_resources.c)
+target_link_libraries(test_resources PRIVATE test_support halyard_library)
+foreach(backend cpu adversary cuda opencl)
+  add_test(NAME resources_${backend} COMMAND test_resources ${backend})
+endforeach()
+
+set_tests_properties(device_cuda device_opencl device_opencl_barriers resources_cuda resources_opencl
+                     PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT "${cache_environment}")
+set_property(TEST device_opencl_barriers APPEND PROPERTY ENVIRONMENT HALYARD_OPENCL_BARRIERS=1)
 
 add_executable(test_adversary test_adversary.c)
 target_link_libraries(test_adversary PRIVATE test_support halyard_library)
@@ -70,7 +80,7 @@ if(HALYARD_CUDA)
   add_test(NAME cuda_compile COMMAND test_cuda_compile)
 
   add_executable(test_cuda_kernels test_cuda_kernels.c)
-  target_link_libraries(test_cuda_kernels PRIVATE halyard_library)
+  target_link_libraries(test_cuda_kernels PRIVATE test_support halyard_library)
   add_test(NAME cuda_kernels COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 3 $<TARGET_FILE:test_cuda_kernels>)
   set_property(TEST cuda_kernels PROPERTY ENVIRONMENT HALYARD_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel_cache
                OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1)

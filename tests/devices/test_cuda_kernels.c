@@ -6,6 +6,7 @@
 #include "backends/backend.h"
 #include "backends/cuda/compile.h"
 #include "core/memory.h"
+#include "devices/everything.h"
 #include "io/input.h"
 #include "md/simulation.h"
 
@@ -54,7 +55,7 @@ static void *create_kernel(Context *context, const KernelCode *code, const void 
 }
 
 // Takes a few steps too, in case a kernel is built only when it is first needed.
-static void simulate(const char *name, const Comm *comm, int mesh_ranks)
+static void simulate(const System *system, KernelChoices choices, const Comm *comm, int mesh_ranks)
 {
     Backend backend = cpu_backend;
     backend.create_kernel = create_kernel;
@@ -62,15 +63,24 @@ static void simulate(const char *name, const Comm *comm, int mesh_ranks)
     options.backend = &backend;
     options.threads = 1;
     options.mesh_ranks = mesh_ranks;
+    options.kernels = choices;
     options.steps = 2;
 
     Error error;
     RunResult result;
-    System *system = input_read_case(name, &error);
-    Simulation *simulation = system ? simulation_create(system, &options, comm, &error) : NULL;
+    Simulation *simulation = simulation_create(system, &options, comm, &error);
     if (!simulation || !simulation_run(simulation, &(Observer){0}, &result, &error))
-        error_abort("%s: %s", name, error.message);
+        error_abort("%s", error.message);
     simulation_destroy(simulation);
+}
+
+// On one rank and on all. Frees the system.
+static void simulate_both_ways(System *system, KernelChoices choices, const Comm *world)
+{
+    if (comm_rank(world) == 0)
+        simulate(system, choices, NULL, 0);
+    comm_rest(world);
+    simulate(system, choices, world, 1);
     system_destroy(system);
 }
 
@@ -79,11 +89,13 @@ int main(void)
     Comm *world = comm_start();
     list_kernels();
     for (int i = 0; input_case_name(i); i++) {
-        if (comm_rank(world) == 0)
-            simulate(input_case_name(i), NULL, 0);
-        comm_rest(world);
-        simulate(input_case_name(i), world, 1);
+        Error error;
+        System *system = input_read_case(input_case_name(i), &error);
+        if (!system)
+            error_abort("%s", error.message);
+        simulate_both_ways(system, (KernelChoices){0}, world);
     }
+    simulate_both_ways(system_with_everything(3.5), (KernelChoices){EWALD_TABULATED, true, PRUNE_SEPARATE}, world);
 
     int missed = 0;
     comm_sum(world, builds, kernel_count);

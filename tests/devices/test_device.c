@@ -1,60 +1,10 @@
 // What backends/device.h and backends/kernel.h promise, on the back end that the command line names.
-#include "backends/backend.h"
 #include "core/memory.h"
-#include "devices/adversary.h"
+#include "devices/counting.h"
 #include "devices/death.h"
 #include "devices/probes.h"
 
-enum { SKIPPED = 77, COUNT = 1000 };
-
-// The back end under test, and a copy of it that counts its objects and can run out of them.
-static const Backend *real;
-static Backend counting;
-static int live_objects, creations_left;
-
-static bool refused(Context *context)
-{
-    if (creations_left-- == 0)
-        context_fail(context, "refused by the test");
-    return context->failed;
-}
-
-static void *counted(void *handle)
-{
-    live_objects += handle != NULL;
-    return handle;
-}
-
-static void *count_memory(Context *context, ObjectKind kind, size_t bytes)
-{
-    return creations_left-- == 0 ? NULL : counted(real->create_memory(context, kind, bytes));
-}
-
-static void *count_stream(Context *context, const char *name, bool urgent)
-{
-    return refused(context) ? NULL : counted(real->create_stream(context, name, urgent));
-}
-
-static void *count_event(Context *context, const char *name, bool timed)
-{
-    return refused(context) ? NULL : counted(real->create_event(context, name, timed));
-}
-
-static void *count_kernel(Context *context, const KernelCode *code, const void *flavour)
-{
-    return refused(context) ? NULL : counted(real->create_kernel(context, code, flavour));
-}
-
-static void *count_fft(Context *context, const int size[3])
-{
-    return refused(context) ? NULL : counted(real->create_fft(context, size));
-}
-
-static void count_destroy(Context *context, ObjectKind kind, void *handle)
-{
-    live_objects--;
-    real->destroy(context, kind, handle);
-}
+enum { COUNT = 1000 };
 
 static Device *device;
 static Stream *stream;
@@ -405,6 +355,57 @@ static void timings_have_a_row_per_label(void **state)
     assert_row(&rows[1], "fft", 0);
 }
 
+static void copies_are_timed_by_stream_and_direction(void **state)
+{
+    (void)state;
+    Stream *other = device_stream(device, "other", false);
+    float *values = ramp_table(), host[COUNT];
+    stream_read(stream, host, values, 0, sizeof host);
+    for (int i = 0; i < 3; i++)
+        stream_write(stream, values, 0, host, sizeof host);
+    stream_read(other, host, values, 0, sizeof host);
+    stream_read(other, host, values, 0, sizeof host);
+
+    DeviceTiming rows[4];
+    assert_int_equal(device_timings(device, rows, LENGTH(rows)), 3);
+    assert_row(&rows[0], "Copies to host, main", 1);
+    assert_row(&rows[1], "Copies to device, main", 3);
+    assert_row(&rows[2], "Copies to host, other", 2);
+}
+
+static void empty_work_is_not_timed(void **state)
+{
+    (void)state;
+    float *values = ramp_table();
+    Kernel *kernel = device_kernel(device, &scale_code, &(ScaleFlavour){1, 0}, "scale");
+    stream_launch(stream, kernel, 0, &(ScaleArgs){values, values, 0});
+    stream_write(stream, values, 0, NULL, 0);
+    stream_read(stream, NULL, values, 0, 0);
+    DeviceTiming rows[2];
+    assert_int_equal(device_timings(device, rows, LENGTH(rows)), 1);
+    assert_row(&rows[0], "scale", 0);
+}
+
+static void a_released_kernel_keeps_its_timings_until_a_reset(void **state)
+{
+    (void)state;
+    const int before = live_objects;
+    float *values = ramp_table();
+    Kernel *kernel = device_kernel(device, &scale_code, &(ScaleFlavour){1, 0}, "scale");
+    stream_launch(stream, kernel, COUNT, &(ScaleArgs){values, values, COUNT});
+    device_release(device, values); // must wait for the launch
+    device_release(device, kernel);
+    device_release(device, NULL);
+    assert_int_equal(live_objects, before);
+
+    DeviceTiming row;
+    device_timings(device, &row, 1);
+    assert_row(&row, "scale", 1);
+    device_reset_timings(device);
+    device_timings(device, &row, 1);
+    assert_row(&row, "scale", 0);
+}
+
 #ifdef __SANITIZE_ADDRESS__
 const char *__asan_default_options(void) // NOLINT(bugprone-reserved-identifier)
 {
@@ -416,24 +417,9 @@ const char *__asan_default_options(void) // NOLINT(bugprone-reserved-identifier)
 
 int main(int argc, char **argv)
 {
-    real = argc != 2 ? NULL : strcmp(argv[1], "adversary") == 0 ? &adversary_backend : backend_named(argv[1]);
-    if (!real) {
-        fprintf(stderr, "usage: %s cpu|cuda|opencl|adversary\n", argv[0]);
-        return 1;
-    }
-    Error why;
-    if (backend_device_count(real, &why) == 0) {
-        printf("skipped: %s\n", why.message);
-        return SKIPPED;
-    }
-    counting = *real;
-    counting.create_memory = count_memory;
-    counting.create_stream = count_stream;
-    counting.create_event = count_event;
-    counting.create_kernel = count_kernel;
-    counting.create_fft = count_fft;
-    counting.destroy = count_destroy;
-
+    const int status = counting_configure(argc, argv);
+    if (status)
+        return status;
     const struct CMUnitTest tests[] = {
         DEVICE_TEST(copies_keep_to_their_range),
         DEVICE_TEST(buffers_grow_with_room_to_spare),
@@ -448,6 +434,9 @@ int main(int argc, char **argv)
         DEVICE_TEST(functions_are_accurate),
         DEVICE_TEST(ffts_match_a_direct_sum),
         DEVICE_TEST(timings_have_a_row_per_label),
+        DEVICE_TEST(copies_are_timed_by_stream_and_direction),
+        DEVICE_TEST(empty_work_is_not_timed),
+        DEVICE_TEST(a_released_kernel_keeps_its_timings_until_a_reset),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
