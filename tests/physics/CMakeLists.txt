@@ -1,25 +1,51 @@
 # Whole simulations against physics. Each program takes the name of a back end, and then a pattern that picks tests.
 get_directory_property(launch_environment DIRECTORY ../cli DEFINITION launch_environment)
 
-# The arguments after the source go before the program on its command line.
-function(add_physics_test source)
-  cmake_path(GET source STEM name)
+function(add_physics_program name source library)
   add_executable(test_${name} ${source})
-  target_link_libraries(test_${name} PRIVATE test_support halyard_library)
+  target_link_libraries(test_${name} PRIVATE test_support ${library})
   set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-  foreach(backend cpu cuda)
-    add_test(NAME ${name}_${backend} COMMAND ${ARGN} $<TARGET_FILE:test_${name}> ${backend})
-    set_tests_properties(${name}_${backend} PROPERTIES TIMEOUT 900 ENVIRONMENT
-                         "${launch_environment};HALYARD_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel_cache")
-  endforeach()
-  set_tests_properties(${name}_cuda PROPERTIES SKIP_RETURN_CODE 77)
+endfunction()
+
+# The arguments after the name are the command. A back end with no device is skipped; a pattern with no match fails.
+function(add_physics_test name)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 77 FAIL_REGULAR_EXPRESSION "Running 0 test"
+                                          ENVIRONMENT "${launch_environment};${cache_environment}")
 endfunction()
 
 file(GLOB physics_tests CONFIGURE_DEPENDS *.c)
 foreach(source ${physics_tests})
-  add_physics_test(${source})
+  cmake_path(GET source STEM name)
+  add_physics_program(${name} ${source} halyard_library)
+  foreach(backend cpu cuda)
+    add_physics_test(${name}_${backend} test_${name} ${backend})
+  endforeach()
 endforeach()
-add_physics_test(../mpi/ranks.c ${MPIEXEC_EXECUTABLE} -np 9)
+
+add_physics_program(ranks ../mpi/ranks.c halyard_library)
+set(nine_ranks ${MPIEXEC_EXECUTABLE} -np 9 $<TARGET_FILE:test_ranks>)
+foreach(backend cpu cuda)
+  add_physics_test(ranks_${backend} ${nine_ranks} ${backend})
+endforeach()
+
+# PoCL takes seconds to compile a kernel, so OpenCL gets a choice in which every flavour appears.
+add_physics_test(flavours_opencl test_flavours opencl each_flavour_is_*)
+add_physics_test(listed_opencl test_forces opencl every_listed_term)
+add_physics_test(sites_opencl test_forces opencl virtual_sites)
+add_physics_test(step_opencl test_dynamics opencl one_step_*)
+add_physics_test(coupling_opencl test_coupling opencl energy_steps_*)
+add_physics_test(ranks_opencl ${nine_ranks} opencl triclinic_1x3x1_pme_rank)
+# With barriers it takes half a minute.
+add_physics_test(pair_list_opencl_barriers test_pair_list opencl rolling_*)
+set_property(TEST pair_list_opencl_barriers APPEND PROPERTY ENVIRONMENT HALYARD_OPENCL_BARRIERS=1)
+
+if(TARGET halyard_library_teams)
+  add_physics_program(pair_list_teams pair_list.c halyard_library_teams)
+  add_physics_test(pair_list_teams test_pair_list_teams cpu rolling_*)
+  add_physics_program(forces_teams forces.c halyard_library_teams)
+  add_physics_test(forces_teams test_forces_teams cpu every_listed_term)
+endif()
 
 add_executable(test_stream_order ../mpi/stream_order.c)
 target_link_libraries(test_stream_order PRIVATE test_support halyard_library)
