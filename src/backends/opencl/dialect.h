@@ -11,9 +11,9 @@
 #define UNROLL _Pragma("unroll")
 #define NO_UNROLL _Pragma("unroll 1")
 
-// backends/opencl/source.c writes the entry point of the one kernel that is wanted.
+// backends/opencl/source.c writes the entry point of the one kernel that is wanted. It also leaves out each
+// TUNED_KERNEL, since OpenCL C has no macros with a variable number of arguments.
 #define KERNEL(function, Args)
-#define TUNED_KERNEL(function, Args, Flavour, ...)
 
 // OpenCL overloads where C has a suffix.
 #define acosf(x) acos((float)(x))

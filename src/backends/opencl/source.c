@@ -24,12 +24,15 @@ static void write_file(FILE *out, const EmbeddedFile *file, bool *written)
     written[file - kernel_sources] = true;
     fprintf(out, "#line 1 \"%s\"\n", file->name);
     int number = 1;
+    bool skipping = false; // a TUNED_KERNEL, up to the line that ends with its parenthesis
     for (const char *line = file->bytes; *line; number++) {
         const size_t length = strcspn(line, "\n");
         const char *comment = memmem(line, length, "//", 2);
         char name[128];
         const EmbeddedFile *included = sscanf(line, "#include \"%127[^\"]", name) == 1 ? find_file(name) : NULL;
-        if (included) {
+        if (skipping || strncmp(line, "TUNED_KERNEL(", strlen("TUNED_KERNEL(")) == 0) {
+            skipping = line[length - 1] != ')';
+        } else if (included) {
             write_file(out, included, written);
             fprintf(out, "#line %d \"%s\"", number + 1, file->name);
         } else if (strncmp(line, "#pragma once", length) != 0) {
