@@ -34,6 +34,9 @@ class Refusals(Case):
     def test_too_many_atoms_for_a_frame(self):
         self.refused("forces -case water -replicate 40 40 40", r"\.trr.*178956970 atoms", rank_counts=[1])
 
+    def test_system_too_large_for_the_device(self):
+        self.refused("mdrun -case water -replicate 70 70 70", r"needs about .* GB.* has .* GB|a rank can hold")
+
     def test_impossible_grid(self):
         self.refused("mdrun -case water -nsteps 0 -dd 5 1 1", "-dd")
 

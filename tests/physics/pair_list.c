@@ -1,8 +1,10 @@
-// Both levels of both pair lists against brute force, on seeded random boxes.
+// Both levels of both pair lists against brute force, on seeded random boxes and in real dynamics.
 #include <string.h>
 
 #include "core/memory.h"
+#include "io/input.h"
 #include "nbnxm/nonbonded.h"
+#include "nbnxm/verlet_buffer.h"
 #include "support/runs.h"
 
 enum { SEEDS = 12, PRUNE_INTERVAL = 3 };
@@ -58,26 +60,32 @@ static void sort_atoms(Scene *scene, uint64_t *random)
     free(records);
 }
 
-static Scene scene_create(int seed)
+// Takes the system over.
+static Scene scene_create(System *system, ListPlan plan, int split_axes, PruneForm prune)
 {
-    uint64_t random = seed;
-    const double side = random_between(&random, 2.0, 2.6);
-    const Box box = seed % 3 == 0 ? box_rectangular(side) : seed % 3 == 1 ? box_triclinic(side) : box_dodecahedron(side);
-    Scene scene = {.system = synthetic_system(&(Recipe){.seed = seed, .box = box, .vacuum = seed % 4 == 3 ? 0.5 : 0, .far_exclusions = true})};
-    scene.kinds = system_tile_kinds(scene.system);
-    // Every other box gets the largest radius that it allows.
-    const double largest = box_largest_radius(&box), outer = seed % 2 ? largest : random_between(&random, 0.8, largest);
-    scene.plan = (ListPlan){outer, random_between(&random, SYNTHETIC_CUTOFF, 0.8), PRUNE_INTERVAL};
-    scene.atoms.split_axes = seed < ZONES ? seed : 0;
-
+    Scene scene = {.system = system, .kinds = system_tile_kinds(system), .plan = plan, .atoms.split_axes = split_axes};
     Error error;
-    scene.device = device_open(runs_options().backend, 0, 2, &error);
+    scene.device = device_open(runs_options().backend, 0, 1, &error);
     assert_non_null(scene.device);
     scene.stream = device_stream(scene.device, "test", false);
-    const KernelChoices choices = {.prune = seed % 5 == 4 ? PRUNE_SEPARATE : PRUNE_FUSED};
-    scene.nonbonded = nonbonded_create(scene.device, scene.stream, scene.system, choices, scene.plan, true);
-    sort_atoms(&scene, &random);
+    scene.nonbonded = nonbonded_create(scene.device, scene.stream, system, (KernelChoices){.prune = prune}, plan, true);
+    sort_atoms(&scene, &(uint64_t){split_axes});
     return scene;
+}
+
+static Scene random_scene(int seed)
+{
+    uint64_t random = seed;
+    const double side = random_between(&random, 2.0, 2.4);
+    const Box box = seed % 3 == 0   ? box_rectangular(side)
+                    : seed % 3 == 1 ? box_triclinic(side)
+                                    : box_dodecahedron(side);
+    System *system = synthetic_system(
+        &(Recipe){.seed = seed, .box = box, .vacuum = seed % 4 == 3 ? 0.5 : 0, .far_exclusions = true});
+    // Every other box gets the largest radius that it allows.
+    const double largest = box_largest_radius(&box), outer = seed % 2 ? largest : random_between(&random, 0.8, largest);
+    const ListPlan plan = {outer, random_between(&random, SYNTHETIC_CUTOFF, 0.8), PRUNE_INTERVAL};
+    return scene_create(system, plan, seed < ZONES ? seed : 0, seed % 5 == 4 ? PRUNE_SEPARATE : PRUNE_FUSED);
 }
 
 static void scene_destroy(Scene *scene)
@@ -122,7 +130,8 @@ static void tally_row(const Scene *scene, ListArrays list, Row row, bool inner, 
     const RowEnds ends = inner ? row.inner : row.outer;
     const double radius = inner ? scene->plan.inner_radius : scene->plan.outer_radius;
     const int slots = atoms_slots(&scene->atoms);
-    Entry *entries = read_back(scene, inner ? list.inner : list.outer, (size_t)row.first_line * ROW_LINE, ends.end, sizeof(Entry));
+    Entry *entries =
+        read_back(scene, inner ? list.inner : list.outer, (size_t)row.first_line * ROW_LINE, ends.end, sizeof(Entry));
     unsigned short *masks = read_back(scene, list.masks, row.first_mask, row.masked, sizeof *masks);
     for (int n = 0; n < ends.end; n++) {
         const int j = entry_slot(entries[n]), mask = n < row.masked ? masks[n] : FULL_MASK;
@@ -158,7 +167,9 @@ static double shortest_distance(const Scene *scene, int i, int j)
     for (int c = -most[2]; c <= most[2]; c++)
         for (int b = -most[1]; b <= most[1]; b++)
             for (int a = -most[0]; a <= most[0]; a++) {
-                const double r = distance(scene, i, j, (double[]){a * v[0][0] + b * v[1][0] + c * v[2][0], b * v[1][1] + c * v[2][1], c * v[2][2]});
+                const double r = distance(
+                    scene, i, j,
+                    (double[]){a * v[0][0] + b * v[1][0] + c * v[2][0], b * v[1][1] + c * v[2][1], c * v[2][2]});
                 shortest = r < shortest ? r : shortest;
             }
     return shortest;
@@ -204,7 +215,7 @@ static void fresh_lists_hold_every_pair_once(void **state)
 {
     (void)state;
     for (int seed = 0; seed < SEEDS; seed++) {
-        Scene scene = scene_create(seed);
+        Scene scene = random_scene(seed);
         assert_lists_are_exact(&scene, false);
         run_steps(&scene, 1);
         assert_lists_are_exact(&scene, true);
@@ -216,7 +227,7 @@ static void rolling_pruning_reaches_every_row(void **state)
 {
     (void)state;
     for (int seed = 3; seed < SEEDS; seed += 2) {
-        Scene scene = scene_create(seed);
+        Scene scene = random_scene(seed);
         run_steps(&scene, 2);
         // No pair moves by more than the gap between the two radii.
         const double most = (scene.plan.outer_radius - scene.plan.inner_radius) / 2 / sqrt(3);
@@ -233,11 +244,89 @@ static void rolling_pruning_reaches_every_row(void **state)
     }
 }
 
+// The energy of the pairs inside the cut-off that a list misses once the atoms are at `x`, with no credit for signs.
+static double missed_energy(const Scene *scene, bool inner, double (*x)[3])
+{
+    const System *system = scene->system;
+    const int atoms = system->tile_atoms;
+    bool *listed = NEW(bool, (size_t)atoms *atoms);
+    const PairList *list = nonbonded_list(scene->nonbonded, LOCAL_LIST);
+    const ListArrays arrays = pair_list_arrays(list);
+    Row *rows = read_back(scene, arrays.rows, 0, pair_list_rows(list), sizeof(Row));
+    for (const Row *row = rows; row < rows + pair_list_rows(list); row++) {
+        const int end = inner ? row->inner.end : row->outer.end;
+        Entry *entries = read_back(scene, inner ? arrays.inner : arrays.outer, (size_t)row->first_line * ROW_LINE, end,
+                                   sizeof(Entry));
+        for (int n = 0; n < end * CLUSTER; n++) {
+            const int i = scene->id[row->cluster * CLUSTER + n % CLUSTER],
+                      j = scene->id[entry_slot(entries[n / CLUSTER])];
+            if (i >= 0)
+                listed[int_min(i, j) * atoms + int_max(i, j)] = true;
+        }
+        free(entries);
+    }
+    const CoulombConstants coulomb = system_coulomb_constants(system);
+    const double cutoff = system->settings.cutoff;
+    double missed = 0;
+    for (int i = 0; i < atoms; i++)
+        for (int j = i + 1; j < atoms; j++) {
+            double d[3];
+            runs_separation(system, x[i], x[j], d);
+            const double r = sqrt(d[0] * d[0] + d[1] * d[1] + d[2] * d[2]);
+            if (r >= cutoff || listed[i * atoms + j])
+                continue;
+            const AtomKind *a = &system->kinds[scene->kinds[i]], *b = &system->kinds[scene->kinds[j]];
+            const LennardJones lj = system->lj[a->lj_type * system->lj_types + b->lj_type];
+            missed += fabs(coulomb.factor * a->charge * b->charge * (erfc(coulomb.beta * r) / r - coulomb.shift) +
+                           lj.c12 * (pow(r, -12) - pow(cutoff, -12)) - lj.c6 * (pow(r, -6) - pow(cutoff, -6)));
+        }
+    free(rows);
+    free(listed);
+    return missed;
+}
+
+// The drift from the pairs that one level of the lists misses in the last step of its life.
+static double drift_of(ListPlan plan, bool inner, int interval, double (*x)[3])
+{
+    Error error;
+    Scene scene = scene_create(input_read_case("water", &error), plan, 0, PRUNE_FUSED);
+    run_steps(&scene, 1);
+    const double drift =
+        missed_energy(&scene, inner, x) / (scene.system->tile_atoms * interval * scene.system->settings.dt);
+    scene_destroy(&scene);
+    return drift;
+}
+
+static void missed_pairs_stay_within_the_tolerance(void **state)
+{
+    (void)state;
+    Error error;
+    System *system = input_read_case("water", &error);
+    RunOptions options = runs_options();
+    options.search_interval = 40;
+    Simulation *simulation = simulation_create(system, &options, NULL, &error);
+    const RunPlan *chosen = simulation_plan(simulation);
+    const ListPlan plan = {chosen->outer_radius, chosen->inner_radius, chosen->prune_interval};
+    simulation_destroy(simulation);
+
+    const ListPlan unbuffered = {system->settings.cutoff, system->settings.cutoff, plan.prune_interval};
+    for (int inner = 0; inner < 2; inner++) {
+        const int interval = inner ? plan.prune_interval : options.search_interval;
+        const double allowed = system->settings.buffer_tolerance * (inner ? INNER_LIST_SHARE : 1 - INNER_LIST_SHARE);
+        Trajectory run = runs_integrate(system, options, NULL, interval - 1);
+        assert_near(drift_of(plan, inner, interval, run.x), 0, allowed);
+        assert_true(drift_of(unbuffered, inner, interval, run.x) > allowed);
+        trajectory_free(&run);
+    }
+    system_destroy(system);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(fresh_lists_hold_every_pair_once),
         cmocka_unit_test(rolling_pruning_reaches_every_row),
+        cmocka_unit_test(missed_pairs_stay_within_the_tolerance),
     };
     const int status = runs_configure(argc, argv);
     return status ? status : cmocka_run_group_tests(tests, NULL, NULL);
