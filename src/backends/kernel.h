@@ -1,8 +1,10 @@
 // The language of kernels: the subset of C that CUDA and OpenCL also accept, plus one dialect header per back end.
 // Every kernel file includes this header first.
 //
-// A kernel runs on *teams* of TEAM lanes: a warp on CUDA, one lane on a CPU. Teams never wait for each other. All
+// A kernel runs on *teams* of TEAM lanes: 32 on a GPU, one lane on a CPU. Teams never wait for each other. All
 // lanes of a team must reach each team_ call together, so a kernel that uses one may not return early by lane.
+//
+// OpenCL finds a kernel's buffers by reading its struct, so each is declared with GLOBAL, and none is in an array.
 //
 //     typedef struct {
 //         GLOBAL float *y;     buffers first, then an Atoms if there is one, then values
@@ -20,6 +22,9 @@
 // choices or local memory takes a third argument, a struct of ints, and ends with
 //
 //     TUNED_KERNEL(name, Args, Flavour, SCRATCH(Type), .resident_teams = ...)
+//
+// Those two also state its preference between local memory and cache: a GPU's driver sets aside what that many teams
+// need, and leaves the rest to the cache.
 //
 // Host code sees TEAM as the CPU's, whatever the device, so no type and no count of lanes may depend on it there.
 //

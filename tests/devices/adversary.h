@@ -25,7 +25,7 @@ typedef struct {
 } Policy;
 
 // Sets the policy of all the process's adversaries. At first no stream is favoured, and work runs only when needed.
-void adversary_follow(Policy policy);
+void adversary_follow(Policy next);
 
 enum { ADVERSARY_MAX = 32 };
 

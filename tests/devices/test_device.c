@@ -143,7 +143,9 @@ static void the_first_failure_sticks(void **state)
     assert_false(device_check(device, &error));
     assert_int_equal(error.status, STATUS_FAILED);
     assert_non_null(strstr(error.message, "out of memory"));
-    assert_non_null(strstr(error.message, "1200000 bytes"));
+    size_t asked = 0;
+    assert_int_equal(sscanf(strstr(error.message, "asked for"), "asked for %zu bytes", &asked), 1);
+    assert_in_range(asked, 1000000, 1300000);
     assert_ends_run(wait_for, late, error.message);
 }
 

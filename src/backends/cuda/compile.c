@@ -15,7 +15,7 @@ static char *entry_source(const KernelCode *code, const int *flavour)
     FILE *out = open_memstream(&text, &length);
     if (!out)
         error_abort("out of host memory");
-    const int block_teams = cuda_block_teams(code);
+    const int block_teams = kernel_block_teams(code);
 
     fprintf(out, "#include \"backends/cuda/dialect.h\"\nnamespace body {\n#include \"%s\"\n}\n", code->file);
     static const char same_size[] = "static_assert(sizeof(body::%s) == %zu, \"the host's layout differs\");\n";
@@ -54,9 +54,7 @@ static uint64_t key_of(const char *source, const char *const *options, int optio
 
 static nvrtcResult create_program(nvrtcProgram *program, const char *source)
 {
-    int count = 0;
-    while (kernel_sources[count].name)
-        count++;
+    const int count = kernel_source_count();
     const char **texts = NEW(const char *, count), **names = NEW(const char *, count);
     for (int i = 0; i < count; i++) {
         texts[i] = kernel_sources[i].bytes;

@@ -153,7 +153,7 @@ static void *cuda_create_kernel(Context *context, const KernelCode *code, const 
         context_fail(context, "%s", error.message);
         return NULL;
     }
-    GpuKernel kernel = {.name = code->name, .block_teams = cuda_block_teams(code)};
+    GpuKernel kernel = {.name = code->name, .block_teams = kernel_block_teams(code)};
     if (CALL(context, cuModuleLoadData, &kernel.module, cubin) &&
         !CALL(context, cuModuleGetFunction, &kernel.function, kernel.module, code->name))
         nvidia.cuModuleUnload(kernel.module);
