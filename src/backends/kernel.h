@@ -46,6 +46,11 @@
 #include "core/kernels/sums.h"
 #include "core/kernels/vector.h"
 
+// An int of an array in a kernel's arguments, by an index that is not a constant.
+#ifndef value_at
+#define value_at(array, index) ((array)[index])
+#endif
+
 // The flavour of a kernel that has no choices.
 typedef struct {
     int unused;

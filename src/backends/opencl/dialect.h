@@ -172,6 +172,18 @@ DEVICE Lane this_lane(LOCAL Float4 *scratch, int scratch_length, LOCAL int *exch
     return lane;
 }
 
+// The entry point's copy of the arguments stays in registers only if every index into it is a constant.
+DEVICE int pick_value(const int *array, int length, int index)
+{
+    int value = 0;
+    UNROLL
+    for (int i = 0; i < length; i++)
+        value |= array[i] & -(i == index);
+    return value;
+}
+
+#define value_at(array, index) pick_value(array, sizeof(array) / sizeof(int), index)
+
 // ---- Atomics, fast functions and tables ----
 
 DEVICE int atomic_add_int(GLOBAL int *target, int value)

@@ -115,11 +115,11 @@ DEVICE void listed_forces(Lane lane, const ListedArgs *args, ListedFlavour flavo
     const int form = flavour.types & 1 << type, item = lane_item(lane);
     ListedTerm term = {0};
     Tensor moment = tensor_zero();
-    if (item - args->start[type] < args->count[type]) {
+    if (item - value_at(args->start, type) < value_at(args->count, type)) {
         if (form & FORM_RESTRAINT)
             term.energy = compute_restraint(args, item, &moment);
         else
-            compute_item(args, form, args->atoms_per_item[type], item, &term, &moment);
+            compute_item(args, form, value_at(args->atoms_per_item, type), item, &term, &moment);
     }
     if (flavour.energies) {
         team_add_sum(lane, args->atoms.sums, energy_term(type), term.energy);

@@ -212,7 +212,7 @@ DEVICE void leap_frog(Lane lane, const UpdateArgs *args, UpdateFlavour flavour)
 {
     const int item = lane_item(lane), form = (item >= args->start[1]) + (item >= args->start[2]);
     UpdateSums sums = {0};
-    if (item - args->start[form] < args->group_count[form]) {
+    if (item - value_at(args->start, form) < args->group_count[form]) {
         if (form == GROUP_STAR)
             advance_group(args, flavour, GROUP_STAR, args->groups[item], &sums);
         else if (form == GROUP_WATER)
