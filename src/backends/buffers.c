@@ -27,7 +27,9 @@ static void *allocate(Device *device, ObjectKind kind, size_t bytes)
 {
     Context *context = &device->context;
     bytes = bytes ? bytes : 1;
-    void *handle = context->failed ? NULL : device->backend->create_memory(context, kind, bytes);
+    // Some drivers promise any size, and fail only when the buffer is first used.
+    const bool hopeless = kind == OBJECT_BUFFER && bytes > device->info.memory - device->buffer_bytes;
+    void *handle = context->failed || hopeless ? NULL : device->backend->create_memory(context, kind, bytes);
     if (!handle && kind == OBJECT_BUFFER) {
         context_fail(context, "out of memory on %s: asked for %zu bytes with %.1f MB in use, of %.1f MB",
                      device->info.name, bytes, 1e-6 * (double)device->buffer_bytes, 1e-6 * (double)device->info.memory);

@@ -143,9 +143,9 @@ static void the_first_failure_sticks(void **state)
     assert_false(device_check(device, &error));
     assert_int_equal(error.status, STATUS_FAILED);
     assert_non_null(strstr(error.message, "out of memory"));
-    size_t asked = 0;
-    assert_int_equal(sscanf(strstr(error.message, "asked for"), "asked for %zu bytes", &asked), 1);
-    assert_in_range(asked, 1000000, 1300000);
+    const char *asked = strstr(error.message, "asked for ");
+    assert_non_null(asked);
+    assert_in_range(strtoul(asked + strlen("asked for "), NULL, 10), 1000000, 1300000);
     assert_ends_run(wait_for, late, error.message);
 }
 
