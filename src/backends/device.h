@@ -26,6 +26,7 @@ typedef struct {
     char name[128];
     bool gpu;
     bool synchronous; // work is done when the call that queues it returns
+    bool slow_events; // ordering two streams costs the host as much as several launches
     int team;         // lanes
     int processors;   // multiprocessors, or threads
     size_t memory;    // bytes
@@ -76,6 +77,7 @@ size_t device_memory_used(const Device *device);
 Stream *device_stream(Device *device, const char *name, bool urgent);
 Event *device_event(Device *device, const char *name);
 
+// Both do nothing for a NULL event.
 void stream_signal(Stream *stream, Event *event);
 // Later work on the stream waits for the latest stream_signal of the event, if there was one.
 void stream_await(Stream *stream, Event *event);

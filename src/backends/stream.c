@@ -33,13 +33,13 @@ void stream_queue(Call call, const void *args, Meter *meter)
 
 void stream_signal(Stream *stream, Event *event)
 {
-    if (!stream->device->context.failed)
+    if (event)
         stream_queue((Call){.kind = CALL_SIGNAL, .stream = stream, .object = event}, NULL, NULL);
 }
 
 void stream_await(Stream *stream, Event *event)
 {
-    if (!stream->device->context.failed)
+    if (event)
         stream_queue((Call){.kind = CALL_AWAIT, .stream = stream, .object = event}, NULL, NULL);
 }
 

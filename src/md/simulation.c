@@ -17,16 +17,25 @@ static Cell cell_of(const Box *box)
     return (Cell){row[0], row[1], row[2], vec3(1 / row[0].x, 1 / row[1].y, 1 / row[2].z)};
 }
 
-static void set_up_domain_rank(Simulation *s)
+static void create_streams(Simulation *s)
 {
-    const RunPlan *plan = &s->plan;
+    // Where events are slow, they cost a single rank some 70 us a step, which only a large system can hide.
+    if (device_info(s->device)->slow_events && comm_size(s->working) == 1 && system_atom_count(s->system) < 200000) {
+        s->nonlocal = s->mesh = s->local;
+        return;
+    }
     // The halo and the mesh have the longest chains of dependent work, so they go first.
     s->nonlocal = device_stream(s->device, "nonlocal", true);
     s->mesh = device_stream(s->device, "mesh", true);
     s->x_ready = device_event(s->device, "x_ready");
     s->halo_done = device_event(s->device, "halo_done");
     s->mesh_done = device_event(s->device, "mesh_done");
+}
 
+static void set_up_domain_rank(Simulation *s)
+{
+    const RunPlan *plan = &s->plan;
+    create_streams(s);
     const ListPlan lists = {plan->outer_radius, plan->inner_radius, plan->prune_interval};
     s->domain = domain_create(s->device, s->local, s->domains, s->system, plan->domains, plan->outer_radius);
     s->nonbonded = nonbonded_create(s->device, s->local, s->system, s->options.kernels, lists, plan->domain_ranks > 1);

@@ -124,6 +124,7 @@ DeviceInfo opencl_device_info(int index, int threads)
     ASK(device, CL_DEVICE_GLOBAL_MEM_SIZE, memory);
     const Dialect dialect = opencl_dialect(device);
     DeviceInfo info = {.gpu = has_type(device, CL_DEVICE_TYPE_GPU),
+                       .slow_events = has_type(device, CL_DEVICE_TYPE_GPU),
                        .team = dialect_team(dialect),
                        .processors = (int)processors,
                        .memory = memory};

@@ -83,12 +83,15 @@ DEVICE int spline_point(const Spline *spline, int k)
     return point < spline->size ? point : point - spline->size;
 }
 
-// values[k], without the run-time index that would push the array out of a GPU's registers.
+// values[k], without the run-time index that would push the array out of a GPU's registers. Some compilers turn a
+// chain of ?: back into that index.
 DEVICE float pick(const float values[HIGHEST_ORDER], int order, int k)
 {
-    float value = values[0];
+    if (TEAM == 1)
+        return values[k];
+    float value = 0;
     UNROLL
-    for (int n = 1; n < order; n++)
-        value = k == n ? values[n] : value;
+    for (int n = 0; n < order; n++)
+        value += (float)(k == n) * values[n];
     return value;
 }
