@@ -35,8 +35,8 @@ Exchange *exchange_create(Device *device, Stream *stream, const Comm *comm, cons
         .find_slots = device_kernel(device, &find_slots_code, NULL, "Domains"),
     };
     for (int end = OWNED; end <= COPIES; end++)
-        exchange->mailbox[end] =
-            (Mailbox){.device = device, .stream = stream, .comm = comm, .tag = end, .open = NEW(OpenInbox, comm_size(comm))};
+        exchange->mailbox[end] = (Mailbox){
+            .device = device, .stream = stream, .comm = comm, .tag = end, .open = NEW(OpenInbox, comm_size(comm))};
     return exchange;
 }
 
@@ -91,7 +91,8 @@ void exchange_define(Exchange *exchange, Stream *stream, const Atoms *atoms, Exc
     if (!exchange)
         return;
     Requests *requests = &exchange->requests;
-    requests->item = memory_resize(requests->item, 2 * (size_t)(owned.link_count + copies.link_count), sizeof(MPI_Request));
+    requests->item =
+        memory_resize(requests->item, 2 * (size_t)(owned.link_count + copies.link_count), sizeof(MPI_Request));
     for (int end = OWNED; end <= COPIES; end++) {
         mailbox_define(&exchange->mailbox[end], stream, end == OWNED ? owned : copies, exchange->peers, requests);
         define_packing(exchange, stream, atoms, end == OWNED ? owned : copies, end);

@@ -113,7 +113,8 @@ void mailbox_dispatch(const Mailbox *mailbox, uint32_t number)
         if (!link->peer)
             continue;
         void *remote = mailbox->open[link->rank].remote;
-        stream_put(mailbox->stream, remote, link->other.offset, mailbox->outbox, link->own.offset, link->count * sizeof(Float4));
+        stream_put(mailbox->stream, remote, link->other.offset, mailbox->outbox, link->own.offset,
+                   link->count * sizeof(Float4));
         stream_raise_flag(mailbox->stream, remote, link->other.flag, number);
     }
 }

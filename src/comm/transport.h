@@ -12,4 +12,5 @@ typedef enum {
 
 // Sets peers[r] for each rank r with which this one will use the peer transport. A pair is trusted only after a test
 // message has arrived both ways. Collective. Fails if TRANSPORT_PEER is wanted and two ranks of a node cannot have it.
-bool transport_find_peers(Device *device, Stream *stream, const Comm *comm, Transport wanted, bool *peers, Error *error);
+bool transport_find_peers(Device *device, Stream *stream, const Comm *comm, Transport wanted, bool *peers,
+                          Error *error);

@@ -126,7 +126,7 @@ double system_group_radius(const System *system)
         for (int t = INTERACTION_CONSTRAINT; t <= INTERACTION_SETTLE; t++)
             for (int n = 0; n < type->interactions[t].count; n++)
                 if (!constraint_joins_groups(system, type, &type->interactions[t].item[n]))
-                radius = fmax(radius, system->parameters[type->interactions[t].item[n].parameters].value[0]);
+                    radius = fmax(radius, system->parameters[type->interactions[t].item[n].parameters].value[0]);
         for (int copy = 0; copy < system->blocks[b].copies; copy++, first += type->atoms)
             for (int i = 0; i < type->atoms; i++) {
                 const double *x = system->x[first + i];

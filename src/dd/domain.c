@@ -236,7 +236,8 @@ static AtomRecord *swap_copies(Domain *domain, void (*queue)(Domain *), bool bot
         float offset[3];
         steps_between(domain, r, comm_rank(domain->comm), up);
         for (int d = 0; d < 3; d++)
-            offset[d] = (float)(up[d] - (both_ways && 2 * up[d] > domain->domains[d] ? domain->domains[d] : 0)) / (float)domain->domains[d];
+            offset[d] = (float)(up[d] - (both_ways && 2 * up[d] > domain->domains[d] ? domain->domains[d] : 0)) /
+                        (float)domain->domains[d];
         traffic->owned_links[r].rank = r;
         traffic->owned_links[r].offset = vec3(offset[0], offset[1], offset[2]);
         traffic->copy_links[r] = (ExchangeLink){.rank = r, .count = counts[r]};

@@ -36,7 +36,8 @@ static void find_sources(const System *system, int *sources, int *leaders)
         for (int copy = 0; copy < system->blocks[b].copies; copy++, first += type->atoms)
             for (int i = 0; i < type->atoms; i++) {
                 sources[first + i] = first + anchors[i];
-                leaders[first + i] = anchors[i] != i ? first + anchors[i] : first + system->kinds[type->first_kind + i].leader;
+                leaders[first + i] =
+                    anchors[i] != i ? first + anchors[i] : first + system->kinds[type->first_kind + i].leader;
             }
         free(anchors);
     }
@@ -45,7 +46,8 @@ static void find_sources(const System *system, int *sources, int *leaders)
 AtomRecord *domain_starting_atoms(const Domain *domain, int *count)
 {
     const System *system = domain->system;
-    int *kinds = system_tile_kinds(system), *sources = NEW(int, system->tile_atoms), *leaders = NEW(int, system->tile_atoms);
+    int *kinds = system_tile_kinds(system), *sources = NEW(int, system->tile_atoms),
+        *leaders = NEW(int, system->tile_atoms);
     find_sources(system, sources, leaders);
     AtomRecord *records = NULL;
     int room = *count = 0;
@@ -54,7 +56,8 @@ AtomRecord *domain_starting_atoms(const Domain *domain, int *count)
         system_tile_offset(system, tile, offset);
         for (int i = 0; i < system->tile_atoms; i++) {
             const double *leader = system->x[leaders[i]];
-            if (!starts_here(domain, (double[]){leader[0] + offset[0], leader[1] + offset[1], leader[2] + offset[2]}, origin))
+            if (!starts_here(domain, (double[]){leader[0] + offset[0], leader[1] + offset[1], leader[2] + offset[2]},
+                             origin))
                 continue;
             float x[3], v[3];
             for (int d = 0; d < 3; d++) {
@@ -63,7 +66,8 @@ AtomRecord *domain_starting_atoms(const Domain *domain, int *count)
             }
             if (*count == room)
                 RESIZE(records, room += room / 2 + 1024);
-            records[(*count)++] = (AtomRecord){vec3(x[0], x[1], x[2]), tile * system->tile_atoms + i, vec3(v[0], v[1], v[2]), kinds[i]};
+            records[(*count)++] =
+                (AtomRecord){vec3(x[0], x[1], x[2]), tile * system->tile_atoms + i, vec3(v[0], v[1], v[2]), kinds[i]};
         }
     }
     free(leaders);

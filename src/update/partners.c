@@ -22,7 +22,8 @@ Partners partners_create(Device *device, const System *system, PartnerTable *tab
     for (int n = 0; n < table->count; n++)
         sorted[start[table->item[n].kind + 1]++] = table->item[n].partner;
 
-    Partners partners = {.device = device, .find = device_kernel(device, &find_partners_code, NULL, "Listed terms, groups")};
+    Partners partners = {.device = device,
+                         .find = device_kernel(device, &find_partners_code, NULL, "Listed terms, groups")};
     partners.args.table_start = DEVICE_TABLE(device, start, system->kind_count + 1);
     partners.args.arrays.table = DEVICE_TABLE(device, sorted, table->count);
     DEVICE_RESERVE(device, partners.args.counts, 1);

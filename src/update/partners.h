@@ -10,7 +10,7 @@ typedef struct {
     struct {
         int kind;
         Partner partner;
-    } *item;
+    } * item;
 } PartnerTable;
 
 // Gives `atom` of the molecule type the partner `other`. An atom's partners keep their order.

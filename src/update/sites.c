@@ -27,9 +27,11 @@ static int find_levels(const MoleculeType *type, int *level)
     return highest;
 }
 
-static void add_site(PartnerTable *table, const MoleculeType *type, InteractionType t, const int *atom, const double *value)
+static void add_site(PartnerTable *table, const MoleculeType *type, InteractionType t, const int *atom,
+                     const double *value)
 {
-    const bool linear = t == INTERACTION_SITE_1 || t == INTERACTION_SITE_2 || t == INTERACTION_SITE_3 || t == INTERACTION_SITE_N;
+    const bool linear =
+        t == INTERACTION_SITE_1 || t == INTERACTION_SITE_2 || t == INTERACTION_SITE_3 || t == INTERACTION_SITE_N;
     for (int k = 1; k < interaction_atoms(t); k++) {
         Partner partner = {.form = (int)t, .value = {(float)value[0], (float)value[1], (float)value[2]}};
         if (linear) // the first partner's weight is what the others leave, and is never read
@@ -41,7 +43,8 @@ static void add_site(PartnerTable *table, const MoleculeType *type, InteractionT
 static Partners create_level(Device *device, const System *system, const int *levels, int level)
 {
     PartnerTable table = {0};
-    for (const MoleculeType *type = system->molecule_types; type < system->molecule_types + system->molecule_type_count; type++)
+    for (const MoleculeType *type = system->molecule_types; type < system->molecule_types + system->molecule_type_count;
+         type++)
         for (InteractionType t = INTERACTION_SITE_1; t <= INTERACTION_SITE_N; t++)
             for (int n = 0; n < type->interactions[t].count; n++) {
                 const Interaction *item = &type->interactions[t].item[n];

@@ -21,7 +21,8 @@ static double final_energy(const System *system, const Backend *backend)
     Error error;
     RunResult result;
     Simulation *simulation = simulation_create(system, &options, world, &error);
-    double energy = simulation && simulation_run(simulation, NULL, &result, &error) ? result.last.term[TERM_TOTAL] : NAN;
+    double energy =
+        simulation && simulation_run(simulation, NULL, &result, &error) ? result.last.term[TERM_TOTAL] : NAN;
     simulation_destroy(simulation);
     comm_broadcast(world, 0, &energy, sizeof energy);
     return energy;
@@ -31,7 +32,8 @@ static double final_energy(const System *system, const Backend *backend)
 static void every_await_is_needed_and_they_suffice(void **state)
 {
     (void)state;
-    System *system = synthetic_system(&(Recipe){.seed = 1, .box = box_triclinic(2.3), .mesh_order = 4, .mesh_spacing = 0.15});
+    System *system =
+        synthetic_system(&(Recipe){.seed = 1, .box = box_triclinic(2.3), .mesh_order = 4, .mesh_spacing = 0.15});
     const double right = final_energy(system, backend_named("cpu"));
     const double rounding = 0.05; // kJ/mol, from the order of sums; one step's stale forces cost a hundred times that
     assert_near(final_energy(system, &adversary_backend), right, rounding);
@@ -59,7 +61,8 @@ static void every_await_is_needed_and_they_suffice(void **state)
             wrong = !(fabs(final_energy(system, &adversary_backend) - right) < 10 * rounding);
         }
         if (!wrong)
-            fail_msg("nothing went wrong without the wait of stream %s for %s", seen.awaits[a].stream, seen.awaits[a].event);
+            fail_msg("nothing went wrong without the wait of stream %s for %s", seen.awaits[a].stream,
+                     seen.awaits[a].event);
     }
     system_destroy(system);
 }

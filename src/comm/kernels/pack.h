@@ -16,8 +16,8 @@ typedef struct {
     GLOBAL PackLink *links;
     Atoms atoms;
     int count;
-    int indexed;         // if not, item n is slot n
-    int shifts, moves;   // positions are shifted; forces are moved rather than copied
+    int indexed;       // if not, item n is slot n
+    int shifts, moves; // positions are shifted; forces are moved rather than copied
 } PackArgs;
 
 DEVICE void pack_atoms(Lane lane, const PackArgs *args)

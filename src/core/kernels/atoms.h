@@ -5,8 +5,8 @@
 // domain grid, so zone 0 is the rank's own atoms and zones 1 to 7 are its halo. A rank computes an interaction when
 // the zones of its atoms have no bit in common, which is true on exactly one rank: the eighth-shell scheme.
 //
-// After the last zone come the *guests*: copies of atoms, from any side, that the rank's own atoms are constrained to or
-// built from. Only the update sees them.
+// After the last zone come the *guests*: copies of atoms, from any side, that the rank's own atoms are constrained to
+// or built from. Only the update sees them.
 //
 // Positions are relative to the centre of the rank's domain. A constraint group is at home on one rank, and whole.
 #pragma once

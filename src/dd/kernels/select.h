@@ -27,7 +27,7 @@ typedef struct {
     float group_radius;
 
     int record_count, first_guest; // in `records`
-    Vec3 step;  // to the neighbour that is served
+    Vec3 step;                     // to the neighbour that is served
     Vec3 limit; // for a halo, of the fractions in the neighbour's frame; for guests, the cell's heights
 } SelectArgs;
 
@@ -117,9 +117,11 @@ DEVICE void select_guests(Lane lane, const SelectArgs *args)
     atom.x = seen_from(args, atom.x, args->step);
     const Vec3 fraction = cell_fractions(*args->atoms.cell, atom.x), height = args->limit;
     const float reach = args->guest_reach[atom.kind];
-    const float distance = fmaxf(outside(fraction.x, args->domains.x) * height.x,
-                                 fmaxf(outside(fraction.y, args->domains.y) * height.y, outside(fraction.z, args->domains.z) * height.z));
-    post_parcel(lane, args, reach > 0 && distance < reach + args->group_radius && lane_item(lane) < args->record_count, atom, args->step);
+    const float distance =
+        fmaxf(outside(fraction.x, args->domains.x) * height.x,
+              fmaxf(outside(fraction.y, args->domains.y) * height.y, outside(fraction.z, args->domains.z) * height.z));
+    post_parcel(lane, args, reach > 0 && distance < reach + args->group_radius && lane_item(lane) < args->record_count,
+                atom, args->step);
 }
 KERNEL(select_guests, SelectArgs)
 

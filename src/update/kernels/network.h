@@ -2,7 +2,8 @@
 //
 // LINCS's series for the inverse of the coupling matrix is the same as Jacobi's iteration, in which every constraint
 // at once is corrected as if it were alone. So a lane takes one atom and moves it by the corrections of its own
-// constraints. Both ends of a constraint compute it, with equal and opposite results, and no atomics or matrix are needed.
+// constraints. Both ends of a constraint compute it, with equal and opposite results, and no atomics or matrix are
+// needed.
 #pragma once
 
 #include "update/kernels/constraints.h"
@@ -20,7 +21,7 @@ typedef enum {
 
 typedef struct {
     PartnerArrays network;
-    GLOBAL Float4 *edges;      // the old bond, and the aim for its dot product with its change
+    GLOBAL Float4 *edges;     // the old bond, and the aim for its dot product with its change
     GLOBAL Float4 *from, *to; // by slot: how far each atom moves in this step
     Atoms atoms;
     int members;
@@ -40,7 +41,8 @@ DEVICE void sweep_atom(const NetworkArgs *args, Member member, Tensor *moment, f
         const Vec3 change = vec_sub(xyz(args->from[other]), own_move);
         Float4 aim;
         if (args->sweep == SWEEP_PROJECT)
-            aim = with_w(cell_difference(*args->atoms.cell, xyz(args->atoms.xq[other]), xyz(args->atoms.xq[member.slot])), 0);
+            aim = with_w(
+                cell_difference(*args->atoms.cell, xyz(args->atoms.xq[other]), xyz(args->atoms.xq[member.slot])), 0);
         else
             aim = args->edges[edge];
         const Vec3 old_bond = xyz(aim), bond = vec_add(old_bond, change);

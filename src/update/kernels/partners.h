@@ -11,7 +11,8 @@ typedef struct {
     float value[3];
 } Partner;
 
-// An atom that has partners. Partner k is described by table[first_partner + k], and is in slot edge_slot[first_edge + k].
+// An atom that has partners. Partner k is described by table[first_partner + k], and is in slot edge_slot[first_edge +
+// k].
 typedef struct __attribute__((aligned(16))) {
     int slot, count;
     int first_partner, first_edge;

@@ -53,7 +53,8 @@ DEVICE Vec3 construct_site(Partner site, const Vec3 u[3], Vec3 force, Vec3 share
     }
     // INTERACTION_SITE_4FDN
     const Vec3 p = vec_sub(vec_scale(a, u[1]), u[0]), q = vec_sub(vec_scale(b, u[2]), u[0]), normal = vec_cross(p, q);
-    const Vec3 on_normal = through_unit(normal, c, force), on_p = vec_cross(q, on_normal), on_q = vec_cross(on_normal, p);
+    const Vec3 on_normal = through_unit(normal, c, force), on_p = vec_cross(q, on_normal),
+               on_q = vec_cross(on_normal, p);
     share[0] = vec_scale(-1, vec_add(on_p, on_q));
     share[1] = vec_scale(a, on_p);
     share[2] = vec_scale(b, on_q);
@@ -69,7 +70,8 @@ DEVICE int partner_slot(const SiteArgs *args, Member site, int k)
 DEVICE Vec3 site_arm(const SiteArgs *args, Member site, int k)
 {
     const GLOBAL Float4 *xq = args->atoms.xq;
-    return cell_difference(*args->atoms.cell, xyz(xq[partner_slot(args, site, k)]), xyz(xq[partner_slot(args, site, 0)]));
+    return cell_difference(*args->atoms.cell, xyz(xq[partner_slot(args, site, k)]),
+                           xyz(xq[partner_slot(args, site, 0)]));
 }
 
 DEVICE void site_arms(const SiteArgs *args, Member site, Vec3 u[3])
