@@ -15,9 +15,14 @@ void batch_begin(Stream *stream)
     batch->notes.length = 0;
 }
 
+static size_t in_calls(size_t bytes)
+{
+    return (bytes + sizeof(Call) - 1) / sizeof(Call);
+}
+
 static void append(Notes *notes, const void *bytes, size_t count)
 {
-    const size_t padded = (count + sizeof(Call) - 1) / sizeof(Call);
+    const size_t padded = in_calls(count);
     if (notes->length + padded > notes->room)
         RESIZE(notes->calls, notes->room = 2 * (notes->length + padded));
     memset(notes->calls + notes->length + padded - 1, 0, sizeof(Call));
@@ -38,24 +43,31 @@ bool batch_takes(Call call, const void *args)
 
 typedef enum { PLAY_TIMED, PLAY_UNTIMED, COUNT_ONLY } Playback;
 
+static Meter *meter_of(const Call *call)
+{
+    if (call->kind == CALL_LAUNCH)
+        return &((Kernel *)call->object)->meter;
+    if (call->kind == CALL_FORWARD)
+        return &((Fft *)call->object)->forward;
+    return call->kind == CALL_BACKWARD ? &((Fft *)call->object)->backward : NULL;
+}
+
+static size_t noted_length(const Call *call)
+{
+    return 1 + (call->kind == CALL_LAUNCH ? in_calls(((Kernel *)call->object)->args_bytes) : 0);
+}
+
 static void play(Device *device, Playback how)
 {
     const Notes *notes = &device->batch.notes;
-    for (const Call *call = notes->calls; call < notes->calls + notes->length; call++) {
-        Kernel *kernel = call->object;
-        Fft *fft = call->object;
-        Meter *meter = call->kind == CALL_LAUNCH     ? &kernel->meter
-                       : call->kind == CALL_FORWARD  ? &fft->forward
-                       : call->kind == CALL_BACKWARD ? &fft->backward
-                                                     : NULL;
+    for (const Call *call = notes->calls; call < notes->calls + notes->length; call += noted_length(call)) {
+        Meter *meter = meter_of(call);
         if (meter && how == PLAY_TIMED)
             meter->calls_to_sample = 0;
         else if (meter)
             meter->calls++;
         if (how != COUNT_ONLY)
             stream_queue(*call, call + 1, how == PLAY_TIMED ? meter : NULL);
-        if (call->kind == CALL_LAUNCH)
-            call += (kernel->args_bytes + sizeof(Call) - 1) / sizeof(Call);
     }
 }
 

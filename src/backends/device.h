@@ -25,11 +25,12 @@ typedef struct Fft Fft;
 typedef struct {
     char name[128];
     bool gpu;
-    bool synchronous; // work is done when the call that queues it returns
-    bool slow_events; // ordering two streams costs the host as much as several launches
-    int team;         // lanes
-    int processors;   // multiprocessors, or threads
-    size_t memory;    // bytes
+    bool synchronous;    // work is done when the call that queues it returns
+    bool slow_events;    // ordering two streams costs the host as much as several launches
+    bool vector_atomics; // as in backends/kernel.h
+    int team;            // lanes
+    int processors;      // multiprocessors, or threads
+    size_t memory;       // bytes
 } DeviceInfo;
 
 // The back ends that Halyard knows, the best first, whether or not they work here. NULL after the last.

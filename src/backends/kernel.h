@@ -34,7 +34,8 @@
 //     TEAM, TeamMask               the width, and an unsigned type with a bit per lane
 //     Lane                         .index within the team, .team, and .scratch, the team's local memory
 //     team_ballot, team_sync, team_shuffle_int, team_shuffle_float, bit_count, lowest_bit
-//     atomic_add_int, atomic_claim, atomic_add_float, atomic_add_double, atomic_add_vec
+//     atomic_add_int, atomic_claim, atomic_add_float, atomic_add_double, atomic_add_local
+//     VECTOR_ATOMICS               with atomic_add_float4, if that is one instruction
 //     fast_rsqrt, fast_exp         within a few units in the last place; <math.h>'s float functions are there too
 //     read_only                    loads a float or Float2 from a table that no kernel writes
 #pragma once
@@ -55,6 +56,26 @@
 typedef struct {
     int unused;
 } NoFlavour;
+
+// Adds to x, y and z.
+DEVICE void atomic_add_vec(GLOBAL Float4 *target, Vec3 value)
+{
+#ifdef VECTOR_ATOMICS
+    atomic_add_float4(target, with_w(value, 0));
+#else
+    atomic_add_float(&target->x, value.x);
+    atomic_add_float(&target->y, value.y);
+    atomic_add_float(&target->z, value.z);
+#endif
+}
+
+#ifndef VECTOR_ATOMICS
+DEVICE void atomic_add_float4(GLOBAL Float4 *target, Float4 value)
+{
+    atomic_add_vec(target, xyz(value));
+    atomic_add_float(&target->w, value.w);
+}
+#endif
 
 // The lane's place in the whole launch.
 DEVICE int lane_item(Lane lane)

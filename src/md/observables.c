@@ -61,7 +61,7 @@ bool observables_collect(Simulation *simulation, int64_t step, Energies *energie
         return error_set(error, STATUS_FAILED, "at step %lld, the system has blown up: its energy is not finite",
                          (long long)step);
     // An atom's width in one step, on average, is beyond any dynamics that can be integrated.
-    const double speed = sqrt(2 * term[TERM_KINETIC] / system_totals(system).mass);
+    const double speed = sqrt(2 * term[TERM_KINETIC] / simulation->total_mass);
     if (speed * settings->dt > 0.1)
         return error_set(error, STATUS_FAILED, "at step %lld, the system has blown up: its temperature is %.3g K",
                          (long long)step, term[TERM_TEMPERATURE]);

@@ -39,6 +39,7 @@ struct Simulation {
     Stream *local, *nonlocal, *mesh; // the PME rank works on `local`
     Event *x_ready, *halo_done, *mesh_done;
     Box box; // as of the latest search or energy step
+    double total_mass;
     Dispersion dispersion;
     Atoms atoms;
     double *sums; // pinned

@@ -19,7 +19,7 @@ static Cell cell_of(const Box *box)
 
 static void create_streams(Simulation *s)
 {
-    // Where events are slow, they cost a single rank some 70 us a step, which only a large system can hide.
+    // Where events are slow, a small system is held up by the host, and they cost it more than overlap gains.
     if (device_info(s->device)->slow_events && comm_size(s->working) == 1 && system_atom_count(s->system) < 200000) {
         s->nonlocal = s->mesh = s->local;
         return;
@@ -64,6 +64,7 @@ static bool set_up_rank(Simulation *s, Error *error)
     s->atoms.cell = DEVICE_TABLE(s->device, &cell, 1);
     DEVICE_RESERVE(s->device, s->atoms.sums, SUM_STRIPES * SUM_COUNT);
     PINNED_RESERVE(s->device, s->sums, SUM_STRIPES * SUM_COUNT);
+    s->total_mass = system_totals(s->system).mass;
     s->dispersion = dispersion_correction(s->system);
     if (s->system->settings.barostat != BAROSTAT_NONE)
         s->barostat = barostat_create(s->device, s->local, s->working, s->system, s->dispersion);

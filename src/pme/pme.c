@@ -59,9 +59,19 @@ static float *spline_factors(Device *device, int order, const int size[3])
     return table;
 }
 
-static MeshKernels make_kernels(Device *device, int order, bool dispersion)
+// Without vector atomics a tile would cost more additions than it saves. Its fixed point is made for charges.
+static bool spreads_by_tiles(const Device *device, const int size[3], bool dispersion)
 {
-    const MeshFlavour splines = {.order = order, .dispersion = dispersion};
+    const DeviceInfo *info = device_info(device);
+    return info->vector_atomics && info->team == CLUSTER * LANES_PER_ATOM_OF(info->team) && !dispersion &&
+           size[0] >= TILE_X && size[1] >= TILE_Y && size[2] >= 4 * TILE_QUADS && size[2] % 4 == 0;
+}
+
+static MeshKernels make_kernels(Device *device, const Settings *settings, bool dispersion)
+{
+    const MeshFlavour splines = {.order = settings->mesh_order,
+                                 .dispersion = dispersion,
+                                 .tiled = spreads_by_tiles(device, settings->mesh, dispersion)};
     MeshKernels kernels = {0};
     kernels.spread = device_kernel(device, &spread_charges_code, &splines, dispersion ? "LJ-PME spread" : "PME spread");
     for (MeshFlavour solver = {.dispersion = dispersion}; solver.energies < 2; solver.energies++)
@@ -92,7 +102,7 @@ static MeshArgs *add_pass(Pme *pme, const MeshKernels *kernels, double strength,
 static void add_coulomb(Pme *pme, const System *system)
 {
     const CoulombConstants coulomb = system_coulomb_constants(system);
-    pme->coulomb = make_kernels(pme->device, system->settings.mesh_order, false);
+    pme->coulomb = make_kernels(pme->device, &system->settings, false);
     MeshArgs *args = add_pass(pme, &pme->coulomb, coulomb.factor / PI, coulomb.beta);
     args->background = (float)(-coulomb.factor * PI * pow(system_totals(system).charge / coulomb.beta, 2) / 2);
 }
@@ -117,7 +127,7 @@ static void add_dispersion(Pme *pme, const System *system)
     static const double shares[7] = {2, 12, 30, 20, -30, -12, -2}; // of 64
     const bool geometric = system->settings.lj_mesh == LJ_MESH_GEOMETRIC;
     const double beta = system_lj_beta(system), strength = -pow(sqrt(PI) * beta, 3) / 3;
-    pme->dispersion = make_kernels(pme->device, system->settings.mesh_order, true);
+    pme->dispersion = make_kernels(pme->device, &system->settings, true);
     float *weights = NEW(float, system->kind_count);
     for (int n = geometric ? 3 : 0; n <= (geometric ? 3 : 6); n++) {
         for (int kind = 0; kind < system->kind_count; kind++)

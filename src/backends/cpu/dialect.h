@@ -80,11 +80,10 @@ DEVICE void atomic_add_double(double *target, double value)
     *target += value;
 }
 
-DEVICE void atomic_add_vec(Float4 *target, Vec3 value)
+// To the team's local memory, which only one thread uses.
+DEVICE void atomic_add_local(int *target, int value)
 {
-    atomic_add_float(&target->x, value.x);
-    atomic_add_float(&target->y, value.y);
-    atomic_add_float(&target->z, value.z);
+    *target += value;
 }
 
 DEVICE float fast_rsqrt(float x)

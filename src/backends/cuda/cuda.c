@@ -84,6 +84,9 @@ static DeviceInfo cuda_device_info(int index, int threads)
     nvidia.cuDeviceGetName(info.name, sizeof info.name, device);
     nvidia.cuDeviceGetAttribute(&info.processors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device);
     nvidia.cuDeviceTotalMem(&info.memory, device);
+    int major = 0;
+    nvidia.cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device);
+    info.vector_atomics = major >= 9;
     return info;
 }
 

@@ -98,16 +98,18 @@ DEVICE void atomic_add_double(double *target, double value)
     atomicAdd(target, value);
 }
 
-DEVICE void atomic_add_vec(Float4 *target, Vec3 value)
+DEVICE void atomic_add_local(int *target, int value)
 {
-#if __CUDA_ARCH__ >= 900
-    atomicAdd((float4 *)target, make_float4(value.x, value.y, value.z, 0));
-#else
-    atomicAdd(&target->x, value.x);
-    atomicAdd(&target->y, value.y);
-    atomicAdd(&target->z, value.z);
-#endif
+    atomicAdd(target, value);
 }
+
+#if __CUDA_ARCH__ >= 900
+#define VECTOR_ATOMICS
+DEVICE void atomic_add_float4(Float4 *target, Float4 value)
+{
+    atomicAdd((float4 *)target, make_float4(value.x, value.y, value.z, value.w));
+}
+#endif
 
 // One instruction, since denormals are flushed.
 DEVICE float fast_rsqrt(float x)

@@ -125,6 +125,7 @@ DeviceInfo opencl_device_info(int index, int threads)
     const Dialect dialect = opencl_dialect(device);
     DeviceInfo info = {.gpu = has_type(device, CL_DEVICE_TYPE_GPU),
                        .slow_events = has_type(device, CL_DEVICE_TYPE_GPU),
+                       .vector_atomics = dialect.nvidia_architecture >= 90,
                        .team = dialect_team(dialect),
                        .processors = (int)processors,
                        .memory = memory};

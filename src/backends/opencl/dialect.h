@@ -272,16 +272,18 @@ DEVICE float fast_exp(float x)
 
 #endif
 
-DEVICE void atomic_add_vec(GLOBAL Float4 *target, Vec3 value)
+DEVICE void atomic_add_local(LOCAL int *target, int value)
 {
+    atomic_add(target, value);
+}
+
 #if NVIDIA_ARCHITECTURE >= 90
+#define VECTOR_ATOMICS
+DEVICE void atomic_add_float4(GLOBAL Float4 *target, Float4 value)
+{
     __asm__ volatile("red.global.add.v4.f32 [%0], {%1, %2, %3, %4};"
                      :
-                     : "l"((ulong)target), "f"(value.x), "f"(value.y), "f"(value.z), "f"(0.0F)
+                     : "l"((ulong)target), "f"(value.x), "f"(value.y), "f"(value.z), "f"(value.w)
                      : "memory");
-#else
-    atomic_add_float(&target->x, value.x);
-    atomic_add_float(&target->y, value.y);
-    atomic_add_float(&target->z, value.z);
-#endif
 }
+#endif

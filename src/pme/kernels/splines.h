@@ -24,6 +24,7 @@ typedef struct {
     int order;
     int energies;   // and the virial
     int dispersion; // the grid is one of LJ-PME's, and its "charges" are lj_weights
+    int tiled;      // see pme/kernels/spread.h
 } MeshFlavour;
 
 // An atom's position and its charge on this grid, which is 0 for a filler. Fillers pad the slots to whole clusters, and
@@ -77,10 +78,15 @@ DEVICE void splines_of_atom(const MeshArgs *args, int order, Vec3 x, Spline spli
     spline_place(&spline[2], order, args->size[2], fraction.z);
 }
 
+// For a point that is less than one period past the end of an axis.
+DEVICE int wrapped(int point, int size)
+{
+    return point < size ? point : point - size;
+}
+
 DEVICE int spline_point(const Spline *spline, int k)
 {
-    const int point = spline->first + k;
-    return point < spline->size ? point : point - spline->size;
+    return wrapped(spline->first + k, spline->size);
 }
 
 // values[k], without the run-time index that would push the array out of a GPU's registers. Some compilers turn a

@@ -1,28 +1,104 @@
 // Spreads the charges over the mesh.
+//
+// On a GPU the time goes to atomic additions in memory. A team's atoms are one cluster and touch many of the same
+// points, so it can first sum them in a tile of local memory, and then add each point once, four at a time.
 #pragma once
 
 #include "pme/kernels/splines.h"
 
-DEVICE void spread_charges(Lane lane, const MeshArgs *args, MeshFlavour flavour)
+// Atoms that do not fit in the tile go straight to the grid. A lane adds one aligned quad of z in each plane of x. The
+// sums are in fixed point, for which local memory has atomics.
+enum { TILE_X = 10, TILE_Y = 10, TILE_QUADS = 3, TILE_UNIT = 1 << 26 };
+#define LARGEST_TILED_CHARGE 8.0F // so that a cluster cannot overflow a point
+
+typedef struct {
+    Int4 quad[TILE_X][TILE_Y * TILE_QUADS];
+} SpreadTile;
+
+// Returns the tile's first point along an axis, a multiple of `multiple`, and the atom's first point within the tile.
+// An atom that spreads nothing, such as a filler, counts as lying on the cluster's first.
+DEVICE int tile_origin(Lane lane, const Spline *spline, bool spreads, int multiple, int *within)
 {
-    const int slot = lane_item(lane) / LANES_PER_ATOM, order = flavour.order;
-    const Float4 xq = mesh_atom(args, flavour, slot);
-    if (xq.w == 0)
-        return;
-    Spline spline[3];
-    splines_of_atom(args, order, xyz(xq), spline);
+    const int reference = team_shuffle_int(lane, spline->first, 0);
+    int offset = spreads ? spline->first - reference : 0;
+    offset += 2 * offset > spline->size ? -spline->size : 2 * offset < -spline->size ? spline->size : 0;
+    int least = offset;
+    UNROLL
+    for (int distance = TEAM / 2; distance >= LANES_PER_ATOM; distance /= 2)
+        least = int_min(least, team_shuffle_int(lane, least, lane.index ^ distance));
+    const int origin = (reference + least) & -multiple;
+    *within = reference + offset - origin;
+    return origin < 0 ? origin + spline->size : origin;
+}
+
+DEVICE void add_tile(Lane lane, const MeshArgs *args, const int origin[3])
+{
+    const LOCAL SpreadTile *tile = (LOCAL SpreadTile *)lane.scratch;
+    const int y = wrapped(origin[1] + lane.index / TILE_QUADS, args->size[1]);
+    const int z = wrapped(origin[2] + lane.index % TILE_QUADS * 4, args->size[2]);
+    UNROLL
+    for (int i = 0; i < TILE_X; i++) {
+        const Int4 sum = tile->quad[i][lane.index];
+        const float unit = 1.0F / TILE_UNIT;
+        const Float4 value = {unit * (float)sum.x, unit * (float)sum.y, unit * (float)sum.z, unit * (float)sum.w};
+        const int point = (wrapped(origin[0] + i, args->size[0]) * args->size[1] + y) * args->size[2] + z;
+        if (sum.x | sum.y | sum.z | sum.w)
+            atomic_add_float4((GLOBAL Float4 *)(args->charges + point), value);
+    }
+}
+
+// Adds this lane's part of an atom to the tile, where its first point is `within`, or else to the grid.
+DEVICE void spread_atom(Lane lane, const MeshArgs *args, int order, const Spline spline[3], float charge, bool to_tile,
+                        const int within[3])
+{
     for (int k = lane.index % LANES_PER_ATOM; k < order; k += LANES_PER_ATOM) {
-        const float charge = xq.w * pick(spline[2].weight, order, k);
+        const float share = charge * pick(spline[2].weight, order, k) * (to_tile ? TILE_UNIT : 1);
         const int z = spline_point(&spline[2], k);
         UNROLL
         for (int i = 0; i < order; i++) {
             UNROLL
             for (int j = 0; j < order; j++) {
+                const float value = share * spline[0].weight[i] * spline[1].weight[j];
                 const int line = spline_point(&spline[0], i) * args->size[1] + spline_point(&spline[1], j);
-                atomic_add_float(&args->charges[line * args->size[2] + z],
-                                 charge * spline[0].weight[i] * spline[1].weight[j]);
+                const int tile_line = (within[0] + i) * TILE_Y + within[1] + j;
+                if (to_tile)
+                    atomic_add_local((LOCAL int *)lane.scratch + tile_line * 4 * TILE_QUADS + within[2] + k,
+                                     (int)value);
+                else
+                    atomic_add_float(&args->charges[line * args->size[2] + z], value);
             }
         }
     }
 }
-TUNED_KERNEL(spread_charges, MeshArgs, MeshFlavour, .scratch_bytes = 0)
+
+DEVICE void spread_charges(Lane lane, const MeshArgs *args, MeshFlavour flavour)
+{
+    const int order = flavour.order;
+    const Float4 xq = mesh_atom(args, flavour, lane_item(lane) / LANES_PER_ATOM);
+    Spline spline[3];
+    splines_of_atom(args, order, xyz(xq), spline);
+    int origin[3] = {0, 0, 0}, within[3] = {0, 0, 0};
+    bool fits = false;
+    if (flavour.tiled) {
+        const bool has_quad = lane.index < TILE_Y * TILE_QUADS;
+        const Int4 zero = {0, 0, 0, 0};
+        UNROLL
+        for (int i = 0; i < TILE_X; i++)
+            if (has_quad)
+                ((LOCAL SpreadTile *)lane.scratch)->quad[i][lane.index] = zero;
+        UNROLL
+        for (int d = 0; d < 3; d++)
+            origin[d] = tile_origin(lane, &spline[d], xq.w != 0, d == 2 ? 4 : 1, &within[d]);
+        fits = within[0] + order <= TILE_X && within[1] + order <= TILE_Y && within[2] + order <= 4 * TILE_QUADS &&
+               fabsf(xq.w) < LARGEST_TILED_CHARGE;
+        team_sync(lane);
+        if (fits && xq.w != 0)
+            spread_atom(lane, args, order, spline, xq.w, true, within);
+        team_sync(lane);
+        if (has_quad)
+            add_tile(lane, args, origin);
+    }
+    if (!fits && xq.w != 0)
+        spread_atom(lane, args, order, spline, xq.w, false, within);
+}
+TUNED_KERNEL(spread_charges, MeshArgs, MeshFlavour, SCRATCH(SpreadTile))
