@@ -60,7 +60,9 @@ static size_t noted_length(const Call *call)
 static void play(Device *device, Playback how)
 {
     const Notes *notes = &device->batch.notes;
-    for (const Call *call = notes->calls; call < notes->calls + notes->length; call += noted_length(call)) {
+    for (size_t next = 0; next < notes->length;) {
+        const Call *call = &notes->calls[next];
+        next += noted_length(call);
         Meter *meter = meter_of(call);
         if (meter && how == PLAY_TIMED)
             meter->calls_to_sample = 0;
