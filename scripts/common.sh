@@ -38,5 +38,5 @@ build() {
 
 # run_tests FOLDER [CTEST-OPTION...]
 run_tests() {
-    ctest --test-dir "$root/$1" --output-on-failure --no-tests=error "${@:2}"
+    ctest --test-dir "$root/$1" --parallel "$cores" --output-on-failure --no-tests=error "${@:2}"
 }

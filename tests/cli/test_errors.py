@@ -35,7 +35,7 @@ class Refusals(Case):
         self.refused("forces -case water -replicate 40 40 40", r"\.trr.*178956970 atoms", rank_counts=[1])
 
     def test_system_too_large_for_the_device(self):
-        self.refused("mdrun -case water -replicate 70 70 70", r"needs about .* GB.* has .* GB|a rank can hold")
+        self.refused("mdrun -case water -replicate 45 45 45", r"needs about .* GB.* has .* GB|a rank can hold")
 
     def test_impossible_grid(self):
         self.refused("mdrun -case water -nsteps 0 -dd 5 1 1", "-dd")
