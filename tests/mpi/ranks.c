@@ -170,6 +170,23 @@ static void assert_runs_agree(const System *system, const Trajectory *got, const
     }
 }
 
+// One step without its constraints would change a bond by some 3%. LINCS is not exact, but leaves far less.
+static void assert_constraints_hold(const System *system, const Trajectory *run)
+{
+    for (int b = 0, first = 0; b < system->block_count; b++) {
+        const MoleculeType *type = &system->molecule_types[system->blocks[b].type];
+        for (int copy = 0; copy < system->blocks[b].copies; copy++, first += type->atoms)
+            for (InteractionType t = INTERACTION_CONSTRAINT; t <= INTERACTION_SETTLE; t++)
+                for (int n = 0; n < type->interactions[t].count; n++) {
+                    const Interaction *item = &type->interactions[t].item[n];
+                    double d[3];
+                    runs_separation(system, run->x[first + item->atom[0]], run->x[first + item->atom[1]], d);
+                    assert_near(hypot(d[0], hypot(d[1], d[2])) / system->parameters[item->parameters].value[0], 1,
+                                1e-3);
+                }
+    }
+}
+
 static void layout_agrees_with_one_rank(void **state)
 {
     const Layout *layout = *state;
@@ -180,6 +197,7 @@ static void layout_agrees_with_one_rank(void **state)
     assert_forces_agree(want.still, &got.forces, &want.forces, &limits);
     for (int n = 0; n < 2; n++)
         assert_runs_agree(want.moving[n], &got.runs[n], &want.runs[n]);
+    assert_constraints_hold(got.moving[0], &got.runs[0]);
     outcome_free(&got);
     outcome_free(&want);
 }
