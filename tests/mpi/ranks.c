@@ -197,7 +197,7 @@ static void layout_agrees_with_one_rank(void **state)
     assert_forces_agree(want.still, &got.forces, &want.forces, &limits);
     for (int n = 0; n < 2; n++)
         assert_runs_agree(want.moving[n], &got.runs[n], &want.runs[n]);
-    assert_constraints_hold(got.moving[0], &got.runs[0]);
+    assert_constraints_hold(want.moving[0], &got.runs[0]);
     outcome_free(&got);
     outcome_free(&want);
 }
