@@ -1,5 +1,20 @@
 #include "support/testing.h"
 
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+// PoCL 3 can abort when two processes build the same program in one cache folder, so each gets its own. They still
+// share compiled kernels through Halyard's cache.
+__attribute__((constructor)) static void separate_pocl_cache(void)
+{
+    const char *shared = getenv("POCL_CACHE_DIR");
+    char own[PATH_MAX];
+    if (shared && snprintf(own, sizeof own, "%s/%d", shared, (int)getpid()) < PATH_MAX)
+        setenv("POCL_CACHE_DIR", own, 1);
+}
+
 void check_near(double got, double want, double limit, const char *what, const char *file, int line)
 {
     if (fabs(got - want) <= limit)
