@@ -65,12 +65,15 @@ DEVICE int zone_of(const int zone_end[ZONES], int index)
     return zone;
 }
 
-// The directory uses double hashing. The first probe is the id itself, so neighbours in a molecule share cache lines
-// and a single rank has no collisions; the odd stride breaks up runs of ids that do collide.
+// The first probe is the id itself, so neighbours in a molecule share cache lines and a single rank has no collisions.
+// That fills long runs of the table, and later probes are scattered at random. With a stride for each id, a few ids
+// would get a short one and walk the whole of a run, while their kernel waits.
 DEVICE int directory_probe(const Atoms *atoms, int id, int attempt)
 {
-    const unsigned stride = ((unsigned)id * 2654435761U >> 7) | 1U;
-    return (int)(((unsigned)id + (unsigned)attempt * stride) & (unsigned)atoms->directory_mask);
+    const unsigned golden = 2654435761U;
+    unsigned bits = ((unsigned)id * golden + (unsigned)attempt) * golden;
+    bits = (bits ^ bits >> 15) * golden;
+    return (int)((attempt ? bits ^ bits >> 16 : (unsigned)id) & (unsigned)atoms->directory_mask);
 }
 
 // The slot of atom `id`, or -1 if it is in no zone of this rank. It is never in two.
