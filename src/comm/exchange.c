@@ -5,6 +5,7 @@
 #include "core/memory.h"
 
 enum { OWNED, COPIES, NEITHER };
+enum { ATOM_FLOATS = sizeof(Vec3) / sizeof(float), BLOCK_FLOATS = sizeof(Float4) / sizeof(float) };
 
 struct Exchange {
     Device *device;
@@ -55,10 +56,10 @@ static void define_packing(Exchange *exchange, Stream *stream, const Atoms *atom
 {
     const Mailbox *mailbox = &exchange->mailbox[end];
     PackArgs *args = &exchange->args[end];
-    args->outbox = mailbox->outbox;
-    args->inbox = mailbox->inbox;
+    args->outbox = (Vec3 *)mailbox->outbox;
+    args->inbox = (Vec3 *)mailbox->inbox;
     args->atoms = *atoms;
-    args->count = mailbox->items;
+    args->count = mailbox->floats / ATOM_FLOATS;
     args->indexed = side.ids != NULL;
     if (args->count == 0)
         return;
@@ -78,11 +79,11 @@ static void define_packing(Exchange *exchange, Stream *stream, const Atoms *atom
     }
 }
 
-static void define_mailboxes(Exchange *exchange, Stream *stream, ExchangeSide owned, ExchangeSide copies)
+static void define_mailboxes(Exchange *exchange, Stream *stream, ExchangeSide owned, ExchangeSide copies, int width)
 {
     exchange->defined = true;
-    mailbox_define(&exchange->mailbox[OWNED], stream, owned, exchange->routes);
-    mailbox_define(&exchange->mailbox[COPIES], stream, copies, exchange->routes);
+    mailbox_define(&exchange->mailbox[OWNED], stream, owned, width, exchange->routes);
+    mailbox_define(&exchange->mailbox[COPIES], stream, copies, width, exchange->routes);
     mailbox_connect(&exchange->mailbox[OWNED]);
     mailbox_connect(&exchange->mailbox[COPIES]);
     exchange->source = NEITHER;
@@ -93,7 +94,7 @@ void exchange_define(Exchange *exchange, Stream *stream, const Atoms *atoms, Exc
 {
     if (!exchange)
         return;
-    define_mailboxes(exchange, stream, owned, copies);
+    define_mailboxes(exchange, stream, owned, copies, ATOM_FLOATS);
     define_packing(exchange, stream, atoms, owned, OWNED);
     define_packing(exchange, stream, atoms, copies, COPIES);
 }
@@ -102,17 +103,17 @@ void exchange_define(Exchange *exchange, Stream *stream, const Atoms *atoms, Exc
 void exchange_define_blocks(Exchange *exchange, ExchangeSide owned, ExchangeSide copies)
 {
     if (exchange)
-        define_mailboxes(exchange, exchange->stream, owned, copies);
+        define_mailboxes(exchange, exchange->stream, owned, copies, BLOCK_FLOATS);
 }
 
 Float4 *exchange_outbox(const Exchange *exchange, bool back)
 {
-    return exchange ? exchange->mailbox[back ? COPIES : OWNED].outbox : NULL;
+    return exchange ? (Float4 *)exchange->mailbox[back ? COPIES : OWNED].outbox : NULL;
 }
 
 Float4 *exchange_inbox(const Exchange *exchange, bool back)
 {
-    return exchange ? exchange->mailbox[back ? OWNED : COPIES].inbox : NULL;
+    return exchange ? (Float4 *)exchange->mailbox[back ? OWNED : COPIES].inbox : NULL;
 }
 
 // MPI moves long messages only during its own calls. Any call serves all exchanges, and this one finds nothing.
@@ -141,6 +142,7 @@ static void begin(Exchange *exchange, Cargo cargo, Float4 *array)
         exchange->args[end].array = array;
         exchange->args[end].shifts = cargo == EXCHANGE_POSITIONS;
         exchange->args[end].moves = cargo == EXCHANGE_FORCES;
+        exchange->args[end].charges = cargo == EXCHANGE_CHARGES;
     }
     mailbox_expect(&exchange->mailbox[!source]);
     stream_launch(exchange->stream, exchange->pack, exchange->args[source].count, &exchange->args[source]);

@@ -11,10 +11,12 @@
 
 typedef struct Exchange Exchange;
 
+// Three floats travel for each atom.
 typedef enum {
     EXCHANGE_POSITIONS, // forward, into the other rank's frame
     EXCHANGE_FORCES,    // back, leaving zeros on the copies
     EXCHANGE_VECTORS,   // forward, as they are
+    EXCHANGE_CHARGES,   // forward, once after a search, for copies that do not know their kind
 } Cargo;
 
 typedef struct {

@@ -9,7 +9,7 @@ enum { ADDRESS_TAG = 2 }; // plus the mailbox's own
 // A long staged message travels in pieces, and each goes on to the device while the next arrives. They shrink from 1 MB
 // to 64 kB, because nothing hides the last one's copy. Only one is expected at a time, or MPI might advance them all
 // together and finish none before the end.
-enum { LONGEST_PIECE = 1 << 16, SHORTEST_PIECE = 1 << 12 };
+enum { LONGEST_PIECE = 1 << 18, SHORTEST_PIECE = 1 << 14 }; // floats
 
 // An inbox that was outgrown stays until the device closes, because other ranks may still have it open.
 static void reserve_inbox(Mailbox *mailbox, size_t room)
@@ -21,32 +21,33 @@ static void reserve_inbox(Mailbox *mailbox, size_t room)
     DEVICE_RESERVE(mailbox->device, mailbox->inbox, mailbox->inbox_room);
 }
 
-void mailbox_define(Mailbox *mailbox, Stream *stream, ExchangeSide side, const Transport *routes)
+void mailbox_define(Mailbox *mailbox, Stream *stream, ExchangeSide side, int width, const Transport *routes)
 {
     RESIZE(mailbox->links, side.link_count);
-    mailbox->link_count = mailbox->items = 0;
-    memset(mailbox->items_by, 0, sizeof mailbox->items_by);
+    mailbox->link_count = mailbox->floats = 0;
+    memset(mailbox->floats_by, 0, sizeof mailbox->floats_by);
     for (const ExchangeLink *link = side.links; link < side.links + side.link_count; link++) {
         if (link->count == 0)
             continue;
+        const int count = width * link->count;
         mailbox->links[mailbox->link_count++] =
-            (Link){.rank = link->rank, .first = mailbox->items, .count = link->count, .transport = routes[link->rank]};
-        mailbox->items += link->count;
-        mailbox->items_by[routes[link->rank]] += link->count;
+            (Link){.rank = link->rank, .first = mailbox->floats, .count = count, .transport = routes[link->rank]};
+        mailbox->floats += count;
+        mailbox->floats_by[routes[link->rank]] += count;
     }
-    RESIZE(mailbox->sends, mailbox->link_count + mailbox->items / SHORTEST_PIECE);
+    RESIZE(mailbox->sends, mailbox->link_count + mailbox->floats / SHORTEST_PIECE);
     RESIZE(mailbox->receives, mailbox->link_count);
     for (int r = 0; r < mailbox->link_count; r++)
         mailbox->receives[r] = MPI_REQUEST_NULL;
-    DEVICE_RESERVE(mailbox->device, mailbox->outbox, mailbox->items);
-    reserve_inbox(mailbox, mailbox->items + mailbox->link_count);
-    if (mailbox->items_by[TRANSPORT_STAGED] > 0)
-        PINNED_RESERVE(mailbox->device, mailbox->staged, mailbox->items);
-    if (mailbox->items_by[TRANSPORT_PEER] == 0)
+    DEVICE_RESERVE(mailbox->device, mailbox->outbox, mailbox->floats);
+    reserve_inbox(mailbox, mailbox->floats + mailbox->link_count);
+    if (mailbox->floats_by[TRANSPORT_STAGED] > 0)
+        PINNED_RESERVE(mailbox->device, mailbox->staged, mailbox->floats);
+    if (mailbox->floats_by[TRANSPORT_PEER] == 0)
         return;
 
     PeerHandle handle = {0};
-    stream_fill(stream, mailbox->inbox, 0, (mailbox->items + mailbox->link_count) * sizeof(Float4));
+    stream_fill(stream, mailbox->inbox, 0, (mailbox->floats + mailbox->link_count) * sizeof(float));
     stream_wait(stream);
     if (!peer_export(mailbox->device, mailbox->inbox, &handle))
         error_abort("cannot share a buffer with the other ranks; try -transport staged");
@@ -54,7 +55,7 @@ void mailbox_define(Mailbox *mailbox, Stream *stream, ExchangeSide side, const T
         Link *link = &mailbox->links[n];
         if (link->transport != TRANSPORT_PEER)
             continue;
-        link->own = (Address){handle, link->first * sizeof(Float4), (mailbox->items + n) * sizeof(Float4)};
+        link->own = (Address){handle, link->first * sizeof(float), (mailbox->floats + n) * sizeof(float)};
         MPI_Isend(&link->own, sizeof(Address), MPI_BYTE, link->rank, ADDRESS_TAG + mailbox->tag, mailbox->comm->mpi,
                   &mailbox->sends[mailbox->send_count++]);
         MPI_Irecv(&link->other, sizeof(Address), MPI_BYTE, link->rank, ADDRESS_TAG + !mailbox->tag, mailbox->comm->mpi,
@@ -89,14 +90,14 @@ void mailbox_destroy(Mailbox *mailbox)
     free(mailbox->sends);
 }
 
-// The items that MPI carries.
+// The floats that MPI carries.
 static int by_mpi(const Mailbox *mailbox)
 {
-    return mailbox->items - mailbox->items_by[TRANSPORT_PEER];
+    return mailbox->floats - mailbox->floats_by[TRANSPORT_PEER];
 }
 
 // Where MPI finds the link's part of the inbox or the outbox.
-static Float4 *mpi_address(const Mailbox *mailbox, const Link *link, Float4 *box)
+static float *mpi_address(const Mailbox *mailbox, const Link *link, float *box)
 {
     return (link->transport == TRANSPORT_STAGED ? mailbox->staged : box) + link->first;
 }
@@ -116,9 +117,8 @@ static void expect_next_piece(Mailbox *mailbox, int n)
 {
     const Link *link = &mailbox->links[n];
     if (link->transport != TRANSPORT_PEER && link->arrived < link->count)
-        TRACED(MPI_Irecv, mpi_address(mailbox, link, mailbox->inbox) + link->arrived,
-               4 * piece_length(link, link->arrived), MPI_FLOAT, link->rank, !mailbox->tag, mailbox->comm->mpi,
-               &mailbox->receives[n]);
+        TRACED(MPI_Irecv, mpi_address(mailbox, link, mailbox->inbox) + link->arrived, piece_length(link, link->arrived),
+               MPI_FLOAT, link->rank, !mailbox->tag, mailbox->comm->mpi, &mailbox->receives[n]);
 }
 
 void mailbox_expect(Mailbox *mailbox)
@@ -129,9 +129,9 @@ void mailbox_expect(Mailbox *mailbox)
     }
 }
 
-static void copy_items(const Mailbox *mailbox, bool upload, int first, int count)
+static void copy_floats(const Mailbox *mailbox, bool upload, int first, int count)
 {
-    const size_t offset = first * sizeof(Float4), bytes = count * sizeof(Float4);
+    const size_t offset = first * sizeof(float), bytes = count * sizeof(float);
     if (upload)
         stream_upload(mailbox->stream, mailbox->inbox, offset, mailbox->staged + first, bytes);
     else
@@ -148,7 +148,7 @@ static void copy_staged(const Mailbox *mailbox, bool upload)
         for (; link < end && link->transport == TRANSPORT_STAGED && !(upload && is_in_pieces(link)); link++)
             count += link->count;
         if (count > 0)
-            copy_items(mailbox, upload, first, count);
+            copy_floats(mailbox, upload, first, count);
         if (link == end)
             break;
     }
@@ -169,7 +169,7 @@ void mailbox_dispatch(const Mailbox *mailbox, uint32_t number)
             continue;
         void *remote = mailbox->open[link->rank].remote;
         stream_put(mailbox->stream, remote, link->other.offset, mailbox->outbox, link->own.offset,
-                   link->count * sizeof(Float4));
+                   link->count * sizeof(float));
         stream_raise_flag(mailbox->stream, remote, link->other.flag, number);
     }
 }
@@ -181,8 +181,8 @@ void mailbox_send(Mailbox *mailbox)
     for (const Link *link = mailbox->links; link < mailbox->links + mailbox->link_count; link++)
         for (int start = 0; link->transport != TRANSPORT_PEER && start < link->count;
              start += piece_length(link, start))
-            TRACED(MPI_Isend, mpi_address(mailbox, link, mailbox->outbox) + start, 4 * piece_length(link, start),
-                   MPI_FLOAT, link->rank, mailbox->tag, mailbox->comm->mpi, &mailbox->sends[mailbox->send_count++]);
+            TRACED(MPI_Isend, mpi_address(mailbox, link, mailbox->outbox) + start, piece_length(link, start), MPI_FLOAT,
+                   link->rank, mailbox->tag, mailbox->comm->mpi, &mailbox->sends[mailbox->send_count++]);
 }
 
 void mailbox_collect(Mailbox *mailbox, uint32_t number)
@@ -195,7 +195,7 @@ void mailbox_collect(Mailbox *mailbox, uint32_t number)
         left -= length;
         expect_next_piece(mailbox, n);
         if (is_in_pieces(link))
-            copy_items(mailbox, true, link->first + start, length);
+            copy_floats(mailbox, true, link->first + start, length);
     }
     copy_staged(mailbox, true);
     await_flags(mailbox, number);

@@ -15,10 +15,11 @@ typedef struct {
 } Address;
 
 typedef struct {
-    int rank, first, count;
+    int rank;
+    int first, count; // floats
     Transport transport;
     Address own, other;
-    int arrived; // items of the message that is being received
+    int arrived; // floats of the message that is being received
 } Link;
 
 typedef struct {
@@ -32,11 +33,11 @@ typedef struct {
     const Comm *comm;
     int tag; // of the messages that this end sends; it receives those of !tag
 
-    int link_count, items;
+    int link_count, floats;
     Link *links;
-    int items_by[TRANSPORT_COUNT];
-    Float4 *outbox, *inbox; // after its messages, the inbox has a flag for each link
-    Float4 *staged;         // pinned
+    int floats_by[TRANSPORT_COUNT];
+    float *outbox, *inbox; // after its messages, the inbox has a flag for each link
+    float *staged;         // pinned
     size_t inbox_room;
     OpenInbox *open; // by rank
 
@@ -44,9 +45,9 @@ typedef struct {
     int send_count;
 } Mailbox;
 
-// Takes the links that are not empty, and starts to swap addresses with their other ends. Once both ends of the
-// exchange have done so, mailbox_connect finishes the job.
-void mailbox_define(Mailbox *mailbox, Stream *stream, ExchangeSide side, const Transport *routes);
+// Takes the links that are not empty, with `width` floats for each item, and starts to swap addresses with their other
+// ends. Once both ends of the exchange have done so, mailbox_connect finishes the job.
+void mailbox_define(Mailbox *mailbox, Stream *stream, ExchangeSide side, int width, const Transport *routes);
 void mailbox_connect(Mailbox *mailbox);
 void mailbox_destroy(Mailbox *mailbox);
 

@@ -127,7 +127,8 @@ static int destination(const Domain *domain, const Parcel *parcel)
 static AtomRecord *deliver_parcels(Domain *domain, int parcel_count, int *counts, Traffic *sent)
 {
     const int ranks = comm_size(domain->comm);
-    Parcel *parcels = NEW(Parcel, parcel_count);
+    Parcel *parcels = PINNED_RESERVE(domain->device, domain->parcels, parcel_count);
+    AtomRecord *ordered = PINNED_RESERVE(domain->device, domain->ordered, parcel_count);
     if (parcel_count > 0)
         stream_read(domain->stream, parcels, domain->select.parcels, 0, parcel_count * sizeof *parcels);
     int *to = NEW(int, parcel_count), *next = NEW(int, ranks);
@@ -139,7 +140,6 @@ static AtomRecord *deliver_parcels(Domain *domain, int parcel_count, int *counts
     }
     for (int r = 1; r < ranks; r++)
         next[r] = next[r - 1] + counts[r - 1];
-    AtomRecord *ordered = NEW(AtomRecord, parcel_count);
     for (int n = 0; n < parcel_count; n++)
         ordered[next[to[n]]++] = parcels[n].atom;
     if (sent) {
@@ -150,10 +150,8 @@ static AtomRecord *deliver_parcels(Domain *domain, int parcel_count, int *counts
             sent->owned_links[r].count = counts[r];
     }
     AtomRecord *arrived = comm_deliver(domain->comm, ordered, sizeof *ordered, counts);
-    free(ordered);
     free(next);
     free(to);
-    free(parcels);
     return arrived;
 }
 

@@ -29,6 +29,10 @@ struct Domain {
     SelectArgs select;
     CensusArgs census;
     Traffic halo, guests;
+
+    // Pinned, and kept between searches: fresh pages would cost more than the copying.
+    Parcel *parcels;
+    AtomRecord *ordered; // their atoms, by destination
 };
 
 // start.c: the atoms that begin in this domain, for the caller to free.

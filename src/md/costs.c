@@ -44,7 +44,7 @@ double costs_of_step(const Costs *costs, const System *system, int domain_ranks,
     if (!layout_choose(&system->box, domain_ranks, radius + domain_margin(system), grid))
         return INFINITY;
     const double atoms = system_atom_count(system), home = atoms / domain_ranks,
-                 round_trip = 2 * sizeof(Float4) * costs->byte;
+                 round_trip = 2 * sizeof(Vec3) * costs->byte;
     const double halo = home * (layout_relative_volume(&system->box, grid, radius) - 1);
     const double domain =
         home * (costs->pair * costs_row_entries(system, radius) / CLUSTER + costs->atom) + halo * round_trip;

@@ -98,6 +98,15 @@ static void define_traffic(Simulation *s, const int *home_slots)
     free(links);
 }
 
+// An exchange outside a step. It follows the sorting on the local stream, and leaves the streams idle.
+static void send_at_search(Simulation *s, Cargo cargo)
+{
+    stream_wait(s->local);
+    exchange_begin(s->mesh_traffic, cargo);
+    exchange_end(s->mesh_traffic);
+    stream_wait(stream_of(s));
+}
+
 // LJ-PME has to know what the atoms are.
 static void send_to_mesh_ranks(Simulation *s, int **array)
 {
@@ -123,6 +132,7 @@ static void connect_mesh_ranks(Simulation *s)
     comm_share(s->working, &(int){atoms_home_slots(&s->atoms)}, home_slots, sizeof *home_slots);
     define_traffic(s, home_slots);
     free(home_slots);
+    send_at_search(s, EXCHANGE_CHARGES);
     if (s->system->settings.lj_mesh != LJ_MESH_NONE) {
         send_to_mesh_ranks(s, &s->atoms.id);
         send_to_mesh_ranks(s, &s->atoms.kind);
@@ -135,11 +145,7 @@ void mesh_define(Simulation *s)
         connect_mesh_ranks(s);
     if (!is_shared(s))
         return;
-    // The bricks are fitted to the positions, which the local stream has just sorted.
-    stream_wait(s->local);
-    exchange_begin(s->mesh_traffic, EXCHANGE_POSITIONS);
-    exchange_end(s->mesh_traffic);
-    stream_wait(stream_of(s));
+    send_at_search(s, EXCHANGE_POSITIONS); // the bricks are fitted to them
     if (s->pme)
         pme_assign(s->pme, &s->atoms, travel(s));
 }

@@ -98,7 +98,7 @@ static double try_interval(const Planner *planner, int interval)
     // A cluster in the halo travels both ways in every step.
     const double halo =
         layout_relative_volume(&planner->box, plan->domains, plan->outer_radius + planner->margin / 2) - 1;
-    const double travel = 2 * CLUSTER * sizeof(Float4) *
+    const double travel = 2 * CLUSTER * sizeof(Vec3) *
                           (planner->options->transport == TRANSPORT_STAGED ? costs->staged_byte : costs->byte);
     return choose_pruning(planner) + search / interval + travel * halo;
 }

@@ -12,13 +12,14 @@ typedef struct {
 
 typedef struct {
     GLOBAL Float4 *array; // by slot
-    GLOBAL Float4 *outbox, *inbox;
+    GLOBAL Vec3 *outbox, *inbox;
     GLOBAL int *slots;
     GLOBAL PackLink *links;
     Atoms atoms;
     int count;
     int indexed;       // if not, item n is slot n
     int shifts, moves; // positions are shifted; forces are moved rather than copied
+    int charges;       // w travels, in the place of x
 } PackArgs;
 
 DEVICE void pack_atoms(Lane lane, const PackArgs *args)
@@ -27,14 +28,15 @@ DEVICE void pack_atoms(Lane lane, const PackArgs *args)
     if (item >= args->count)
         return;
     const int slot = args->indexed ? args->slots[item] : item;
-    Float4 value = args->array[slot];
+    const Float4 held = args->array[slot];
+    Vec3 value = args->charges ? vec3(held.w, 0, 0) : xyz(held);
     if (args->moves)
         args->array[slot] = with_w(vec3(0, 0, 0), 0);
     if (args->shifts) {
         int link = 0;
         while (item >= args->links[link].end)
             link++;
-        value = with_w(vec_add(xyz(value), cell_vector(*args->atoms.cell, args->links[link].offset)), value.w);
+        value = vec_add(value, cell_vector(*args->atoms.cell, args->links[link].offset));
     }
     args->outbox[item] = value;
 }
@@ -46,10 +48,13 @@ DEVICE void unpack_atoms(Lane lane, const PackArgs *args)
     if (item >= args->count)
         return;
     const int slot = args->indexed ? args->slots[item] : item;
+    const Vec3 value = args->inbox[item];
     if (args->moves)
-        tally_vec(args->array, atoms_slots(&args->atoms) + args->atoms.guests, slot, xyz(args->inbox[item]));
+        tally_vec(args->array, atoms_slots(&args->atoms) + args->atoms.guests, slot, value);
+    else if (args->charges)
+        args->array[slot].w = value.x;
     else
-        args->array[slot] = args->inbox[item];
+        args->array[slot] = with_w(value, args->array[slot].w);
 }
 KERNEL(unpack_atoms, PackArgs)
 
