@@ -35,6 +35,7 @@ const Flag flags[] = {
     {"nstlist",   GROUP_RUN, FLAG_INT,     AT(run.search_interval), "N", "steps between pair searches (chosen)", 0, 0},
     {"dd",        GROUP_RUN, FLAG_TRIPLE,  AT(run.domains), "NX NY NZ", "the grid of domains (chosen)", 0, 1024},
     {"transport", GROUP_RUN, FLAG_CHOICE,  AT(transport), "auto|staged|peer|gpu-aware", "how ranks exchange data", 0, 0},
+    {"shm",       GROUP_RUN, FLAG_BOOLEAN, AT(run.share_memory), "", "stage through shared memory inside a node (yes)", 0, 0},
     {"overlap",   GROUP_RUN, FLAG_BOOLEAN, AT(overlap), "", "compute while data travels (yes)", 0, 0},
     {"dlb",       GROUP_RUN, FLAG_CHOICE,  AT(balance), "auto|yes|no", "move the domains' boundaries to balance the load", 0, 0},
     {"tunepme",   GROUP_RUN, FLAG_BOOLEAN, AT(run.tune_mesh), "", "move work between the pairs and the PME mesh (yes)", 0, 0},
@@ -201,6 +202,8 @@ static bool is_applied(const Flag *flag, const Options *options, const RunPlan *
         return !runs_elsewhere(options->update_target, plan->places);
     case AT(transport):
         return options->transport == TRANSPORT_AUTO || plan->ranks - plan->idle_ranks > 1;
+    case AT(run.share_memory):
+        return !options->run.share_memory || plan->transports.shared_pairs > 0;
     case AT(balance):
         return options->balance != CHOICE_YES || (dynamics && plan->balancing);
     case AT(run.tune_mesh):

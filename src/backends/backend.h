@@ -72,7 +72,10 @@ struct Backend {
     // synchronous device is timed by the host's clock and needs none.
     bool (*elapsed)(Context *context, void *start, void *stop, double *seconds);
 
-    // Optional.
+    // Optional. The first two let copies use memory that is not the back end's own as fast as pinned memory. `pin`
+    // returns a handle for `unpin`, or NULL if it cannot, which is no failure.
+    void *(*pin)(Context *context, void *host, size_t bytes);
+    void (*unpin)(Context *context, void *host, void *handle);
     const PeerCalls *peer;
     const GraphCalls *graphs;
 };

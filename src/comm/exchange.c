@@ -37,7 +37,7 @@ Exchange *exchange_create(Device *device, Stream *stream, const Comm *comm, cons
     };
     for (int end = OWNED; end <= COPIES; end++)
         exchange->mailbox[end] = (Mailbox){
-            .device = device, .stream = stream, .comm = comm, .tag = end, .open = NEW(OpenInbox, comm_size(comm))};
+            .device = device, .stream = stream, .comm = comm, .tag = end, .remotes = NEW(Remote, comm_size(comm))};
     return exchange;
 }
 
@@ -45,10 +45,12 @@ void exchange_destroy(Exchange *exchange)
 {
     if (!exchange)
         return;
+    mailbox_disconnect(&exchange->mailbox[OWNED]);
+    mailbox_disconnect(&exchange->mailbox[COPIES]);
+    if (exchange->defined)
+        MPI_Barrier(exchange->comm->mpi);
     mailbox_destroy(&exchange->mailbox[OWNED]);
     mailbox_destroy(&exchange->mailbox[COPIES]);
-    if (exchange->defined) // no rank may free an inbox that another has open
-        MPI_Barrier(exchange->comm->mpi);
     free(exchange);
 }
 

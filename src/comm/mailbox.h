@@ -5,12 +5,19 @@
 #pragma once
 
 #include "backends/peer.h"
+#include "backends/segment.h"
 #include "comm/exchange.h"
 #include "comm/internal.h"
 
-// Where a link's messages go on the peer transport.
+// A long staged message travels in pieces, and each goes on to the device while the next arrives. They shrink from 1 MB
+// to 64 kB, because nothing hides the last one's copy. Only one is expected at a time, or MPI might advance them all
+// together and finish none before the end.
+enum { LONGEST_PIECE = 1 << 18, SHORTEST_PIECE = 1 << 14 }; // floats
+
+// On the peer transport, where a link's messages go. On the shared one, where they are fetched from.
 typedef struct {
     PeerHandle handle;
+    int segment;
     size_t offset, flag;
 } Address;
 
@@ -22,10 +29,12 @@ typedef struct {
     int arrived; // floats of the message that is being received
 } Link;
 
+// What this end has open of another's memory.
 typedef struct {
     PeerHandle handle;
-    void *remote;
-} OpenInbox;
+    void *inbox;
+    Segment staged;
+} Remote;
 
 typedef struct {
     Device *device;
@@ -37,19 +46,28 @@ typedef struct {
     Link *links;
     int floats_by[TRANSPORT_COUNT];
     float *outbox, *inbox; // after its messages, the inbox has a flag for each link
-    float *staged;         // pinned
+    float *staged;         // one of the next two
+    float *pinned;
+    Segment segment;
     size_t inbox_room;
-    OpenInbox *open; // by rank
+    Remote *remotes; // by rank
 
     MPI_Request *receives, *sends; // a receive for each link, and a send for each piece
     int send_count;
 } Mailbox;
 
+// ---- mailbox.c ----
+
 // Takes the links that are not empty, with `width` floats for each item, and starts to swap addresses with their other
 // ends. Once both ends of the exchange have done so, mailbox_connect finishes the job.
 void mailbox_define(Mailbox *mailbox, Stream *stream, ExchangeSide side, int width, const Transport *routes);
 void mailbox_connect(Mailbox *mailbox);
+
+// Every rank must have disconnected before any destroys.
+void mailbox_disconnect(Mailbox *mailbox);
 void mailbox_destroy(Mailbox *mailbox);
+
+// ---- messages.c ----
 
 // The steps of one exchange, whose `number` counts from 1 after each mailbox_define.
 void mailbox_expect(Mailbox *mailbox);
@@ -59,4 +77,4 @@ void mailbox_collect(Mailbox *mailbox, uint32_t number); // before the unpacking
 void mailbox_finish_sending(Mailbox *mailbox);
 
 // In place of an exchange from `receiver` to `sender`, when two in a row go the other way.
-void mailbox_swap_receipts(const Mailbox *sender, const Mailbox *receiver, uint32_t number);
+void mailbox_swap_receipts(const Mailbox *sender, Mailbox *receiver, uint32_t number);

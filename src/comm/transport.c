@@ -4,67 +4,93 @@
 #include <string.h>
 
 #include "backends/peer.h"
+#include "backends/segment.h"
 #include "comm/internal.h"
 #include "core/memory.h"
 
 const char *transport_name(Transport transport)
 {
-    static const char *const names[TRANSPORT_COUNT] = {"auto", "staged", "peer", "gpu-aware"};
+    static const char *const names[TRANSPORT_COUNT] = {"auto", "staged", "peer", "gpu-aware", "staged"};
     return names[transport];
 }
 
-// ---- Peer ----
+// ---- Inside a node ----
 
 typedef struct {
     int rank; // in the whole group
-    bool exported;
+    bool made;
     PeerHandle handle;
+    int segment;
 } Offer;
 
-// Each rank of the node puts its number, plus 1, in its own place in every other's buffer. Sets heard[n] for those
-// whose number arrived here.
-static void send_test_messages(Device *device, Stream *stream, const Comm *node, const Offer *offers, int *buffer,
-                               bool *heard)
+// A test in which each rank of a node has a buffer with a place for each, and its own number, plus 1, in its own place.
+// It copies that to the same place in every other's buffer.
+typedef struct {
+    Device *device;
+    Stream *stream;
+    Comm *node;
+    int *buffer;
+    Offer own, *offers;
+} Trial;
+
+static void try_peers(Trial *trial)
 {
-    const int ranks = comm_size(node), me = comm_rank(node);
-    for (int n = 0; n < ranks; n++) {
-        void *remote =
-            n != me && offers[n].exported && offers[me].exported ? peer_open(device, &offers[n].handle) : NULL;
+    const int me = comm_rank(trial->node);
+    trial->own.made = peer_export(trial->device, trial->buffer, &trial->own.handle);
+    comm_share(trial->node, &trial->own, trial->offers, sizeof(Offer));
+    for (int n = 0; n < comm_size(trial->node); n++) {
+        const Offer *offer = &trial->offers[n];
+        void *remote = n != me && offer->made && trial->own.made ? peer_open(trial->device, &offer->handle) : NULL;
         if (remote)
-            stream_put(stream, remote, me * sizeof(int), buffer, me * sizeof(int), sizeof(int));
-        peer_close(device, remote);
+            stream_put(trial->stream, remote, me * sizeof(int), trial->buffer, me * sizeof(int), sizeof(int));
+        peer_close(trial->device, remote);
     }
-    comm_sum(node, &(double){0}, 1); // a barrier
-    int *arrived = NEW(int, ranks);
-    stream_read(stream, arrived, buffer, 0, ranks * sizeof *arrived);
-    for (int n = 0; n < ranks; n++)
-        heard[n] = arrived[n] == n + 1;
-    free(arrived);
+    MPI_Barrier(trial->node->mpi);
 }
 
-// Routes the pairs between which a test message arrives both ways. Returns a rank of the node that is left out, or -1.
-static int find_peers(Device *device, Stream *stream, const Comm *comm, Transport *routes)
+static void try_segments(Trial *trial)
+{
+    const int me = comm_rank(trial->node);
+    Segment own, other;
+    trial->own.made = segment_create(trial->device, sizeof(int), &own);
+    trial->own.segment = own.id;
+    if (trial->own.made)
+        stream_read(trial->stream, own.address, trial->buffer, me * sizeof(int), sizeof(int));
+    comm_share(trial->node, &trial->own, trial->offers, sizeof(Offer));
+    for (int n = 0; n < comm_size(trial->node); n++)
+        if (n != me && trial->offers[n].made && segment_open(trial->device, trial->offers[n].segment, &other)) {
+            stream_write(trial->stream, trial->buffer, n * sizeof(int), other.address, sizeof(int));
+            segment_close(trial->device, &other);
+        }
+    MPI_Barrier(trial->node->mpi);
+    segment_close(trial->device, &own);
+}
+
+// Gives `transport`, peer or shared, to the staged pairs between which a test message arrives both ways. Returns a rank
+// of the node that stays staged, or -1.
+static int route_inside_node(Device *device, Stream *stream, const Comm *comm, Transport transport, Transport *routes)
 {
     Comm *node = comm_node(comm);
     const int ranks = comm_size(node), me = comm_rank(node);
     int *numbers = NEW(int, ranks), left_out = -1;
     numbers[me] = me + 1;
-    int *buffer = DEVICE_TABLE(device, numbers, ranks);
-    Offer own = {.rank = comm_rank(comm)}, *offers = NEW(Offer, ranks);
-    own.exported = peer_export(device, buffer, &own.handle);
-    comm_share(node, &own, offers, sizeof own);
+    Trial trial = {device, stream, node, DEVICE_TABLE(device, numbers, ranks), {.rank = comm->rank}, NEW(Offer, ranks)};
+    (transport == TRANSPORT_PEER ? try_peers : try_segments)(&trial);
 
-    bool *heard = NEW(bool, ranks), *all_heard = NEW(bool, (size_t)ranks *ranks);
-    send_test_messages(device, stream, node, offers, buffer, heard);
-    comm_share(node, heard, all_heard, ranks * sizeof *heard);
-    for (int n = ranks - 1; n >= 0; n--)
-        if (n != me && heard[n] && all_heard[n * ranks + me])
-            routes[offers[n].rank] = TRANSPORT_PEER;
-        else if (n != me)
-            left_out = offers[n].rank;
-    free(all_heard);
-    free(heard);
-    free(offers);
+    int *all = NEW(int, (size_t)ranks *ranks);
+    stream_read(stream, numbers, trial.buffer, 0, ranks * sizeof *numbers);
+    comm_share(node, numbers, all, ranks * sizeof *numbers);
+    for (int n = ranks - 1; n >= 0; n--) {
+        const int rank = trial.offers[n].rank;
+        if (n == me || routes[rank] != TRANSPORT_STAGED)
+            continue;
+        if (numbers[n] == n + 1 && all[n * ranks + me] == me + 1)
+            routes[rank] = transport;
+        else
+            left_out = rank;
+    }
+    free(all);
+    free(trial.offers);
     free(numbers);
     comm_destroy(node);
     return left_out;
@@ -135,11 +161,13 @@ static void count_pairs(const Comm *comm, const Transport *routes, TransportSumm
     for (int r = 0; r < comm->rank; r++)
         pairs[routes[r]]++;
     comm_sum(comm, pairs, TRANSPORT_COUNT);
-    for (int t = 0; t < TRANSPORT_COUNT; t++)
+    summary->shared_pairs = (int64_t)pairs[TRANSPORT_SHARED];
+    pairs[TRANSPORT_STAGED] += pairs[TRANSPORT_SHARED];
+    for (int t = 0; t < TRANSPORT_SHARED; t++)
         summary->pairs[t] = (int64_t)pairs[t];
 }
 
-bool transport_choose(Device *device, Stream *stream, const Comm *comm, Transport wanted, Transport *routes,
+bool transport_choose(Device *device, Stream *stream, const Comm *comm, Transport wanted, bool share, Transport *routes,
                       TransportSummary *summary, Error *error)
 {
     *summary = (TransportSummary){0};
@@ -149,7 +177,7 @@ bool transport_choose(Device *device, Stream *stream, const Comm *comm, Transpor
         return true;
 
     if (wanted == TRANSPORT_AUTO || wanted == TRANSPORT_PEER) {
-        const int left_out = find_peers(device, stream, comm, routes);
+        const int left_out = route_inside_node(device, stream, comm, TRANSPORT_PEER, routes);
         if (left_out >= 0 && wanted == TRANSPORT_PEER)
             error_set(error, STATUS_BAD_INPUT,
                       "-transport peer does not work between ranks %d and %d: it needs CUDA devices that can reach "
@@ -166,6 +194,11 @@ bool transport_choose(Device *device, Stream *stream, const Comm *comm, Transpor
     if (wanted != TRANSPORT_STAGED && summary->pairs[TRANSPORT_STAGED] > 0) {
         if (!find_gpu_aware(device, stream, comm, routes, &why) && wanted == TRANSPORT_GPU_AWARE)
             return error_set(error, STATUS_BAD_INPUT, "-transport gpu-aware is not available: %s", why.message);
+        count_pairs(comm, routes, summary);
+    }
+
+    if (share && summary->pairs[TRANSPORT_STAGED] > 0) {
+        route_inside_node(device, stream, comm, TRANSPORT_SHARED, routes);
         count_pairs(comm, routes, summary);
     }
 

@@ -9,6 +9,7 @@ typedef enum {
     TRANSPORT_STAGED,    // through pinned memory and MPI; works everywhere
     TRANSPORT_PEER,      // from device to device inside a node, with no wait on either host
     TRANSPORT_GPU_AWARE, // MPI is given the device's own buffers, which it then treats as addresses
+    TRANSPORT_SHARED,    // staged, where both ends have the same pinned memory and MPI carries only a notice
     TRANSPORT_COUNT
 } Transport;
 
@@ -17,11 +18,13 @@ const char *transport_name(Transport transport);
 
 // Of a whole group.
 typedef struct {
-    int64_t pairs[TRANSPORT_COUNT]; // of ranks, by the transport between them
-    char reason[256];               // empty for a single rank
+    int64_t pairs[TRANSPORT_COUNT]; // of ranks, by the transport between them; the shared count as staged
+    int64_t shared_pairs;
+    char reason[256]; // empty for a single rank
 } TransportSummary;
 
 // Sets routes[r] to the transport between this rank and rank r. Collective. Fails if a wanted transport does not work;
-// but since peer cannot leave a node, it then leaves the choice between nodes open.
-bool transport_choose(Device *device, Stream *stream, const Comm *comm, Transport wanted, Transport *routes,
+// but since peer cannot leave a node, it then leaves the choice between nodes open. With `share`, staged pairs
+// become shared where that works.
+bool transport_choose(Device *device, Stream *stream, const Comm *comm, Transport wanted, bool share, Transport *routes,
                       TransportSummary *summary, Error *error);

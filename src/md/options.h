@@ -28,6 +28,7 @@ typedef struct {
     const char *simd;       // -simd: the CPU's instruction set; NULL: the best
     const char *trace_path; // -trace; or NULL
     Transport transport;
+    bool share_memory; // -shm
     KernelChoices kernels;
     const Comm *job; // all ranks that share out the cores and GPUs; NULL: those of this run
 

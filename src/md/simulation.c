@@ -7,7 +7,8 @@
 
 RunOptions run_options_default(void)
 {
-    return (RunOptions){.mesh_ranks = -1, .tune_mesh = true, .steps = STEPS_FROM_INPUT, .reset_step = -1};
+    return (RunOptions){
+        .mesh_ranks = -1, .tune_mesh = true, .share_memory = true, .steps = STEPS_FROM_INPUT, .reset_step = -1};
 }
 
 static Cell cell_of(const Box *box)
@@ -80,8 +81,8 @@ static bool set_up_rank(Simulation *s, Error *error)
 
 static bool connect_ranks(Simulation *s, Error *error)
 {
-    return transport_choose(s->device, s->local, s->working, s->options.transport, s->routes, &s->plan.transports,
-                            error);
+    return transport_choose(s->device, s->local, s->working, s->options.transport, s->options.share_memory, s->routes,
+                            &s->plan.transports, error);
 }
 
 static bool make_plan(Simulation *s, Error *error)

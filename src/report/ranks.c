@@ -110,6 +110,9 @@ void log_transports(FILE *file, const TransportSummary *transports)
         first &= pairs == 0;
     }
     fprintf(file, "\n   %-30s = %s\n", "reason for the transport", transports->reason);
+    if (transports->pairs[TRANSPORT_STAGED] > 0)
+        fprintf(file, "   %-30s = %" PRId64 " of %" PRId64 " pairs of ranks\n", "staged in shared memory",
+                transports->shared_pairs, transports->pairs[TRANSPORT_STAGED]);
 }
 
 void log_overlap(FILE *file, const Overlap *overlap)

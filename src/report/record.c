@@ -94,7 +94,8 @@ static json_t *choices(const RunPlan *plan)
 
 static json_t *transports(const TransportSummary *summary)
 {
-    return json_pack("{sI sI sI so}", "staged_pairs", (json_int_t)summary->pairs[TRANSPORT_STAGED], "peer_pairs",
+    return json_pack("{sI sI sI sI so}", "staged_pairs", (json_int_t)summary->pairs[TRANSPORT_STAGED],
+                     "shared_memory_pairs", (json_int_t)summary->shared_pairs, "peer_pairs",
                      (json_int_t)summary->pairs[TRANSPORT_PEER], "gpu_aware_pairs",
                      (json_int_t)summary->pairs[TRANSPORT_GPU_AWARE], "reason", value_text_if_any(summary->reason));
 }

@@ -144,7 +144,7 @@ static Findings compute(const Layout *layout, const Comm *group)
     if (!bench.device)
         error_abort("%s", error.message);
     bench.stream = device_stream(bench.device, "mesh", false);
-    if (!transport_choose(bench.device, bench.stream, group, TRANSPORT_AUTO, bench.routes, &(TransportSummary){0},
+    if (!transport_choose(bench.device, bench.stream, group, TRANSPORT_AUTO, true, bench.routes, &(TransportSummary){0},
                           &error))
         error_abort("%s", error.message);
     take_atoms(&bench, system, group ? layout->domains : (int[]){1, 1, 1}, comm_rank(group));

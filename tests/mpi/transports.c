@@ -2,6 +2,7 @@
 // ranks. The adversary's buffers are host memory, so it can pass for a CUDA device under an MPI that supports CUDA.
 #include <mpi.h>
 #include <string.h>
+#include <time.h>
 
 #include "backends/backend.h"
 #include "comm/exchange.h"
@@ -13,7 +14,7 @@ enum { RANKS = 3, PAIRS = 3 };
 
 static Comm *world;
 static Backend like_cuda;
-static bool mpi_claims_cuda, mpi_damages;
+static bool mpi_claims_cuda, mpi_damages, share;
 static int test_messages;
 static Transport routes[RANKS];
 static TransportSummary summary;
@@ -46,7 +47,7 @@ static bool choose(const Backend *backend, Transport wanted)
 {
     Device *device = device_open(backend, 0, 1, &error);
     const bool ok =
-        transport_choose(device, device_stream(device, "local", false), world, wanted, routes, &summary, &error);
+        transport_choose(device, device_stream(device, "local", false), world, wanted, share, routes, &summary, &error);
     device_close(device);
     return ok;
 }
@@ -92,11 +93,32 @@ static void each_pair_has_its_own(void **state)
     assert_true(summary.pairs[TRANSPORT_GPU_AWARE] == 1 && summary.pairs[TRANSPORT_STAGED] == 2);
 }
 
+static void *refuse_pin(Context *context, void *host, size_t bytes)
+{
+    return NULL;
+}
+
+static void staged_pairs_share_memory_where_both_ends_can(void **state)
+{
+    chosen(&adversary_backend, TRANSPORT_STAGED, TRANSPORT_STAGED, "asks");
+    assert_int_equal(summary.shared_pairs, 0);
+    share = true;
+    chosen(&adversary_backend, TRANSPORT_AUTO, TRANSPORT_STAGED, "cuda and cpu back ends only");
+    assert_int_equal(summary.shared_pairs, PAIRS);
+
+    Backend unable = adversary_backend;
+    unable.pin = refuse_pin;
+    chosen(comm_rank(world) == 2 ? &unable : &adversary_backend, TRANSPORT_STAGED, TRANSPORT_STAGED, "asks");
+    assert_int_equal(summary.shared_pairs, 1);
+    assert_int_equal(routes[comm_rank(world) == 0], comm_rank(world) == 2 ? TRANSPORT_STAGED : TRANSPORT_SHARED);
+}
+
 static double final_energy(const System *system, const Backend *backend, Transport transport)
 {
     RunOptions options = runs_options();
     options.backend = backend;
     options.transport = transport;
+    options.share_memory = share;
     options.mesh_ranks = 1;
     options.search_interval = 4;
     Trajectory run = runs_integrate(system, options, world, 3);
@@ -111,24 +133,27 @@ static void mpi_never_touches_a_buffer_too_soon(void **state)
 {
     System *system = synthetic_system(&(Recipe){
         .seed = 1, .box = box_triclinic(2.3), .mesh_order = 4, .mesh_spacing = 0.15, .sites = true, .all_bonds = true});
+    share = false;
     const double right = final_energy(system, &cpu_backend, TRANSPORT_STAGED);
     const double rounding = 0.05; // kJ/mol, as in stream_order.c
     mpi_claims_cuda = true;
-    assert_near(final_energy(system, &like_cuda, TRANSPORT_GPU_AWARE), right, rounding);
-    adversary_follow((Policy){.order = ORDER_RANDOM, .seed = 1});
-    assert_near(final_energy(system, &like_cuda, TRANSPORT_GPU_AWARE), right, rounding);
+    for (int shuffled = 0; shuffled < 2; shuffled++) {
+        if (shuffled)
+            adversary_follow((Policy){.order = ORDER_RANDOM, .seed = 1});
+        share = false;
+        assert_near(final_energy(system, &like_cuda, TRANSPORT_GPU_AWARE), right, rounding);
+        assert_near(final_energy(system, &like_cuda, TRANSPORT_STAGED), right, rounding);
+        share = true;
+        assert_near(final_energy(system, &like_cuda, TRANSPORT_STAGED), right, rounding);
+    }
     system_destroy(system);
 }
 
 // Round a ring, forward and back, in many pieces, in one of the greatest length, and in a short one.
-static void long_messages_arrive_whole(void **state)
+static bool send_round_ring(Exchange *exchange, Stream *stream, int divisor)
 {
-    const int lengths[RANKS] = {150001, 1 << 16, 5}, me = comm_rank(world), next = (me + 1) % RANKS,
-              last = (me + 2) % RANKS;
-    Device *device = device_open(&adversary_backend, 0, 1, &error);
-    Stream *stream = device_stream(device, "local", false);
-    const Transport staged[RANKS] = {TRANSPORT_STAGED, TRANSPORT_STAGED, TRANSPORT_STAGED};
-    Exchange *exchange = exchange_create(device, stream, world, staged);
+    const int lengths[RANKS] = {150001 / divisor, (1 << 16) / divisor, 5}, me = comm_rank(world);
+    const int next = (me + 1) % RANKS, last = (me + 2) % RANKS;
     exchange_define_blocks(exchange, (ExchangeSide){1, &(ExchangeLink){.rank = next, .count = lengths[me]}, NULL},
                            (ExchangeSide){1, &(ExchangeLink){.rank = last, .count = lengths[last]}, NULL});
     int *words = NEW(int, 4 * lengths[0]);
@@ -146,6 +171,51 @@ static void long_messages_arrive_whole(void **state)
             right &= words[w] == 16 * w + 4 * round + (back ? next : last);
     }
     free(words);
+    return comm_agree(world, right, &error);
+}
+
+// The buffers are outgrown, and then too large.
+static void long_messages_arrive_whole(void **state)
+{
+    static const Transport ways[2][RANKS] = {{TRANSPORT_STAGED, TRANSPORT_STAGED, TRANSPORT_STAGED},
+                                             {TRANSPORT_SHARED, TRANSPORT_SHARED, TRANSPORT_SHARED}};
+    Device *device = device_open(&adversary_backend, 0, 1, &error);
+    Stream *stream = device_stream(device, "local", false);
+    for (int way = 0; way < 2; way++) {
+        Exchange *exchange = exchange_create(device, stream, world, ways[way]);
+        assert_true(send_round_ring(exchange, stream, 100));
+        assert_true(send_round_ring(exchange, stream, 1));
+        assert_true(send_round_ring(exchange, stream, 10));
+        exchange_destroy(exchange);
+    }
+    device_close(device);
+}
+
+// Rank 0 sends twice in a row to rank 1 by shared memory, and to rank 2 by MPI. They are late to take the first.
+static void a_second_message_does_not_overwrite_the_first(void **state)
+{
+    const int me = comm_rank(world);
+    const Transport mixed[RANKS] = {me == 1 ? TRANSPORT_SHARED : TRANSPORT_STAGED, TRANSPORT_SHARED, TRANSPORT_STAGED};
+    const ExchangeLink to[] = {{.rank = 1, .count = 1}, {.rank = 2, .count = 1}}, from = {.rank = 0, .count = 1};
+    Device *device = device_open(&cpu_backend, 0, 1, &error);
+    Stream *stream = device_stream(device, "local", false);
+    Exchange *exchange = exchange_create(device, stream, world, mixed);
+    const Float4 sent[2] = {{1, 2, 3, 4}, {5, 6, 7, 8}};
+    Float4 *array = DEVICE_TABLE(device, sent, 2), got;
+    exchange_define(exchange, stream, &(Atoms){0}, (ExchangeSide){me ? 0 : 2, to, NULL},
+                    (ExchangeSide){me ? 1 : 0, &from, NULL});
+    bool right = true;
+    for (int round = 0; round < 2; round++) {
+        const Float4 values[2] = {sent[round], sent[!round]};
+        if (me == 0)
+            stream_write(stream, array, 0, values, sizeof values);
+        exchange_begin_vectors(exchange, array);
+        if (me > 0 && round == 0)
+            nanosleep(&(struct timespec){.tv_nsec = 50000000}, NULL);
+        exchange_end(exchange);
+        stream_read(stream, &got, array, 0, sizeof got);
+        right &= got.z == values[me == 2].z;
+    }
     exchange_destroy(exchange);
     device_close(device);
     assert_true(comm_agree(world, right, &error));
@@ -180,8 +250,10 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {cmocka_unit_test(an_mpi_without_cuda_gets_no_device_pointer),
                                        cmocka_unit_test(a_claim_of_support_is_tested),
                                        cmocka_unit_test(each_pair_has_its_own),
+                                       cmocka_unit_test(staged_pairs_share_memory_where_both_ends_can),
                                        cmocka_unit_test(mpi_never_touches_a_buffer_too_soon),
                                        cmocka_unit_test(long_messages_arrive_whole),
+                                       cmocka_unit_test(a_second_message_does_not_overwrite_the_first),
                                        cmocka_unit_test(deliveries_do_not_mix)};
     const int status = runs_configure(argc, argv) || cmocka_run_group_tests(tests, NULL, NULL);
     comm_finish(world);

@@ -137,6 +137,18 @@ static void *cuda_create_memory(Context *context, ObjectKind kind, size_t bytes)
     return kind == OBJECT_PINNED ? pinned : (void *)buffer; // NOLINT(performance-no-int-to-ptr)
 }
 
+static void *cuda_pin(Context *context, void *host, size_t bytes)
+{
+    (void)context;
+    return nvidia.cuMemHostRegister(host, bytes, 0) == CUDA_SUCCESS ? host : NULL;
+}
+
+static void cuda_unpin(Context *context, void *host, void *handle)
+{
+    (void)handle;
+    CALL(context, cuMemHostUnregister, host);
+}
+
 static void *cuda_create_stream(Context *context, const char *name, bool urgent)
 {
     (void)name;
@@ -405,6 +417,8 @@ const Backend cuda_backend = {
     .await = cuda_await,
     .wait = cuda_wait,
     .elapsed = cuda_elapsed,
+    .pin = cuda_pin,
+    .unpin = cuda_unpin,
     .peer = &cuda_peer,
     .graphs = &cuda_graphs,
 };

@@ -78,14 +78,30 @@ static void *opencl_create_memory(Context *context, ObjectKind kind, size_t byte
     return (char *)header + PINNED_HEADER;
 }
 
-static void destroy_pinned(Context *context, char *pinned)
+// The mapping must not write to the memory, which another process may be using.
+static void *opencl_pin(Context *context, void *host, size_t bytes)
 {
     const Opencl *opencl = context->state;
-    void *header = pinned - PINNED_HEADER;
-    cl_mem buffer = *(cl_mem *)header;
-    CALL(context, clEnqueueUnmapMemObject, opencl->mapper, buffer, header, 0, NULL, NULL);
+    cl_mem buffer = icd.clCreateBuffer(opencl->owner, CL_MEM_USE_HOST_PTR, bytes, host, NULL);
+    if (!buffer || icd.clEnqueueMapBuffer(opencl->mapper, buffer, CL_TRUE, CL_MAP_WRITE_INVALIDATE_REGION, 0, bytes, 0,
+                                          NULL, NULL, NULL))
+        return buffer;
+    icd.clReleaseMemObject(buffer);
+    return NULL;
+}
+
+static void opencl_unpin(Context *context, void *host, void *buffer)
+{
+    const Opencl *opencl = context->state;
+    CALL(context, clEnqueueUnmapMemObject, opencl->mapper, buffer, host, 0, NULL, NULL);
     CALL(context, clFinish, opencl->mapper);
     CALL(context, clReleaseMemObject, buffer);
+}
+
+static void destroy_pinned(Context *context, char *pinned)
+{
+    void *header = pinned - PINNED_HEADER;
+    opencl_unpin(context, header, *(cl_mem *)header);
 }
 
 // OpenCL 1.2 has no priorities.
@@ -276,4 +292,6 @@ const Backend opencl_backend = {
     .await = opencl_await,
     .wait = opencl_wait,
     .elapsed = opencl_elapsed,
+    .pin = opencl_pin,
+    .unpin = opencl_unpin,
 };

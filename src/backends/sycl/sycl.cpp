@@ -150,6 +150,19 @@ static void *create_memory(Context *context, ObjectKind kind, size_t bytes)
                         kind == OBJECT_BUFFER ? sycl::usm::alloc::device : sycl::usm::alloc::host);
 }
 
+#ifdef SYCL_EXT_ONEAPI_COPY_OPTIMIZE
+static void *pin(Context *context, void *host, size_t bytes)
+{
+    sycl::ext::oneapi::experimental::prepare_for_device_copy(host, bytes, state(context).owner);
+    return host;
+}
+
+static void unpin(Context *context, void *host, void *)
+{
+    sycl::ext::oneapi::experimental::release_from_device_copy(host, state(context).owner);
+}
+#endif
+
 static void rethrow(Context *, std::exception_ptr error)
 {
     std::rethrow_exception(error);
@@ -373,4 +386,8 @@ void halyard_sycl_connect(Backend *table, ContextFail *fail)
     table->await = guarded<await_event>;
     table->wait = guarded<wait_for_stream>;
     table->elapsed = guarded<elapsed>;
+#ifdef SYCL_EXT_ONEAPI_COPY_OPTIMIZE
+    table->pin = guarded<pin>;
+    table->unpin = guarded<unpin>;
+#endif
 }
