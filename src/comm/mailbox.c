@@ -78,9 +78,11 @@ void mailbox_define(Mailbox *mailbox, Stream *stream, ExchangeSide side, int wid
     RESIZE(mailbox->receives, mailbox->link_count);
     for (int r = 0; r < mailbox->link_count; r++)
         mailbox->receives[r] = MPI_REQUEST_NULL;
-    DEVICE_RESERVE(mailbox->device, mailbox->outbox, mailbox->floats);
     reserve_inbox(mailbox, mailbox->floats + mailbox->link_count);
     reserve_staging(mailbox);
+    // A CPU packs its messages where the other ranks fetch them.
+    const bool in_place = device_info(mailbox->device)->synchronous && mailbox->floats_by[TRANSPORT_SHARED] > 0;
+    mailbox->outbox = in_place ? mailbox->staged : DEVICE_RESERVE(mailbox->device, mailbox->packed, mailbox->floats);
     swap_addresses(mailbox, stream);
 }
 

@@ -45,10 +45,11 @@ typedef struct {
     int link_count, floats;
     Link *links;
     int floats_by[TRANSPORT_COUNT];
-    float *outbox, *inbox; // after its messages, the inbox has a flag for each link
-    float *staged;         // one of the next two
-    float *pinned;
+    float *outbox; // `packed` or `staged`
+    float *staged; // `pinned` or the segment
+    float *packed, *pinned;
     Segment segment;
+    float *inbox; // after its messages, it has a flag for each link
     size_t inbox_room;
     Remote *remotes; // by rank
 

@@ -90,7 +90,8 @@ static void await_flags(const Mailbox *mailbox, uint32_t number)
 
 void mailbox_dispatch(const Mailbox *mailbox, uint32_t number)
 {
-    copy_staged(mailbox, false);
+    if (mailbox->outbox != mailbox->staged)
+        copy_staged(mailbox, false);
     for (const Link *link = mailbox->links; link < mailbox->links + mailbox->link_count; link++) {
         if (link->transport != TRANSPORT_PEER)
             continue;

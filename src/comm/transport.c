@@ -167,6 +167,23 @@ static void count_pairs(const Comm *comm, const Transport *routes, TransportSumm
         summary->pairs[t] = (int64_t)pairs[t];
 }
 
+// `why` tells what ruled out gpu-aware, if anything did.
+static void explain(const Device *device, Transport wanted, const Error *why, TransportSummary *summary)
+{
+    const bool cpu = device_info(device)->synchronous, aware = summary->pairs[TRANSPORT_GPU_AWARE] > 0;
+    const bool chosen = wanted != TRANSPORT_STAGED && wanted != TRANSPORT_GPU_AWARE;
+    const bool all_peers = summary->pairs[TRANSPORT_STAGED] == 0 && !aware;
+    const char *reason = wanted == TRANSPORT_STAGED      ? "-transport asks for it"
+                         : wanted == TRANSPORT_GPU_AWARE ? "-transport asks for it, and test messages arrived intact"
+                         : all_peers                     ? "test messages between the devices arrived intact"
+                         : *why->message                 ? why->message
+                         : !aware                        ? "test messages through shared memory arrived intact"
+                         : cpu                           ? "a CPU's buffers are host memory, and need no staging"
+                                                         : "MPI delivered test messages from the devices intact";
+    snprintf(summary->reason, sizeof summary->reason, "%s%.120s",
+             chosen && !all_peers && !cpu ? "peer needs CUDA devices of one node that reach each other; " : "", reason);
+}
+
 bool transport_choose(Device *device, Stream *stream, const Comm *comm, Transport wanted, bool share, Transport *routes,
                       TransportSummary *summary, Error *error)
 {
@@ -190,27 +207,18 @@ bool transport_choose(Device *device, Stream *stream, const Comm *comm, Transpor
     if (wanted == TRANSPORT_PEER && summary->pairs[TRANSPORT_PEER] == 0)
         return error_set(error, STATUS_BAD_INPUT, "-transport peer works inside a node, but no two ranks share one");
 
+    if (share && wanted != TRANSPORT_GPU_AWARE && summary->pairs[TRANSPORT_STAGED] > 0) {
+        route_inside_node(device, stream, comm, TRANSPORT_SHARED, routes);
+        count_pairs(comm, routes, summary);
+    }
+
     Error why = {0};
-    if (wanted != TRANSPORT_STAGED && summary->pairs[TRANSPORT_STAGED] > 0) {
+    if (wanted != TRANSPORT_STAGED && summary->pairs[TRANSPORT_STAGED] > summary->shared_pairs) {
         if (!find_gpu_aware(device, stream, comm, routes, &why) && wanted == TRANSPORT_GPU_AWARE)
             return error_set(error, STATUS_BAD_INPUT, "-transport gpu-aware is not available: %s", why.message);
         count_pairs(comm, routes, summary);
     }
 
-    if (share && summary->pairs[TRANSPORT_STAGED] > 0) {
-        route_inside_node(device, stream, comm, TRANSPORT_SHARED, routes);
-        count_pairs(comm, routes, summary);
-    }
-
-    const bool all_peers = summary->pairs[TRANSPORT_STAGED] + summary->pairs[TRANSPORT_GPU_AWARE] == 0;
-    const char *reason = wanted == TRANSPORT_STAGED      ? "-transport asks for it"
-                         : wanted == TRANSPORT_GPU_AWARE ? "-transport asks for it, and test messages arrived intact"
-                         : all_peers                     ? "test messages between the devices arrived intact"
-                         : *why.message                  ? "peer needs CUDA devices of one node that reach each other; "
-                         : device_info(device)->synchronous
-                             ? "a CPU's buffers are host memory, and need no staging"
-                             : "peer needs CUDA devices of one node that reach each other; "
-                               "MPI delivered test messages from the devices intact";
-    snprintf(summary->reason, sizeof summary->reason, "%s%.120s", reason, why.message);
+    explain(device, wanted, &why, summary);
     return true;
 }

@@ -5,7 +5,7 @@
 #include "comm/comm.h"
 
 typedef enum {
-    TRANSPORT_AUTO,      // for each pair of ranks, the first of peer, gpu-aware and staged that passes a test
+    TRANSPORT_AUTO,      // for each pair of ranks, the first of peer, shared, gpu-aware and staged that passes a test
     TRANSPORT_STAGED,    // through pinned memory and MPI; works everywhere
     TRANSPORT_PEER,      // from device to device inside a node, with no wait on either host
     TRANSPORT_GPU_AWARE, // MPI is given the device's own buffers, which it then treats as addresses
@@ -24,7 +24,7 @@ typedef struct {
 } TransportSummary;
 
 // Sets routes[r] to the transport between this rank and rank r. Collective. Fails if a wanted transport does not work;
-// but since peer cannot leave a node, it then leaves the choice between nodes open. With `share`, staged pairs
-// become shared where that works.
+// but since peer cannot leave a node, it then leaves the choice between nodes open. Only with `share` may a pair
+// be shared.
 bool transport_choose(Device *device, Stream *stream, const Comm *comm, Transport wanted, bool share, Transport *routes,
                       TransportSummary *summary, Error *error);

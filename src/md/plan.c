@@ -83,6 +83,14 @@ static double choose_pruning(const Planner *planner)
     return least;
 }
 
+// As far as the flags tell. The transports are tested only once there is a plan.
+static bool mpi_copies_halo(const Planner *planner)
+{
+    const RankPlace *first = planner->plan->places, *last = first + planner->plan->domain_ranks - 1;
+    return planner->options->transport == TRANSPORT_STAGED &&
+           (!planner->options->share_memory || strcmp(first->host, last->host) != 0);
+}
+
 // Sets the plan for a search interval, and returns its cost, which is infinite if the lists do not fit.
 static double try_interval(const Planner *planner, int interval)
 {
@@ -98,8 +106,7 @@ static double try_interval(const Planner *planner, int interval)
     // A cluster in the halo travels both ways in every step.
     const double halo =
         layout_relative_volume(&planner->box, plan->domains, plan->outer_radius + planner->margin / 2) - 1;
-    const double travel = 2 * CLUSTER * sizeof(Vec3) *
-                          (planner->options->transport == TRANSPORT_STAGED ? costs->staged_byte : costs->byte);
+    const double travel = 2 * CLUSTER * sizeof(Vec3) * (mpi_copies_halo(planner) ? costs->staged_byte : costs->byte);
     return choose_pruning(planner) + search / interval + travel * halo;
 }
 

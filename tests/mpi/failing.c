@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "backends/backend.h"
 #include "devices/adversary.h"
@@ -19,7 +20,7 @@ static void launch(Context *context, void *stream, void *kernel, int teams, cons
         adversary_backend.launch(context, stream, kernel, teams, args);
         return;
     }
-    fprintf(stderr, "fault at %lld\n", (long long)time(NULL));
+    fprintf(stderr, "fault at %lld in process %d\n", (long long)time(NULL), getpid());
     if (strcmp(fault, "kill") == 0)
         raise(SIGKILL);
     context_fail(context, "the device has fallen off the bus");

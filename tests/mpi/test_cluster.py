@@ -67,6 +67,9 @@ class Failures(Case):
                 self.assertIn(0, energy_blocks(self.text("md.log")))
                 self.assertNotIn("Performance:", err + self.text("md.log"))
                 self.assertNotIn("result.json", self.names())
+                self.assertRegex(self.text("md.log"), r"staged in shared memory += 3 of 3 pairs")
+                segments = [line.split() for line in Path("/proc/sysvipc/shm").read_text().splitlines()]
+                self.assertNotIn(re.search(r"in process (\d+)", err)[1], [row[4] for row in segments])  # the creator
 
 
 class Network(Traced):
@@ -84,6 +87,8 @@ class Network(Traced):
                              program="unshare")
         log = self.text("two.log")
         self.assertEqual(re.findall(r"^ +\d +(\w+) +(?:domain|PME) ", log, re.MULTILINE), 2 * ["near"] + 2 * ["far"])
+        self.assertRegex(log, r"transport += staged for 2 of 6 pairs of ranks, gpu-aware for 4\n")
+        self.assertRegex(log, r"staged in shared memory += 2 of 2 pairs")
         # Two thirds of the atoms' positions and forces cross for PME alone.
         self.assertGreater(int(re.search(r"carried (\d+)", done.stdout)[1]), 20 * 1900 * 32)
         one, two = energy_blocks(self.text("one.log")), energy_blocks(log)

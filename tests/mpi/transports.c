@@ -103,8 +103,10 @@ static void staged_pairs_share_memory_where_both_ends_can(void **state)
     chosen(&adversary_backend, TRANSPORT_STAGED, TRANSPORT_STAGED, "asks");
     assert_int_equal(summary.shared_pairs, 0);
     share = true;
-    chosen(&adversary_backend, TRANSPORT_AUTO, TRANSPORT_STAGED, "cuda and cpu back ends only");
+    chosen(&adversary_backend, TRANSPORT_AUTO, TRANSPORT_STAGED, "through shared memory");
     assert_int_equal(summary.shared_pairs, PAIRS);
+    chosen(&cpu_backend, TRANSPORT_AUTO, TRANSPORT_STAGED, "through shared memory");
+    chosen(&cpu_backend, TRANSPORT_GPU_AWARE, TRANSPORT_GPU_AWARE, "asks");
 
     Backend unable = adversary_backend;
     unable.pin = refuse_pin;
@@ -146,6 +148,11 @@ static void mpi_never_touches_a_buffer_too_soon(void **state)
         share = true;
         assert_near(final_energy(system, &like_cuda, TRANSPORT_STAGED), right, rounding);
     }
+
+    // Rank 2 cannot share, so the others have links of two kinds.
+    Backend unable = cpu_backend;
+    unable.pin = refuse_pin;
+    assert_near(final_energy(system, comm_rank(world) == 2 ? &unable : &cpu_backend, TRANSPORT_AUTO), right, rounding);
     system_destroy(system);
 }
 
