@@ -15,12 +15,13 @@ bool peer_is_offered(const Device *device);
 // them has it open.
 bool peer_export(Device *device, void *buffer, PeerHandle *handle);
 
-// NULL if this device cannot reach the buffer, which is not a failure of the device.
+// The buffer's address, to which kernels may write too. NULL if this device cannot reach it, which is not a failure of
+// the device.
 void *peer_open(Device *device, const PeerHandle *handle);
 void peer_close(Device *device, void *remote);
 
 void stream_put(Stream *stream, void *remote, size_t offset, const void *buffer, size_t from, size_t bytes);
 
-// A flag is a uint32_t that only grows. Whoever sees it raised also sees what was put before.
+// A flag is a uint32_t that only grows. Whoever sees it raised also sees what the stream wrote before.
 void stream_raise_flag(Stream *stream, void *remote, size_t offset, uint32_t value);
 void stream_await_flag(Stream *stream, void *buffer, size_t offset, uint32_t value);

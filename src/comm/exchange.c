@@ -58,22 +58,22 @@ static void define_packing(Exchange *exchange, Stream *stream, const Atoms *atom
 {
     const Mailbox *mailbox = &exchange->mailbox[end];
     PackArgs *args = &exchange->args[end];
-    args->outbox = (Vec3 *)mailbox->outbox;
+    args->outbox = mailbox->outbox;
     args->inbox = (Vec3 *)mailbox->inbox;
     args->atoms = *atoms;
     args->count = mailbox->floats / ATOM_FLOATS;
     args->indexed = side.ids != NULL;
     if (args->count == 0)
         return;
-    if (end == OWNED) {
-        PackLink *links = NEW(PackLink, side.link_count);
-        for (int n = 0, used = 0, items = 0; n < side.link_count; n++)
-            if (side.links[n].count > 0)
-                links[used++] = (PackLink){side.links[n].offset, items += side.links[n].count};
-        DEVICE_RESERVE(exchange->device, args->links, mailbox->link_count);
-        stream_write(stream, args->links, 0, links, mailbox->link_count * sizeof *links);
-        free(links);
-    }
+    PackLink *links = NEW(PackLink, side.link_count);
+    for (int n = 0, used = 0, items = 0; n < side.link_count; n++)
+        if (side.links[n].count > 0) {
+            const long detour = mailbox_detour(mailbox, used);
+            links[used++] = (PackLink){detour, side.links[n].offset, items += side.links[n].count};
+        }
+    DEVICE_RESERVE(exchange->device, args->links, mailbox->link_count);
+    stream_write(stream, args->links, 0, links, mailbox->link_count * sizeof *links);
+    free(links);
     if (args->indexed) {
         DEVICE_RESERVE(exchange->device, args->slots, args->count);
         stream_write(stream, args->slots, 0, side.ids, args->count * sizeof *side.ids);
@@ -147,8 +147,10 @@ static void begin(Exchange *exchange, Cargo cargo, Float4 *array)
         exchange->args[end].charges = cargo == EXCHANGE_CHARGES;
     }
     mailbox_expect(&exchange->mailbox[!source]);
-    stream_launch(exchange->stream, exchange->pack, exchange->args[source].count, &exchange->args[source]);
-    mailbox_dispatch(&exchange->mailbox[source], ++exchange->number);
+    const PackArgs *args = &exchange->args[source];
+    const int64_t lanes = PACK_LANES_OF(device_info(exchange->device)->team);
+    stream_launch(exchange->stream, exchange->pack, lanes * args->count, args);
+    mailbox_dispatch(&exchange->mailbox[source], ++exchange->number, args->count > 0);
     if (device_info(exchange->device)->synchronous)
         exchange_send(exchange);
 }

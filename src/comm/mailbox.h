@@ -70,9 +70,13 @@ void mailbox_destroy(Mailbox *mailbox);
 
 // ---- messages.c ----
 
+// The floats from link n's part of the outbox to its part of a peer's inbox, or 0 on the other transports. A packing
+// that takes this detour saves a copy.
+long mailbox_detour(const Mailbox *mailbox, int n);
+
 // The steps of one exchange, whose `number` counts from 1 after each mailbox_define.
 void mailbox_expect(Mailbox *mailbox);
-void mailbox_dispatch(const Mailbox *mailbox, uint32_t number); // after the packing
+void mailbox_dispatch(const Mailbox *mailbox, uint32_t number, bool detoured); // after the packing
 void mailbox_send(Mailbox *mailbox);
 void mailbox_collect(Mailbox *mailbox, uint32_t number); // before the unpacking
 void mailbox_finish_sending(Mailbox *mailbox);

@@ -88,7 +88,16 @@ static void await_flags(const Mailbox *mailbox, uint32_t number)
             stream_await_flag(mailbox->stream, mailbox->inbox, link->own.flag, number);
 }
 
-void mailbox_dispatch(const Mailbox *mailbox, uint32_t number)
+long mailbox_detour(const Mailbox *mailbox, int n)
+{
+    const Link *link = &mailbox->links[n];
+    if (link->transport != TRANSPORT_PEER)
+        return 0;
+    const uintptr_t there = (uintptr_t)mailbox->remotes[link->rank].inbox + link->other.offset;
+    return (long)(there - ((uintptr_t)mailbox->outbox + link->own.offset)) / (long)sizeof(float);
+}
+
+void mailbox_dispatch(const Mailbox *mailbox, uint32_t number, bool detoured)
 {
     if (mailbox->outbox != mailbox->staged)
         copy_staged(mailbox, false);
@@ -96,8 +105,9 @@ void mailbox_dispatch(const Mailbox *mailbox, uint32_t number)
         if (link->transport != TRANSPORT_PEER)
             continue;
         void *remote = mailbox->remotes[link->rank].inbox;
-        stream_put(mailbox->stream, remote, link->other.offset, mailbox->outbox, link->own.offset,
-                   link->count * sizeof(float));
+        if (!detoured)
+            stream_put(mailbox->stream, remote, link->other.offset, mailbox->outbox, link->own.offset,
+                       link->count * sizeof(float));
         stream_raise_flag(mailbox->stream, remote, link->other.flag, number);
     }
 }

@@ -8,6 +8,7 @@
 #include "comm/exchange.h"
 #include "core/memory.h"
 #include "devices/adversary.h"
+#include "mpi/peers.h"
 #include "support/runs.h"
 
 enum { RANKS = 3, PAIRS = 3 };
@@ -156,6 +157,18 @@ static void mpi_never_touches_a_buffer_too_soon(void **state)
     system_destroy(system);
 }
 
+static void peers_get_the_same_answer(void **state)
+{
+    System *system = synthetic_system(&(Recipe){
+        .seed = 1, .box = box_triclinic(2.3), .mesh_order = 4, .mesh_spacing = 0.15, .sites = true, .all_bonds = true});
+    const Backend *peers = cpu_with_peers();
+    chosen(peers, TRANSPORT_AUTO, TRANSPORT_PEER, "between the devices");
+    const double right = final_energy(system, &cpu_backend, TRANSPORT_GPU_AWARE), rounding = 0.05;
+    assert_near(final_energy(system, peers, TRANSPORT_PEER), right, rounding);
+    assert_near(final_energy(system, comm_rank(world) == 1 ? &cpu_backend : peers, TRANSPORT_AUTO), right, rounding);
+    system_destroy(system);
+}
+
 // Round a ring, forward and back, in many pieces, in one of the greatest length, and in a short one.
 static bool send_round_ring(Exchange *exchange, Stream *stream, int divisor)
 {
@@ -259,6 +272,7 @@ int main(int argc, char **argv)
                                        cmocka_unit_test(each_pair_has_its_own),
                                        cmocka_unit_test(staged_pairs_share_memory_where_both_ends_can),
                                        cmocka_unit_test(mpi_never_touches_a_buffer_too_soon),
+                                       cmocka_unit_test(peers_get_the_same_answer),
                                        cmocka_unit_test(long_messages_arrive_whole),
                                        cmocka_unit_test(a_second_message_does_not_overwrite_the_first),
                                        cmocka_unit_test(deliveries_do_not_mix)};

@@ -6,39 +6,45 @@
 #include "core/kernels/tally.h"
 
 typedef struct {
+    long detour; // floats from the link's part of the outbox to where it is packed, which may be a peer's inbox
     Vec3 offset; // in cell vectors
     int end;     // of the link's part of the messages
 } PackLink;
 
 typedef struct {
     GLOBAL Float4 *array; // by slot
-    GLOBAL Vec3 *outbox, *inbox;
+    GLOBAL float *outbox;
+    GLOBAL Vec3 *inbox;
     GLOBAL int *slots;
     GLOBAL PackLink *links;
     Atoms atoms;
     int count;
     int indexed;       // if not, item n is slot n
     int shifts, moves; // positions are shifted; forces are moved rather than copied
-    int charges;       // w travels, in the place of x
+    int charges;       // w travels, in the place of each of the others
 } PackArgs;
+
+// A GPU has a lane for each float, so that a team writes whole lines: nothing merges writes on their way to a peer.
+#define PACK_LANES_OF(team) ((team) == 1 ? 1 : 3)
 
 DEVICE void pack_atoms(Lane lane, const PackArgs *args)
 {
-    const int item = lane_item(lane);
+    const int item = lane_item(lane) / PACK_LANES_OF(TEAM);
     if (item >= args->count)
         return;
-    const int slot = args->indexed ? args->slots[item] : item;
-    const Float4 held = args->array[slot];
-    Vec3 value = args->charges ? vec3(held.w, 0, 0) : xyz(held);
-    if (args->moves)
-        args->array[slot] = with_w(vec3(0, 0, 0), 0);
-    if (args->shifts) {
-        int link = 0;
-        while (item >= args->links[link].end)
-            link++;
-        value = vec_add(value, cell_vector(*args->atoms.cell, args->links[link].offset));
+    const GLOBAL PackLink *link = args->links;
+    while (item >= link->end)
+        link++;
+    GLOBAL float *held = &args->array[args->indexed ? args->slots[item] : item].x;
+    GLOBAL float *packed = args->outbox + (link->detour + 3L * item);
+    const Vec3 shift = args->shifts ? cell_vector(*args->atoms.cell, link->offset) : vec3(0, 0, 0);
+    UNROLL
+    for (int n = 0; n < 3 / PACK_LANES_OF(TEAM); n++) {
+        const int d = lane_item(lane) % PACK_LANES_OF(TEAM) + n;
+        packed[d] = held[args->charges ? 3 : d] + (d == 0 ? shift.x : d == 1 ? shift.y : shift.z);
+        if (args->moves)
+            held[d] = 0;
     }
-    args->outbox[item] = value;
 }
 KERNEL(pack_atoms, PackArgs)
 
