@@ -153,8 +153,12 @@ static void *create_memory(Context *context, ObjectKind kind, size_t bytes)
 #ifdef SYCL_EXT_ONEAPI_COPY_OPTIMIZE
 static void *pin(Context *context, void *host, size_t bytes)
 {
-    sycl::ext::oneapi::experimental::prepare_for_device_copy(host, bytes, state(context).owner);
-    return host;
+    try {
+        sycl::ext::oneapi::experimental::prepare_for_device_copy(host, bytes, state(context).owner);
+        return host;
+    } catch (const sycl::exception &) { // as over OpenCL
+        return nullptr;
+    }
 }
 
 static void unpin(Context *context, void *host, void *)
