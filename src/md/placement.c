@@ -70,7 +70,8 @@ static const Backend *named_backend(const Backend *backend, Wish wish, Error *er
     if (backend_device_count(backend, &why) == 0)
         error_set(error, STATUS_BAD_INPUT, "-backend %s has no device: %s", backend_name(backend), why.message);
     else if (!backend_fits(backend, wish.target))
-        error_set(error, STATUS_BAD_INPUT, "-backend %s contradicts %s", backend_name(backend), wish.flag);
+        error_set(error, STATUS_BAD_INPUT, "-backend %s contradicts %s: its device is %s", backend_name(backend),
+                  wish.flag, backend_device_info(backend, 0).name);
     else
         return backend;
     return NULL;

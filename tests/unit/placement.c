@@ -98,7 +98,7 @@ static void test_back_end(void **state)
     refused(on(NULL, TARGET_AUTO, TARGET_GPU, CHOSEN), "-pme gpu asks for a GPU");
     refused(on(&cuda_backend, TARGET_AUTO, TARGET_AUTO, CHOSEN), why.message);
     refused(on(&cpu_backend, TARGET_GPU, TARGET_AUTO, CHOSEN), "-backend cpu contradicts -nb gpu");
-    refused(on(&pair, TARGET_CPU, TARGET_AUTO, CHOSEN), "-backend pair contradicts -nb cpu");
+    refused(on(&pair, TARGET_CPU, TARGET_AUTO, CHOSEN), "-backend pair contradicts -nb cpu: its device is ");
     refused(on(&pair, TARGET_GPU, TARGET_CPU, CHOSEN), "a single rank has one device");
     refused(on(NULL, TARGET_CPU, TARGET_CPU, 1), "no rank for the domains");
 }
