@@ -52,6 +52,10 @@ class Streams(Traced):
                 self.assertTrue(any(first - 5 < begin <= end < last + 5 for first, last, _ in waits))
 
 
+def segment_creators():
+    return [line.split()[4] for line in Path("/proc/sysvipc/shm").read_text().splitlines()]
+
+
 class Failures(Case):
     def test_the_job_ends_with_no_speed(self):
         for fault, rank in ("error", 0), ("error", 2), ("kill", 1):
@@ -61,15 +65,19 @@ class Failures(Case):
                          for r in range(3)]
                 process = self.start("-np 1 " + " : -np 1 ".join(parts), program=MPIEXEC)
                 _, err = process.communicate(timeout=180)
-                self.assertLessEqual(time.time() - int(re.search(r"fault at (\d+)", err)[1]), 10)
+                deadline = int(re.search(r"fault at (\d+)", err)[1]) + 10
+                self.assertLessEqual(time.time(), deadline)
                 self.assertNotEqual(process.returncode, 0)
                 self.assertEqual(err.count("fallen off the bus"), fault == "error")
                 self.assertIn(0, energy_blocks(self.text("md.log")))
                 self.assertNotIn("Performance:", err + self.text("md.log"))
                 self.assertNotIn("result.json", self.names())
                 self.assertRegex(self.text("md.log"), r"staged in shared memory += 3 of 3 pairs")
-                segments = [line.split() for line in Path("/proc/sysvipc/shm").read_text().splitlines()]
-                self.assertNotIn(re.search(r"in process (\d+)", err)[1], [row[4] for row in segments])  # the creator
+                # The launcher may return while the ranks that it has killed are still dying.
+                faulty = re.search(r"in process (\d+)", err)[1]
+                while faulty in segment_creators() and time.time() < deadline:
+                    time.sleep(0.05)
+                self.assertNotIn(faulty, segment_creators())
 
 
 class Network(Traced):

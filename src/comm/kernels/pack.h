@@ -35,7 +35,7 @@ DEVICE void pack_atoms(Lane lane, const PackArgs *args)
     const GLOBAL PackLink *link = args->links;
     while (item >= link->end)
         link++;
-    GLOBAL float *held = &args->array[args->indexed ? args->slots[item] : item].x;
+    GLOBAL float *held = (GLOBAL float *)&args->array[args->indexed ? args->slots[item] : item];
     GLOBAL float *packed = args->outbox + (link->detour + 3L * item);
     const Vec3 shift = args->shifts ? cell_vector(*args->atoms.cell, link->offset) : vec3(0, 0, 0);
     UNROLL
