@@ -1,10 +1,11 @@
 #include "app/files.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+enum { DRAFT_BYTES = PATH_MAX + 32 };
 
 static bool cannot_write(const char *path, Status status, Error *error)
 {
@@ -25,13 +26,26 @@ static bool is_regular(const char *path)
     return stat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
+// A new file beside `path`, whose name it leaves in `draft`.
+static FILE *open_draft(const char *path, char draft[DRAFT_BYTES])
+{
+    for (int number = 1;; number++) {
+        snprintf(draft, DRAFT_BYTES, "%.*s.halyard.%d.part", folder_length(path), path, number);
+        FILE *file = fopen(draft, "wx");
+        if (file || errno != EEXIST)
+            return file;
+    }
+}
+
 // Leaves the reason in errno. A file that is to be `moved` needs only a writable folder.
 static bool is_writable(const char *path, bool moved)
 {
     struct stat status;
     if (lstat(path, &status) != 0) {
-        const int probe = open(path, O_WRONLY | O_CREAT | O_EXCL, 0600);
-        return probe >= 0 && close(probe) == 0 && unlink(path) == 0;
+        // A trial under the output's own name would collide with another process that checks or opens it.
+        char draft[DRAFT_BYTES];
+        FILE *trial = errno == ENOENT ? open_draft(path, draft) : NULL;
+        return trial && fclose(trial) == 0 && unlink(draft) == 0;
     }
     if (stat(path, &status) == 0 && S_ISDIR(status.st_mode)) {
         errno = EISDIR;
@@ -141,22 +155,11 @@ bool files_remove(const char *path, Error *error)
     return !is_regular(path) || unlink(path) == 0 || cannot_write(path, STATUS_FAILED, error);
 }
 
-// A new file beside `path`, whose name it leaves in `draft`.
-static FILE *open_draft(const char *path, char *draft, size_t size)
-{
-    for (int number = 1;; number++) {
-        snprintf(draft, size, "%.*s.halyard.%d.part", folder_length(path), path, number);
-        FILE *file = fopen(draft, "wx");
-        if (file || errno != EEXIST)
-            return file;
-    }
-}
-
 bool files_write_json(const char *path, const json_t *document, Error *error)
 {
     const bool in_place = access(path, F_OK) == 0 && !is_regular(path);
-    char draft[PATH_MAX + 32];
-    FILE *file = in_place ? fopen(path, "w") : open_draft(path, draft, sizeof draft);
+    char draft[DRAFT_BYTES];
+    FILE *file = in_place ? fopen(path, "w") : open_draft(path, draft);
     if (!file)
         return cannot_write(path, STATUS_FAILED, error);
     const bool stored = json_dumpf(document, file, JSON_INDENT(2) | JSON_REAL_PRECISION(10)) == 0 &&

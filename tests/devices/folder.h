@@ -1,4 +1,4 @@
-// For tests of the kernel cache, which each work in a new, empty folder.
+// For tests that each work in a new, empty folder, which is also the kernel cache.
 #pragma once
 
 #include <ftw.h>
