@@ -32,6 +32,8 @@ endif()
 foreach(backend cpu cuda)
   add_physics_test(ranks_${backend} ${nine_ranks} ${backend} ${layouts})
 endforeach()
+# Waiting ranks yield their cores, so that beside a busy test these take five times as long.
+set_tests_properties(ranks_cpu PROPERTIES PROCESSORS 9)
 
 # PoCL takes seconds to compile a kernel, so OpenCL gets a choice in which every flavour appears.
 add_physics_test(flavours_opencl test_flavours opencl each_flavour_is_*)

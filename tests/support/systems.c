@@ -38,18 +38,17 @@ static const AtomKind *kind_of(const Builder *builder, int atom)
     return &builder->system->kinds[builder->kinds[atom]];
 }
 
-// Tries the nearest two layers of images along c, and the nearest two rows in each. That finds the shortest image if
-// it is shorter than by and cz.
+// Tries each image that is within reach along z, and then along y. Infinity if none is.
 static double distance_squared(const Box *box, const double a[3], const double b[3])
 {
-    const double(*v)[3] = box->vector;
+    const double(*v)[3] = box->vector, reach = SYNTHETIC_CUTOFF + 0.01;
     double shortest = INFINITY;
-    for (int layer = 0; layer < 2; layer++) {
-        const double nc = floor((a[2] - b[2]) / v[2][2]) + layer, z = a[2] - b[2] - nc * v[2][2];
-        for (int row = 0; row < 2 && fabs(z) < SYNTHETIC_CUTOFF + 0.01; row++) {
-            const double nb = floor((a[1] - b[1] - nc * v[2][1]) / v[1][1]) + row;
-            const double y = a[1] - b[1] - nc * v[2][1] - nb * v[1][1], x = a[0] - b[0] - nc * v[2][0] - nb * v[1][0];
-            shortest = fmin(shortest, pow(x - v[0][0] * rint(x / v[0][0]), 2) + y * y + z * z);
+    for (double nc = ceil((a[2] - b[2] - reach) / v[2][2]), z; (z = a[2] - b[2] - nc * v[2][2]) > -reach; nc++) {
+        const double dy = a[1] - b[1] - nc * v[2][1];
+        for (double nb = ceil((dy - reach) / v[1][1]), y; (y = dy - nb * v[1][1]) > -reach; nb++) {
+            const double x = a[0] - b[0] - nc * v[2][0] - nb * v[1][0];
+            const double squared = pow(x - v[0][0] * rint(x / v[0][0]), 2) + y * y + z * z;
+            shortest = squared < shortest ? squared : shortest;
         }
     }
     return shortest;
@@ -66,8 +65,10 @@ static double placement_energy(const Builder *builder, int first, int atoms)
         if (builder->recipe->vacuum > 0 && (height < 0 || height > 1 - builder->recipe->vacuum))
             return INFINITY;
         for (int j = 0; j < i; j++) {
-            const AtomKind *b = kind_of(builder, j);
             const double r = sqrt(distance_squared(&system->box, system->x[i], system->x[j]));
+            if (r > SYNTHETIC_CUTOFF + 1e-5)
+                continue;
+            const AtomKind *b = kind_of(builder, j);
             // Within a molecule, only a meeting with its own periodic image is a clash.
             const double *p = system->x[i], *q = system->x[j];
             const bool inside = j >= first && hypot(p[0] - q[0], hypot(p[1] - q[1], p[2] - q[2])) < r + 1e-9;
