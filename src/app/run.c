@@ -95,34 +95,41 @@ bool run_begin_files(Run *run, Error *error)
     return comm_agree(run->member->ranks, !is_first(run) || begin_files(run, error), error);
 }
 
-// Room for a vector per atom on the first rank, and NULL elsewhere.
-static void *atom_vectors(const Run *run)
+// Room for a vector per atom of a tile on the first rank, and NULL elsewhere.
+static void *tile_vectors(const Run *run)
 {
-    return is_first(run) ? memory_allocate(system_atom_count(run->system), sizeof(float[3])) : NULL;
+    return is_first(run) ? memory_allocate(run->system->tile_atoms, sizeof(float[3])) : NULL;
 }
 
 // ---- Forces ----
 
-static bool write_forces(const Run *run, float (*forces)[3], Error *error)
+// The tiles are gathered even if the file cannot be opened, because the other ranks wait to send them.
+static bool write_forces(const Run *run, Error *error)
 {
     const char *path = run->options->output_path[OUTPUT_FRAME];
-    FILE *file = files_open(run->options, path, error);
+    Gather *gather = simulation_gather(run->simulation, GATHER_FORCES);
+    float(*forces)[3] = tile_vectors(run);
+    FILE *file = is_first(run) ? files_open(run->options, path, error) : NULL;
     if (file)
-        output_write_forces(file, run->system, forces);
-    return file && files_close(file, path, error);
+        output_begin_forces(file, run->system);
+    for (int tile = 0; tile < system_tile_count(run->system); tile++) {
+        gather_tile(gather, tile, forces);
+        if (file)
+            output_add_forces(file, run->system, forces);
+    }
+    free(forces);
+    gather_destroy(gather);
+    return !is_first(run) || (file && files_close(file, path, error));
 }
 
 static bool evaluate(const Run *run, Error *error)
 {
     Energies energies = {0};
-    float(*forces)[3] = atom_vectors(run);
-    bool ok = simulation_evaluate(run->simulation, &energies, forces, error);
-    if (ok && is_first(run)) {
+    if (!simulation_evaluate(run->simulation, &energies, error))
+        return false;
+    if (is_first(run))
         log_energies(run->log, run->system, &energies, TERM_POTENTIAL);
-        ok = write_forces(run, forces, error);
-    }
-    free(forces);
-    return ok;
+    return write_forces(run, error);
 }
 
 // ---- Dynamics ----
@@ -162,13 +169,25 @@ static bool write_configuration(const Run *run, Error *error)
     const char *path = run->options->output_path[OUTPUT_CONFIGURATION];
     if (!*path)
         return true;
-    float(*x)[3] = atom_vectors(run), (*v)[3] = atom_vectors(run);
-    simulation_gather(run->simulation, x, v);
+    Gather *positions = simulation_gather(run->simulation, GATHER_POSITIONS);
+    Gather *velocities = simulation_gather(run->simulation, GATHER_VELOCITIES);
+    float(*x)[3] = tile_vectors(run), (*v)[3] = tile_vectors(run);
     FILE *file = is_first(run) ? files_open(run->options, path, error) : NULL;
+    Configuration configuration = {0};
     if (file)
-        output_write_configuration(file, run->system, &run->result.box, x, v);
+        configuration = output_begin_configuration(file, run->system, &run->result.box);
+    for (int tile = 0; tile < system_tile_count(run->system); tile++) {
+        gather_tile(positions, tile, x);
+        gather_tile(velocities, tile, v);
+        if (file)
+            output_add_atoms(&configuration, x, v);
+    }
+    if (file)
+        output_end_configuration(&configuration);
     free(x);
     free(v);
+    gather_destroy(positions);
+    gather_destroy(velocities);
     return !is_first(run) || (file && files_close(file, path, error));
 }
 

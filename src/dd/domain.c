@@ -86,6 +86,11 @@ void domain_set_radius(Domain *domain, double list_radius)
     domain->list_radius = list_radius;
 }
 
+void domain_origin(const Domain *domain, const Box *box, double origin[3])
+{
+    box_from_fractions(box, domain->centre, origin);
+}
+
 bool domain_has_guests(const Domain *domain)
 {
     return domain->guest_reach > 0;

@@ -37,6 +37,3 @@ void domain_settle(Domain *domain, const Atoms *atoms, Exchange *halo, Exchange 
 
 // What to add to this rank's positions to get those in the system's own frame. Not collective.
 void domain_origin(const Domain *domain, const Box *box, double origin[3]);
-
-// Collects one of the arrays of `atoms` on rank 0, by id. Positions come in the system's own frame.
-void domain_gather(const Domain *domain, const Box *box, const Atoms *atoms, const Float4 *array, float (*all)[3]);

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "core/memory.h"
-#include "io/whole.h"
 
 // The same lattice in the form that GROMACS demands, which uneven replication can lose: no vector leans by more than
 // half of an earlier one. The margin keeps a cell that leans by exactly half as it is.
@@ -35,7 +34,7 @@ static void write_real(FILE *file, double value)
     write_word(file, single.bits);
 }
 
-void output_write_forces(FILE *file, const System *system, float (*forces)[3])
+void output_begin_forces(FILE *file, const System *system)
 {
     static const char label[] = "GMX_trn_file";
     const Settings *settings = &system->settings;
@@ -64,24 +63,25 @@ void output_write_forces(FILE *file, const System *system, float (*forces)[3])
             for (int d = 0; d < 3; d++)
                 write_real(file, system->x[i][d] + offset[d]);
     }
-    for (uint32_t i = 0; i < atoms; i++)
+}
+
+void output_add_forces(FILE *file, const System *system, float (*forces)[3])
+{
+    for (int i = 0; i < system->tile_atoms; i++)
         for (int d = 0; d < 3; d++)
             write_real(file, forces[i][d]);
 }
 
-static void make_molecules_whole(const System *system, const Box *box, float (*x)[3])
+static void make_molecules_whole(const Configuration *configuration, float (*x)[3])
 {
-    Link *links = whole_molecule_links(system);
-    for (int tile = 0; tile < system_tile_count(system); tile++, x += system->tile_atoms)
-        for (int n = 0; n < system->tile_atoms; n++) {
-            const float *anchor = x[links[n].anchor];
-            float *atom = x[links[n].atom];
-            double moved[3] = {atom[0], atom[1], atom[2]};
-            whole_move_beside(box, (double[]){anchor[0], anchor[1], anchor[2]}, moved);
-            for (int d = 0; d < 3; d++)
-                atom[d] = (float)moved[d];
-        }
-    free(links);
+    for (int n = 0; n < configuration->system->tile_atoms; n++) {
+        const float *anchor = x[configuration->links[n].anchor];
+        float *atom = x[configuration->links[n].atom];
+        double moved[3] = {atom[0], atom[1], atom[2]};
+        whole_move_beside(&configuration->box, (double[]){anchor[0], anchor[1], anchor[2]}, moved);
+        for (int d = 0; d < 3; d++)
+            atom[d] = (float)moved[d];
+    }
 }
 
 // The format has fixed columns, so a number too long for its eight gives up decimals.
@@ -115,20 +115,30 @@ static void write_box_line(FILE *file, const Box *cell)
     fputc('\n', file);
 }
 
-void output_write_configuration(FILE *file, const System *system, const Box *box, float (*x)[3], float (*v)[3])
+Configuration output_begin_configuration(FILE *file, const System *system, const Box *box)
 {
-    if (!system->periodic_molecules)
-        make_molecules_whole(system, box, x);
     fprintf(file, "%s\n%5d\n", system->title, system_atom_count(system));
-    int id = 0, residue = 0;
-    for (int tile = 0; tile < system_tile_count(system); tile++)
-        for (int b = 0; b < system->block_count; b++) {
-            const MoleculeType *type = &system->molecule_types[system->blocks[b].type];
-            for (int n = 0; n < system->blocks[b].copies * type->atoms; n++, id++) {
-                const AtomKind *kind = &system->kinds[type->first_kind + n % type->atoms];
-                residue += n % type->atoms == 0 || kind->residue != kind[-1].residue;
-                write_atom(file, kind, residue, id, x[id], v[id]);
-            }
+    return (Configuration){file, system, *box,
+                           .links = system->periodic_molecules ? NULL : whole_molecule_links(system)};
+}
+
+void output_add_atoms(Configuration *configuration, float (*x)[3], float (*v)[3])
+{
+    const System *system = configuration->system;
+    if (configuration->links)
+        make_molecules_whole(configuration, x);
+    for (int b = 0; b < system->block_count; b++) {
+        const MoleculeType *type = &system->molecule_types[system->blocks[b].type];
+        for (int n = 0; n < system->blocks[b].copies * type->atoms; n++) {
+            const AtomKind *kind = &system->kinds[type->first_kind + n % type->atoms];
+            configuration->residues += n % type->atoms == 0 || kind->residue != kind[-1].residue;
+            write_atom(configuration->file, kind, configuration->residues, configuration->atoms++, *x++, *v++);
         }
-    write_box_line(file, box);
+    }
+}
+
+void output_end_configuration(Configuration *configuration)
+{
+    write_box_line(configuration->file, &configuration->box);
+    free(configuration->links);
 }

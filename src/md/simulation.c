@@ -157,7 +157,7 @@ const RunPlan *simulation_plan(const Simulation *simulation)
     return &simulation->plan;
 }
 
-static bool evaluate(Simulation *s, Energies *energies, float (*forces)[3], Error *error)
+static bool evaluate(Simulation *s, Energies *energies, Error *error)
 {
     const int64_t step = s->system->settings.first_step;
     // Sites get their places from the first search, and their pairs from the second.
@@ -169,24 +169,20 @@ static bool evaluate(Simulation *s, Energies *energies, float (*forces)[3], Erro
         return false;
     observables_clear(s);
     step_forces(s, true);
-    if (!observables_collect(s, step, energies, error))
-        return false;
-    if (s->domain)
-        domain_gather(s->domain, &s->box, &s->atoms, s->atoms.force, forces);
-    return true;
+    return observables_collect(s, step, energies, error);
 }
 
-bool simulation_evaluate(Simulation *simulation, Energies *energies, float (*forces)[3], Error *error)
+bool simulation_evaluate(Simulation *simulation, Energies *energies, Error *error)
 {
-    const bool ok = simulation->role == ROLE_IDLE || evaluate(simulation, energies, forces, error);
+    const bool ok = simulation->role == ROLE_IDLE || evaluate(simulation, energies, error);
     comm_rest(simulation->world);
     return comm_agree(simulation->world, ok, error);
 }
 
-void simulation_gather(Simulation *simulation, float (*x)[3], float (*v)[3])
+Gather *simulation_gather(const Simulation *simulation, Gathered what)
 {
-    if (!simulation->domain)
-        return;
-    domain_gather(simulation->domain, &simulation->box, &simulation->atoms, simulation->atoms.xq, x);
-    domain_gather(simulation->domain, &simulation->box, &simulation->atoms, simulation->atoms.velocity, v);
+    const Atoms *atoms = &simulation->atoms;
+    const Float4 *arrays[] = {
+        [GATHER_FORCES] = atoms->force, [GATHER_POSITIONS] = atoms->xq, [GATHER_VELOCITIES] = atoms->velocity};
+    return simulation->domain ? gather_create(simulation->domain, &simulation->box, atoms, arrays[what]) : NULL;
 }

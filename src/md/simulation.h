@@ -2,6 +2,7 @@
 // that group and give every rank the same outcome. Results are on rank 0, which always owns a domain.
 #pragma once
 
+#include "dd/gather.h"
 #include "md/plan.h"
 #include "md/result.h"
 
@@ -12,9 +13,9 @@ Simulation *simulation_create(const System *system, const RunOptions *options, c
 void simulation_destroy(Simulation *simulation);
 const RunPlan *simulation_plan(const Simulation *simulation);
 
-// Evaluates the starting positions as they are. Fills the terms up to TERM_POTENTIAL, and the virial. On rank 0,
-// `forces` has room for every atom, by id. A simulation is either evaluated or run, once.
-bool simulation_evaluate(Simulation *simulation, Energies *energies, float (*forces)[3], Error *error);
+// Evaluates the starting positions as they are. Fills the terms up to TERM_POTENTIAL, and the virial. A simulation is
+// either evaluated or run, once.
+bool simulation_evaluate(Simulation *simulation, Energies *energies, Error *error);
 
 // Called on rank 0 during a run. Either function may be NULL.
 typedef struct {
@@ -28,6 +29,11 @@ bool simulation_run(Simulation *simulation, const Observer *observer, RunResult 
 // Asks the run to stop at the next search, on all ranks. Safe in a signal handler.
 void simulation_request_stop(void);
 
-// After a run: the positions of its last step and the velocities half a step earlier, by id, in arrays on rank 0.
-// Atoms may lie outside the cell.
-void simulation_gather(Simulation *simulation, float (*x)[3], float (*v)[3]);
+typedef enum {
+    GATHER_FORCES,     // after an evaluation
+    GATHER_POSITIONS,  // after a run: those of its last step. They may lie outside the cell
+    GATHER_VELOCITIES, // half a step earlier
+} Gathered;
+
+// Every rank calls this, and then gather_tile for the same tiles. The caller destroys the gather before the simulation.
+Gather *simulation_gather(const Simulation *simulation, Gathered what);

@@ -1,4 +1,5 @@
 """Whatever is wrong, and on any number of ranks: one message, the documented status, no hang and no lost file."""
+import signal
 import unittest
 
 from harness import WATER, Case
@@ -92,6 +93,13 @@ class Failures(Case):
     def test_full_disk_under_the_configuration(self):
         (self.folder / "confout.gro").symlink_to("/dev/full")
         self.failed("mdrun -case water -nsteps 1", r"cannot write.*confout\.gro")
+
+    def test_configuration_that_cannot_be_opened_leaves_no_rank_waiting(self):
+        process = self.start_apart(2 * ["mdrun -case water -replicate 2 1 1 -npme 0 -nsteps -1 -nstlist 5"])
+        self.await_first_step(process)
+        (self.folder / "confout.gro").mkdir()
+        self.signal_rank(0, signal.SIGTERM)
+        self.assertIn("cannot write confout.gro: Is a directory", self.finish(process, 2).stderr)
 
     def test_full_disk_under_the_log(self):
         (self.folder / "md.log").symlink_to("/dev/full")

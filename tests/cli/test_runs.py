@@ -1,5 +1,6 @@
 """Runs that succeed: their files, their logs, and how they stop."""
 import os
+import math
 import re
 import signal
 import struct
@@ -77,6 +78,18 @@ class Files(Case):
     def test_no_configuration(self):
         self.succeeds("mdrun -case water -nsteps 0 -noconfout -g other")
         self.assertEqual(self.names(), ["other.log"])
+
+    def test_configuration_of_a_replicated_case(self):
+        self.succeeds("mdrun -case water -nsteps 0 -c one")
+        self.succeeds("mdrun -case water -nsteps 0 -c three -replicate 3 1 1 -npme 0", ranks=2)
+        one, three = (self.text(name).splitlines() for name in ("one.gro", "three.gro"))
+        atoms, side = int(one[1]), float(one[-1].split()[0])
+        self.assertEqual(len(three), 3 * atoms + 3)
+        for n, line in enumerate(three[2:-1]):
+            self.assertEqual((int(line[:5]), int(line[15:20])), (n // 3 + 1, n + 1))
+            for k in range(6):
+                apart = float(line[20 + 8 * k:][:8]) - float(one[2 + n % atoms][20 + 8 * k:][:8])
+                self.assertAlmostEqual(math.remainder(apart, side) if k < 3 else apart, 0, delta=1.1e-3)  # a digit
 
     def test_forces_of_a_replicated_case(self):
         self.succeeds("forces -case water -g one -o one")

@@ -49,15 +49,21 @@ static void require(bool ok, const Error *error, const Comm *world)
         fail_msg("%s", error->message);
 }
 
-// Frees `single`.
-static double (*widen(float (*single)[3], int atoms))[3]
+// Every atom's vector, by id, for the caller to free.
+static double (*gather_all(const Simulation *simulation, const System *system, Gathered what))[3]
 {
-    double(*wide)[3] = memory_allocate(atoms, sizeof *wide);
-    for (int i = 0; i < atoms; i++)
-        for (int d = 0; d < 3; d++)
-            wide[i][d] = single[i][d];
-    free(single);
-    return wide;
+    double(*all)[3] = memory_allocate(system_atom_count(system), sizeof *all);
+    float(*vectors)[3] = memory_allocate(system->tile_atoms, sizeof *vectors);
+    Gather *gather = simulation_gather(simulation, what);
+    for (int tile = 0; tile < system_tile_count(system); tile++) {
+        gather_tile(gather, tile, vectors);
+        for (int i = 0; i < system->tile_atoms; i++)
+            for (int d = 0; d < 3; d++)
+                all[tile * system->tile_atoms + i][d] = vectors[i][d];
+    }
+    gather_destroy(gather);
+    free(vectors);
+    return all;
 }
 
 Forces runs_evaluate(const System *system, RunOptions options, const Comm *world)
@@ -66,10 +72,9 @@ Forces runs_evaluate(const System *system, RunOptions options, const Comm *world
     Simulation *simulation = simulation_create(system, &options, world, &error);
     require(simulation, &error, world);
     Forces forces = {0};
-    float(*f)[3] = memory_allocate(system_atom_count(system), sizeof *f);
-    require(simulation_evaluate(simulation, &forces.energies, f, &error), &error, world);
+    require(simulation_evaluate(simulation, &forces.energies, &error), &error, world);
+    forces.f = gather_all(simulation, system, GATHER_FORCES);
     simulation_destroy(simulation);
-    forces.f = widen(f, system_atom_count(system));
     return forces;
 }
 
@@ -104,12 +109,9 @@ Trajectory runs_integrate(const System *system, RunOptions options, const Comm *
                                                               check->name, check->figure, check->limit, check->note),
                 &error, world);
 
-    const int atoms = system_atom_count(system);
-    float(*x)[3] = memory_allocate(atoms, sizeof *x), (*v)[3] = memory_allocate(atoms, sizeof *v);
-    simulation_gather(simulation, x, v);
+    trajectory.x = gather_all(simulation, system, GATHER_POSITIONS);
+    trajectory.v = gather_all(simulation, system, GATHER_VELOCITIES);
     simulation_destroy(simulation);
-    trajectory.x = widen(x, atoms);
-    trajectory.v = widen(v, atoms);
     return trajectory;
 }
 

@@ -138,7 +138,9 @@ static void the_force_frame_reads_back(void **state)
     char *bytes;
     size_t size;
     FILE *file = open_memstream(&bytes, &size);
-    output_write_forces(file, system, forces);
+    output_begin_forces(file, system);
+    for (int first = 0; first < atoms; first += system->tile_atoms)
+        output_add_forces(file, system, forces + first);
     fclose(file);
 
     const unsigned char *start = (const unsigned char *)bytes;
@@ -209,7 +211,10 @@ static void the_configuration_reads_back_whole(void **state)
     }
     v[1][0] = -1234.5F; // too wide for its column with four decimals
     FILE *file = tmpfile();
-    output_write_configuration(file, system, &system->box, x, v);
+    Configuration configuration = output_begin_configuration(file, system, &system->box);
+    for (int first = 0; first < atoms; first += system->tile_atoms)
+        output_add_atoms(&configuration, x + first, v + first);
+    output_end_configuration(&configuration);
     assert_int_equal(fseek(file, 0, SEEK_SET), 0);
 
     char line[256];
