@@ -229,6 +229,7 @@ static void judge_misfit(Check *check, Misfit misfit, const char *without)
 
 static void judge_domains(const Simulation *s, const RunResult *result, const Box *earlier_box, Check *checks)
 {
+    nonbonded_release_lists(s->nonbonded); // on a CPU, the reference then takes their place in memory
     Home home = read_home(s);
     judge_atoms(s, &home, &checks[CHECK_ATOMS]);
     const Scales scales = scales_of(s, &home, earlier_box, result->last.term[TERM_KINETIC]);

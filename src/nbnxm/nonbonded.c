@@ -109,6 +109,12 @@ void nonbonded_search(Nonbonded *nonbonded, const AtomBatch *batch, const Box *b
     }
 }
 
+void nonbonded_release_lists(Nonbonded *nonbonded)
+{
+    for (int locality = 0; locality < nonbonded->part_count; locality++)
+        pair_list_release(nonbonded->parts[locality].list);
+}
+
 const PairList *nonbonded_list(const Nonbonded *nonbonded, Locality locality)
 {
     return nonbonded->parts[locality].list;

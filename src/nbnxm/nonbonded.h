@@ -24,6 +24,9 @@ void nonbonded_configure(Nonbonded *nonbonded, const System *system, KernelChoic
 // Sorts the batch into `atoms`, and builds both lists. Blocks.
 void nonbonded_search(Nonbonded *nonbonded, const AtomBatch *batch, const Box *box, Atoms *atoms);
 
+// Frees both lists, which are a rank's largest buffers. A search must come before the next forces.
+void nonbonded_release_lists(Nonbonded *nonbonded);
+
 // As of the latest search. NULL for a nonlocal list without a halo.
 const PairList *nonbonded_list(const Nonbonded *nonbonded, Locality locality);
 

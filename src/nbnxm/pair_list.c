@@ -87,3 +87,14 @@ void pair_list_build(PairList *list, const Grid *grid, const PairTables *tables,
         DEVICE_RESERVE(list->device, args->list.masks, args->room.masks);
     }
 }
+
+void pair_list_release(PairList *list)
+{
+    ListArrays *arrays = &list->args.list;
+    device_release(list->device, arrays->rows);
+    device_release(list->device, arrays->outer);
+    device_release(list->device, arrays->inner);
+    device_release(list->device, arrays->masks);
+    *arrays = (ListArrays){0};
+    list->args.room = (ListSize){0};
+}

@@ -15,5 +15,8 @@ void pair_list_destroy(PairList *list);
 // Makes the outer list of freshly sorted atoms. The list grows until it fits. Blocks.
 void pair_list_build(PairList *list, const Grid *grid, const PairTables *tables, const Atoms *atoms, double radius);
 
+// Frees the list's arrays, until it is built again. Waits for the device.
+void pair_list_release(PairList *list);
+
 ListArrays pair_list_arrays(const PairList *list);
 int pair_list_rows(const PairList *list);
