@@ -55,10 +55,13 @@ void exchange_end(Exchange *exchange);
 
 // ---- Blocks: messages that the caller packs and unpacks itself. They go forward, or `back` to the owners. ----
 
-// In place of exchange_define. The links count Float4s, and have no ids.
+// In place of exchange_define. The links count Float4s, have no ids, and are not empty.
 void exchange_define_blocks(Exchange *exchange, ExchangeSide owned, ExchangeSide copies);
 // Buffers that hold the messages link after link, until the next definition.
 Float4 *exchange_outbox(const Exchange *exchange, bool back);
 Float4 *exchange_inbox(const Exchange *exchange, bool back);
+// The floats from a link's part of the inbox to where its message really is. A CPU reads shared messages in their
+// senders' outboxes, which saves a copy; it must have done so before the next exchange or definition.
+long exchange_inbox_detour(const Exchange *exchange, bool back, int link);
 // In place of exchange_begin, once the packing is queued. The directions must alternate.
 void exchange_begin_blocks(Exchange *exchange, bool back);

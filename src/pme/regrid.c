@@ -20,6 +20,7 @@ struct Regrid {
 typedef struct {
     int piece_count, link_count;
     Piece *pieces;
+    int *piece_links; // by which each piece travels, unless it stays
     ExchangeLink *links;
 } Side;
 
@@ -62,13 +63,15 @@ static bool intersect(const int size[3], Region source, Region target, int image
 static Piece piece_of(Region part, int first, const int corner[3], const int extent[3], bool stays)
 {
     first += (corner[0] * extent[1] + corner[1]) * extent[2] + corner[2];
-    return (Piece){part, first, {extent[1] * extent[2], extent[2]}, stays};
+    return (Piece){part, first, {extent[1] * extent[2], extent[2]}, .stays = stays};
 }
 
 static Side find_side(const Comm *comm, const int size[3], Region (*regions)[2], int end)
 {
     const int ranks = comm_size(comm), me = comm_rank(comm);
-    Side side = {.pieces = NEW(Piece, 8 * (size_t)ranks), .links = NEW(ExchangeLink, ranks)};
+    Side side = {.pieces = NEW(Piece, 8 * (size_t)ranks),
+                 .piece_links = NEW(int, 8 * (size_t)ranks),
+                 .links = NEW(ExchangeLink, ranks)};
     for (int r = 0, first = 0; r < ranks; r++) {
         const Region source = regions[end == SOURCE ? me : r][SOURCE], target = regions[end == SOURCE ? r : me][TARGET];
         int floats = 0;
@@ -76,6 +79,7 @@ static Side find_side(const Comm *comm, const int size[3], Region (*regions)[2],
             Region parts[2];
             if (!intersect(size, source, target, image, parts))
                 continue;
+            side.piece_links[side.piece_count] = side.link_count;
             side.pieces[side.piece_count++] =
                 r == me ? piece_of(parts[end], 0, parts[!end].corner, regions[me][!end].extent, true)
                         : piece_of(parts[end], first + floats, (int[3]){0}, parts[end].extent, false);
@@ -95,25 +99,28 @@ void regrid_define(Regrid *regrid, const int size[3], Region source, void *sourc
     void *const arrays[2] = {source_array, target_array};
     Region(*regions)[2] = memory_allocate(comm_size(regrid->comm), sizeof own);
     comm_share(regrid->comm, own, regions, sizeof own);
-    Side sides[2];
+    const Side sides[2] = {find_side(regrid->comm, size, regions, SOURCE),
+                           find_side(regrid->comm, size, regions, TARGET)};
+    exchange_define_blocks(regrid->exchange, (ExchangeSide){sides[SOURCE].link_count, sides[SOURCE].links, NULL},
+                           (ExchangeSide){sides[TARGET].link_count, sides[TARGET].links, NULL});
     for (int end = SOURCE; end <= TARGET; end++) {
+        const Side *side = &sides[end];
+        for (int n = 0; n < side->piece_count; n++)
+            if (!side->pieces[n].stays)
+                side->pieces[n].detour = exchange_inbox_detour(regrid->exchange, end == SOURCE, side->piece_links[n]);
         PieceArgs *args = &regrid->args[end];
-        sides[end] = find_side(regrid->comm, size, regions, end);
         args->array = arrays[end];
         args->other_array = arrays[!end];
-        args->piece_count = sides[end].piece_count;
+        args->piece_count = side->piece_count;
         memcpy(args->extent, own[end].extent, sizeof args->extent);
         // A GPU wants many teams, and a CPU few searches through the pieces.
         args->band_lines = device_info(regrid->device)->team > 1 ? 1 : 32;
         args->bands = (args->extent[1] + args->band_lines - 1) / args->band_lines;
         DEVICE_RESERVE(regrid->device, args->pieces, args->piece_count);
-        stream_write(regrid->stream, args->pieces, 0, sides[end].pieces, args->piece_count * sizeof(Piece));
-    }
-    exchange_define_blocks(regrid->exchange, (ExchangeSide){sides[SOURCE].link_count, sides[SOURCE].links, NULL},
-                           (ExchangeSide){sides[TARGET].link_count, sides[TARGET].links, NULL});
-    for (int end = SOURCE; end <= TARGET; end++) {
-        free(sides[end].pieces);
-        free(sides[end].links);
+        stream_write(regrid->stream, args->pieces, 0, side->pieces, args->piece_count * sizeof(Piece));
+        free(side->pieces);
+        free(side->piece_links);
+        free(side->links);
     }
     free(regions);
 }

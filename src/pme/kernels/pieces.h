@@ -7,6 +7,7 @@ typedef struct {
     Region part;         // of the array
     int first, pitch[2]; // of the same points in the other buffer: where they begin, and the steps along x and y
     int stays;           // on this rank, so that the other buffer is its other array and not a message
+    long detour;         // what unpacking adds to `first`; see exchange_inbox_detour
 } Piece;
 
 typedef struct {
@@ -51,7 +52,8 @@ DEVICE void move_pieces(Lane lane, const PieceArgs *args, PieceFlavour flavour)
         const int i = x - part.corner[0];
         if (i < 0 || i >= part.extent[0] || (piece.stays && flavour.action == PIECES_PACK))
             continue;
-        GLOBAL float *other = (piece.stays ? args->other_array : args->messages) + piece.first + i * piece.pitch[0];
+        const long first = (flavour.action == PIECES_PACK ? 0 : piece.detour) + (piece.first + i * piece.pitch[0]);
+        GLOBAL float *other = (piece.stays ? args->other_array : args->messages) + first;
         for (int y = int_max(first_y, part.corner[1]); y < int_min(end_y, part.corner[1] + part.extent[1]); y++)
             move_line(plane + y * length + part.corner[2], other + (y - part.corner[1]) * piece.pitch[1],
                       (lane.index - part.corner[2]) & (TEAM - 1), part.extent[2], flavour.action);
