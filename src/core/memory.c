@@ -1,5 +1,7 @@
 #include "core/memory.h"
 
+#include <malloc.h>
+
 #include "core/error.h"
 
 static void *checked(void *block, size_t count, size_t size)
@@ -17,4 +19,10 @@ void *memory_allocate(size_t count, size_t size)
 void *memory_resize(void *array, size_t count, size_t size)
 {
     return checked(reallocarray(array, count ? count : 1, size), count, size);
+}
+
+// This is glibc's first threshold. Unless it is set, it rises to the size of each larger block that is freed.
+void memory_return_large_blocks(void)
+{
+    mallopt(M_MMAP_THRESHOLD, 128 << 10);
 }

@@ -229,7 +229,9 @@ static void judge_misfit(Check *check, Misfit misfit, const char *without)
 
 static void judge_domains(const Simulation *s, const RunResult *result, const Box *earlier_box, Check *checks)
 {
-    nonbonded_release_lists(s->nonbonded); // on a CPU, the reference then takes their place in memory
+    // On a CPU, the reference takes the lists' place in memory, so that judging does not raise the run's peak.
+    memory_return_large_blocks();
+    nonbonded_release_lists(s->nonbonded);
     Home home = read_home(s);
     judge_atoms(s, &home, &checks[CHECK_ATOMS]);
     const Scales scales = scales_of(s, &home, earlier_box, result->last.term[TERM_KINETIC]);
