@@ -6,6 +6,7 @@
 #include "app/files.h"
 #include "core/clock.h"
 #include "core/memory.h"
+#include "dd/gather.h"
 #include "io/input.h"
 #include "io/output.h"
 #include "report/log.h"

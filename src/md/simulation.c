@@ -1,6 +1,7 @@
 // Sets up a rank for its role, and takes it down again.
 #include "backends/cpu/simd_sets.h"
 #include "core/memory.h"
+#include "dd/gather.h"
 #include "md/placement.h"
 #include "md/plan.h"
 #include "md/rank.h"

@@ -2,7 +2,6 @@
 // that group and give every rank the same outcome. Results are on rank 0, which always owns a domain.
 #pragma once
 
-#include "dd/gather.h"
 #include "md/plan.h"
 #include "md/result.h"
 
@@ -34,6 +33,8 @@ typedef enum {
     GATHER_POSITIONS,  // after a run: those of its last step. They may lie outside the cell
     GATHER_VELOCITIES, // half a step earlier
 } Gathered;
+
+typedef struct Gather Gather; // see dd/gather.h
 
 // Every rank calls this, and then gather_tile for the same tiles. The caller destroys the gather before the simulation.
 Gather *simulation_gather(const Simulation *simulation, Gathered what);

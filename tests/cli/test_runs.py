@@ -1,6 +1,6 @@
 """Runs that succeed: their files, their logs, and how they stop."""
-import os
 import math
+import os
 import re
 import signal
 import struct

@@ -6,6 +6,7 @@
 #include "backends/cpu/simd_sets.h"
 #include "core/memory.h"
 #include "core/units.h"
+#include "dd/gather.h"
 #include "reference/reference.h"
 
 static const Backend *backend;
