@@ -7,7 +7,7 @@ cores=$(env -u OMP_NUM_THREADS -u OMP_THREAD_LIMIT nproc)
 
 # CUDA is not here: it is used where it is found, and never installed.
 build_packages=(gcc libc6-dev make cmake pkg-config openmpi-bin libopenmpi-dev libhwloc-dev libfftw3-dev
-    libjansson-dev libcmocka-dev python3 python3-jsonschema iproute2 opencl-c-headers libvkfft-dev)
+    libjansson-dev libcmocka-dev python3 python3-jsonschema iproute2 time opencl-c-headers libvkfft-dev)
 # With these, OpenCL's tests have a device on any machine.
 # shellcheck disable=SC2034 # for the scripts that run tests
 opencl_packages=(ocl-icd-libopencl1 pocl-opencl-icd)

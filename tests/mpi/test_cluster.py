@@ -81,39 +81,60 @@ class Failures(Case):
 
 
 class Network(Traced):
-    def test_two_hosts_agree_with_one(self):
-        if "HYDRA" in subprocess.run([MPIEXEC, "--version"], text=True, capture_output=True).stdout:
-            self.skipTest("MPICH 4.0 can hang in MPI_Finalize over UCX's TCP")
-        apart = "-rnup --mount-proc --kill-child"
-        probe = subprocess.run(f"unshare {apart} --time ip link add name cable type veth", shell=True, text=True,
+    APART = "-rnup --mount-proc --kill-child"
+
+    def setUp(self):
+        super().setUp()
+        version = subprocess.run([MPIEXEC, "--version"], text=True, capture_output=True).stdout
+        if re.search(r"HYDRA.*\s+Version: +4\.0\b", version):
+            self.skipTest("over UCX's TCP, MPICH 4.0 hangs in MPI_Finalize if one rank is late")
+        probe = subprocess.run(f"unshare {self.APART} --time ip link add name cable type veth", shell=True, text=True,
                                capture_output=True)
         if probe.returncode:
             self.skipTest(f"network namespaces cannot be made here: {probe.stderr.strip()}")
-        self.succeeds(f"{RUN} -nsteps 20 -g one", ranks=4)
+
+    def two_hosts_agree_with_one(self, run):
+        """Returns the bytes that went between them."""
+        self.succeeds(f"{run} -nsteps 20 -g one", ranks=4)
         script = Path(__file__).resolve().parent / "two_hosts"
-        done = self.succeeds(f"{apart} {script} {MPIEXEC} -np 4 {HALYARD} {RUN} -nsteps 20 -g two -trace trace",
+        done = self.succeeds(f"{self.APART} {script} {MPIEXEC} -np 4 {HALYARD} {run} -nsteps 20 -g two -trace trace",
                              program="unshare")
         log = self.text("two.log")
-        self.assertEqual(re.findall(r"^ +\d +(\w+) +(?:domain|PME) ", log, re.MULTILINE), 2 * ["near"] + 2 * ["far"])
+        self.assertEqual(re.findall(r"^ +\d +(\w+) +(?:domain|PME)\b", log, re.MULTILINE), 2 * ["near"] + 2 * ["far"])
         self.assertRegex(log, r"transport += staged for 2 of 6 pairs of ranks, gpu-aware for 4\n")
         self.assertRegex(log, r"staged in shared memory += 2 of 2 pairs")
-        # Two thirds of the atoms' positions and forces cross for PME alone.
-        self.assertGreater(int(re.search(r"carried (\d+)", done.stdout)[1]), 20 * 1900 * 32)
         one, two = energy_blocks(self.text("one.log")), energy_blocks(log)
         for step in 0, 20:
             for term in "LJ (SR)", "Coulomb (SR)", "Coul. recip.", "Kinetic En.":
                 self.assertAlmostEqual(two[step][term] / one[step][term], 1, delta=2e-5)  # a printed digit or two
         self.assert_one_clock(read_trace(self.text("trace.json")), 4, slack=1e6)  # the hosts' clocks are 1e9 apart
+        return int(re.search(r"carried (\d+)", done.stdout)[1])
+
+    def test_a_pme_rank_on_the_far_host(self):
+        # Two thirds of the atoms' positions and forces cross for PME alone.
+        self.assertGreater(self.two_hosts_agree_with_one(RUN), 20 * 1900 * 32)
+
+    # Each rank reads some parts of the grid in a neighbour's memory, and gets the others by MPI.
+    def test_a_mesh_over_both_hosts(self):
+        self.two_hosts_agree_with_one(RUN.replace("-npme 1", "-npme 0"))
 
 
 class Memory(Case):
-    def peak(self, ranks, tiles):
-        self.succeeds(f"mdrun -case water -nb cpu -set coulombtype=reaction-field -replicate {tiles} -npme 0 -nsteps 0 "
-                      "-nstlist 10 -noconfout -json result", ranks=ranks)
-        return max(rank["memory"]["host_bytes"] for rank in json.loads(self.text("result.json"))["ranks"])
+    def peak(self, domains, tiles):
+        """The largest domain rank's, over the life of its process, and the result's figure for it."""
+        run = f"{HALYARD} mdrun -case water -nb cpu -replicate {tiles} -npme 1 -nsteps 0 -nstlist 10 -json result"
+        self.succeeds(f"-np {domains} time -a -o kilobytes.{domains} -f %M {run} : -np 1 {run}", program=MPIEXEC)
+        peaks = [1024 * int(line) for line in self.text(f"kilobytes.{domains}").split()]
+        self.assertEqual(len(peaks), domains)
+        self.assertIn("confout.gro", self.names())
+        reported = [rank["memory"]["host_bytes"] for rank in self.result("result.json")["ranks"]]
+        return max(peaks), max(reported[:domains])
 
+    # Each domain has 48,000 atoms. In much smaller ones, MPI's own shared pages are most of the growth.
     def test_a_rank_needs_no_more_in_a_job_eight_times_as_large(self):
-        self.assertLess(self.peak(16, "4 4 4"), 1.2 * self.peak(2, "2 2 2"))
+        (small, _), (large, reported) = self.peak(2, "4 4 2"), self.peak(16, "8 8 4")
+        self.assertLess(large, 1.2 * small)
+        self.assertLess(large, 1.1 * reported)  # which is taken before the verdict and the output
 
 
 if __name__ == "__main__":
