@@ -50,6 +50,7 @@ target_compile_options(halyard_library PRIVATE ${warnings})
 add_executable(halyard src/app/main.c)
 target_link_libraries(halyard PRIVATE halyard_library)
 target_compile_options(halyard PRIVATE ${warnings})
+set_target_properties(halyard PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON) # for an MPI outside the system's folders
 install(TARGETS halyard)
 if(HALYARD_SYCL)
   add_dependencies(halyard halyard_sycl)
