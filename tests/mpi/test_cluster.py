@@ -123,7 +123,9 @@ class Memory(Case):
     def peak(self, domains, tiles):
         """The largest domain rank's, over the life of its process, and the result's figure for it."""
         run = f"{HALYARD} mdrun -case water -nb cpu -replicate {tiles} -npme 1 -nsteps 0 -nstlist 10 -json result"
-        self.succeeds(f"-np {domains} time -a -o kilobytes.{domains} -f %M {run} : -np 1 {run}", program=MPIEXEC)
+        # A rank's peak counts the pages that it reads in the other ranks' message pools, which are large in MPICH.
+        self.succeeds(f"MPIR_CVAR_CH4_SHM_POSIX_IQUEUE_NUM_CELLS=8 {MPIEXEC} -np {domains} "
+                      f"time -a -o kilobytes.{domains} -f %M {run} : -np 1 {run}", program="env")
         peaks = [1024 * int(line) for line in self.text(f"kilobytes.{domains}").split()]
         self.assertEqual(len(peaks), domains)
         self.assertIn("confout.gro", self.names())
