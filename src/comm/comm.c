@@ -1,7 +1,9 @@
 #include "comm/comm.h"
 
 #include <string.h>
+#include <sys/ioctl.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "comm/internal.h"
 #include "core/memory.h"
@@ -17,8 +19,18 @@ static Comm *wrap(MPI_Comm mpi)
     return comm;
 }
 
+static void sleep_a_millisecond(void)
+{
+    nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+}
+
+// A launcher that hears of the abort may exit without reading the message in its pipe, as MPICH's does. It gets about
+// two seconds to read it first.
 static void end_all_ranks(int status)
 {
+    int unread = 0;
+    for (int waited = 0; waited < 2000 && ioctl(STDERR_FILENO, FIONREAD, &unread) == 0 && unread > 0; waited++)
+        sleep_a_millisecond();
     MPI_Abort(MPI_COMM_WORLD, status);
 }
 
@@ -189,5 +201,5 @@ void comm_rest(const Comm *comm)
     MPI_Ibarrier(comm->mpi, &request);
     int done = 0;
     while (MPI_Test(&request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done)
-        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+        sleep_a_millisecond();
 }

@@ -65,16 +65,17 @@ class Failures(Case):
                          for r in range(3)]
                 process = self.start("-np 1 " + " : -np 1 ".join(parts), program=MPIEXEC)
                 _, err = process.communicate(timeout=180)
-                deadline = int(re.search(r"fault at (\d+)", err)[1]) + 10
+                when, faulty = self.text("fault").split()
+                (self.folder / "fault").unlink()
+                deadline = int(when) + 10
                 self.assertLessEqual(time.time(), deadline)
                 self.assertNotEqual(process.returncode, 0)
-                self.assertEqual(err.count("fallen off the bus"), fault == "error")
+                self.assertEqual(err.count("fallen off the bus"), fault == "error", err)
                 self.assertIn(0, energy_blocks(self.text("md.log")))
                 self.assertNotIn("Performance:", err + self.text("md.log"))
                 self.assertNotIn("result.json", self.names())
                 self.assertRegex(self.text("md.log"), r"staged in shared memory += 3 of 3 pairs")
                 # The launcher may return while the ranks that it has killed are still dying.
-                faulty = re.search(r"in process (\d+)", err)[1]
                 while faulty in segment_creators() and time.time() < deadline:
                     time.sleep(0.05)
                 self.assertNotIn(faulty, segment_creators())
