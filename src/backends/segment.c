@@ -35,6 +35,14 @@ bool segment_open(Device *device, int id, Segment *segment)
     return attach(id, segment) && pin(device, segment);
 }
 
+Segment segment_with_spare(Device *device, size_t bytes)
+{
+    Segment segment;
+    if (!segment_create(device, bytes + bytes / 4, &segment))
+        error_abort("cannot get %.1f MB of pinned memory that ranks share; try -noshm", 1e-6 * (double)bytes);
+    return segment;
+}
+
 void segment_close(Device *device, Segment *segment)
 {
     if (!segment->address)

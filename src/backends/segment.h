@@ -16,5 +16,8 @@ typedef struct {
 bool segment_create(Device *device, size_t bytes, Segment *segment);
 bool segment_open(Device *device, int id, Segment *segment);
 
+// Creates one with room to grow. A refusal ends the run.
+Segment segment_with_spare(Device *device, size_t bytes);
+
 // Waits for the device, and leaves none.
 void segment_close(Device *device, Segment *segment);

@@ -104,11 +104,8 @@ void exchange_define(Exchange *exchange, Stream *stream, const Atoms *atoms, Exc
 // The packing's count stays 0, so its kernels are never launched.
 void exchange_define_blocks(Exchange *exchange, ExchangeSide owned, ExchangeSide copies)
 {
-    if (!exchange)
-        return;
-    for (int end = OWNED; end <= COPIES; end++)
-        exchange->mailbox[end].unpacks_in_place = device_info(exchange->device)->synchronous;
-    define_mailboxes(exchange, exchange->stream, owned, copies, BLOCK_FLOATS);
+    if (exchange)
+        define_mailboxes(exchange, exchange->stream, owned, copies, BLOCK_FLOATS);
 }
 
 Float4 *exchange_outbox(const Exchange *exchange, bool back)
@@ -119,11 +116,6 @@ Float4 *exchange_outbox(const Exchange *exchange, bool back)
 Float4 *exchange_inbox(const Exchange *exchange, bool back)
 {
     return exchange ? (Float4 *)exchange->mailbox[back ? OWNED : COPIES].inbox : NULL;
-}
-
-long exchange_inbox_detour(const Exchange *exchange, bool back, int link)
-{
-    return exchange ? mailbox_inbox_detour(&exchange->mailbox[back ? OWNED : COPIES], link) : 0;
 }
 
 // MPI moves long messages only during its own calls. Any call serves all exchanges, and this one finds nothing.

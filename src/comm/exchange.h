@@ -60,8 +60,5 @@ void exchange_define_blocks(Exchange *exchange, ExchangeSide owned, ExchangeSide
 // Buffers that hold the messages link after link, until the next definition.
 Float4 *exchange_outbox(const Exchange *exchange, bool back);
 Float4 *exchange_inbox(const Exchange *exchange, bool back);
-// The floats from a link's part of the inbox to where its message really is. A CPU reads shared messages in their
-// senders' outboxes, which saves a copy; it must have done so before the next exchange or definition.
-long exchange_inbox_detour(const Exchange *exchange, bool back, int link);
 // In place of exchange_begin, once the packing is queued. The directions must alternate.
 void exchange_begin_blocks(Exchange *exchange, bool back);

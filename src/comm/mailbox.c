@@ -27,8 +27,7 @@ static void reserve_staging(Mailbox *mailbox)
     const size_t bytes = mailbox->floats * sizeof(float);
     if (bytes > mailbox->segment.bytes) {
         segment_close(mailbox->device, &mailbox->segment);
-        if (!segment_create(mailbox->device, bytes + bytes / 4, &mailbox->segment))
-            error_abort("cannot get %.1f MB of pinned memory that ranks share; try -noshm", 1e-6 * (double)bytes);
+        mailbox->segment = segment_with_spare(mailbox->device, bytes);
     }
     mailbox->staged = mailbox->segment.address;
 }

@@ -51,8 +51,7 @@ typedef struct {
     Segment segment;
     float *inbox; // after its messages, it has a flag for each link
     size_t inbox_room;
-    Remote *remotes;       // by rank
-    bool unpacks_in_place; // shared messages are read where their senders packed them, and never reach the inbox
+    Remote *remotes; // by rank
 
     MPI_Request *receives, *sends; // a receive for each link, and a send for each piece
     int send_count;
@@ -74,9 +73,6 @@ void mailbox_destroy(Mailbox *mailbox);
 // The floats from link n's part of the outbox to its part of a peer's inbox, or 0 on the other transports. A packing
 // that takes this detour saves a copy.
 long mailbox_detour(const Mailbox *mailbox, int n);
-
-// The floats from link n's part of the inbox to where its message is unpacked.
-long mailbox_inbox_detour(const Mailbox *mailbox, int n);
 
 // The steps of one exchange, whose `number` counts from 1 after each mailbox_define.
 void mailbox_expect(Mailbox *mailbox);

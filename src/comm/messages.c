@@ -88,26 +88,13 @@ static void await_flags(const Mailbox *mailbox, uint32_t number)
             stream_await_flag(mailbox->stream, mailbox->inbox, link->own.flag, number);
 }
 
-// From the link's part of this end's box to its part of the other end's.
-static long floats_apart(const Link *link, const void *own, const void *other)
-{
-    return (long)(((uintptr_t)other + link->other.offset) - ((uintptr_t)own + link->own.offset)) / (long)sizeof(float);
-}
-
 long mailbox_detour(const Mailbox *mailbox, int n)
 {
     const Link *link = &mailbox->links[n];
     if (link->transport != TRANSPORT_PEER)
         return 0;
-    return floats_apart(link, mailbox->outbox, mailbox->remotes[link->rank].inbox);
-}
-
-long mailbox_inbox_detour(const Mailbox *mailbox, int n)
-{
-    const Link *link = &mailbox->links[n];
-    if (link->transport != TRANSPORT_SHARED || !mailbox->unpacks_in_place)
-        return 0;
-    return floats_apart(link, mailbox->inbox, mailbox->remotes[link->rank].staged.address);
+    const uintptr_t there = (uintptr_t)mailbox->remotes[link->rank].inbox + link->other.offset;
+    return (long)(there - ((uintptr_t)mailbox->outbox + link->own.offset)) / (long)sizeof(float);
 }
 
 void mailbox_dispatch(const Mailbox *mailbox, uint32_t number, bool detoured)
@@ -145,7 +132,7 @@ void mailbox_collect(Mailbox *mailbox, uint32_t number)
         link->arrived += length;
         left -= length;
         expect_next_piece(mailbox, n);
-        if (link->transport == TRANSPORT_SHARED && !mailbox->unpacks_in_place)
+        if (link->transport == TRANSPORT_SHARED)
             stream_upload(mailbox->stream, mailbox->inbox, link->own.offset,
                           (char *)mailbox->remotes[link->rank].staged.address + link->other.offset,
                           length * sizeof(float));

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "comm/loan.h"
 #include "core/memory.h"
 #include "pme/kernels/pieces.h"
 
@@ -11,7 +12,11 @@ struct Regrid {
     Device *device;
     Stream *stream;
     const Comm *comm;
-    Exchange *exchange; // whose owners are the sources
+    const Transport *routes;
+    Transport *link_routes; // those of the exchange
+    Exchange *exchange;     // whose owners are the sources
+    Loan *loan;
+    int lender; // SOURCE or TARGET
     Kernel *pack, *unpack[2];
     PieceArgs args[2]; // like `unpack`, for SOURCE and TARGET
 };
@@ -20,7 +25,6 @@ struct Regrid {
 typedef struct {
     int piece_count, link_count;
     Piece *pieces;
-    int *piece_links; // by which each piece travels, unless it stays
     ExchangeLink *links;
 } Side;
 
@@ -28,8 +32,11 @@ Regrid *regrid_create(Device *device, Stream *stream, const Comm *comm, const Tr
 {
     const char *label = sums ? "PME bricks" : "PME transposes";
     Regrid *regrid = NEW(Regrid, 1);
-    *regrid = (Regrid){.device = device, .stream = stream, .comm = comm};
-    regrid->exchange = exchange_create(device, stream, comm, routes);
+    *regrid = (Regrid){.device = device, .stream = stream, .comm = comm, .routes = routes};
+    regrid->link_routes = NEW(Transport, comm_size(comm));
+    regrid->exchange = exchange_create(device, stream, comm, regrid->link_routes);
+    regrid->loan = loan_create(device, comm, routes);
+    regrid->lender = sums ? SOURCE : TARGET;
     regrid->pack = device_kernel(device, &move_pieces_code, &(PieceFlavour){PIECES_PACK}, label);
     regrid->unpack[SOURCE] = device_kernel(device, &move_pieces_code, &(PieceFlavour){PIECES_UNPACK}, label);
     regrid->unpack[TARGET] =
@@ -39,7 +46,9 @@ Regrid *regrid_create(Device *device, Stream *stream, const Comm *comm, const Tr
 
 void regrid_destroy(Regrid *regrid)
 {
-    exchange_destroy(regrid->exchange);
+    exchange_destroy(regrid->exchange); // which waits for all ranks
+    loan_destroy(regrid->loan);
+    free(regrid->link_routes);
     free(regrid);
 }
 
@@ -59,58 +68,63 @@ static bool intersect(const int size[3], Region source, Region target, int image
     return true;
 }
 
-// A piece whose other copy begins at `corner` in an array of that extent, which begins at `first`.
-static Piece piece_of(Region part, int first, const int corner[3], const int extent[3], bool stays)
+// A piece whose other copy begins at `first` in a message.
+static Piece sent_piece(Region part, int first)
 {
-    first += (corner[0] * extent[1] + corner[1]) * extent[2] + corner[2];
-    return (Piece){part, first, {extent[1] * extent[2], extent[2]}, .stays = stays};
+    return (Piece){part, first, {part.extent[1] * part.extent[2], part.extent[2]}, .direct = false};
 }
 
-static Side find_side(const Comm *comm, const int size[3], Region (*regions)[2], int end)
+// One whose other copy begins at `corner` in a lent array of that extent.
+static Piece direct_piece(Region part, const int corner[3], const int extent[3], long detour)
 {
-    const int ranks = comm_size(comm), me = comm_rank(comm);
-    Side side = {.pieces = NEW(Piece, 8 * (size_t)ranks),
-                 .piece_links = NEW(int, 8 * (size_t)ranks),
-                 .links = NEW(ExchangeLink, ranks)};
+    const int first = (corner[0] * extent[1] + corner[1]) * extent[2] + corner[2];
+    return (Piece){part, first, {extent[1] * extent[2], extent[2]}, true, detour};
+}
+
+static Side find_side(const Regrid *regrid, const int size[3], Region (*regions)[2], int end)
+{
+    const int ranks = comm_size(regrid->comm), me = comm_rank(regrid->comm);
+    Side side = {.pieces = NEW(Piece, 8 * (size_t)ranks), .links = NEW(ExchangeLink, ranks)};
     for (int r = 0, first = 0; r < ranks; r++) {
         const Region source = regions[end == SOURCE ? me : r][SOURCE], target = regions[end == SOURCE ? r : me][TARGET];
+        const bool direct = loan_reaches(regrid->loan, r);
         int floats = 0;
         for (int image = 0; image < 8; image++) {
             Region parts[2];
             if (!intersect(size, source, target, image, parts))
                 continue;
-            side.piece_links[side.piece_count] = side.link_count;
-            side.pieces[side.piece_count++] =
-                r == me ? piece_of(parts[end], 0, parts[!end].corner, regions[me][!end].extent, true)
-                        : piece_of(parts[end], first + floats, (int[3]){0}, parts[end].extent, false);
-            floats += r == me ? 0 : region_points(parts[end]);
+            if (!direct)
+                side.pieces[side.piece_count++] = sent_piece(parts[end], first + floats);
+            else if (end != regrid->lender)
+                side.pieces[side.piece_count++] =
+                    direct_piece(parts[end], parts[!end].corner, regions[r][!end].extent, loan_detour(regrid->loan, r));
+            floats += region_points(parts[end]);
         }
-        if (floats > 0)
-            side.links[side.link_count++] = (ExchangeLink){.rank = r, .count = (floats + 3) / 4};
-        first += (floats + 3) / 4 * 4;
+        if (floats == 0 || r == me)
+            continue;
+        const int count = direct ? 1 : (floats + 3) / 4;
+        side.links[side.link_count++] = (ExchangeLink){.rank = r, .count = count};
+        first += 4 * count;
     }
     return side;
 }
 
-void regrid_define(Regrid *regrid, const int size[3], Region source, void *source_array, Region target,
-                   void *target_array)
+void *regrid_define(Regrid *regrid, const int size[3], Region source, Region target, void *array)
 {
     const Region own[2] = {source, target};
-    void *const arrays[2] = {source_array, target_array};
+    float *lent = loan_reserve(regrid->loan, region_points(own[regrid->lender]));
+    for (int r = 0; r < comm_size(regrid->comm); r++) // MPI takes a notice straight from a CPU's buffer
+        regrid->link_routes[r] = loan_reaches(regrid->loan, r) ? TRANSPORT_GPU_AWARE : regrid->routes[r];
     Region(*regions)[2] = memory_allocate(comm_size(regrid->comm), sizeof own);
     comm_share(regrid->comm, own, regions, sizeof own);
-    const Side sides[2] = {find_side(regrid->comm, size, regions, SOURCE),
-                           find_side(regrid->comm, size, regions, TARGET)};
+    const Side sides[2] = {find_side(regrid, size, regions, SOURCE), find_side(regrid, size, regions, TARGET)};
     exchange_define_blocks(regrid->exchange, (ExchangeSide){sides[SOURCE].link_count, sides[SOURCE].links, NULL},
                            (ExchangeSide){sides[TARGET].link_count, sides[TARGET].links, NULL});
     for (int end = SOURCE; end <= TARGET; end++) {
         const Side *side = &sides[end];
-        for (int n = 0; n < side->piece_count; n++)
-            if (!side->pieces[n].stays)
-                side->pieces[n].detour = exchange_inbox_detour(regrid->exchange, end == SOURCE, side->piece_links[n]);
         PieceArgs *args = &regrid->args[end];
-        args->array = arrays[end];
-        args->other_array = arrays[!end];
+        args->array = end == regrid->lender ? lent : array;
+        args->lent = lent;
         args->piece_count = side->piece_count;
         memcpy(args->extent, own[end].extent, sizeof args->extent);
         // A GPU wants many teams, and a CPU few searches through the pieces.
@@ -119,10 +133,10 @@ void regrid_define(Regrid *regrid, const int size[3], Region source, void *sourc
         DEVICE_RESERVE(regrid->device, args->pieces, args->piece_count);
         stream_write(regrid->stream, args->pieces, 0, side->pieces, args->piece_count * sizeof(Piece));
         free(side->pieces);
-        free(side->piece_links);
         free(side->links);
     }
     free(regions);
+    return lent;
 }
 
 static void launch(Regrid *regrid, Kernel *kernel, int end, Float4 *messages)

@@ -73,7 +73,6 @@ void slabs_configure(Slabs *slabs, const Settings *settings, MeshArgs *args)
     replace_fft(device, &slabs->column_fft, FFT_COLUMNS, args->columns);
     DEVICE_RESERVE(device, slabs->planes, region_points(slabs->slab));
     DEVICE_RESERVE(device, slabs->waves, slabs->slab.extent[0] * size[1] * stored);
-    args->spectrum = DEVICE_RESERVE(device, slabs->columns, region_points(args->columns));
     slabs->transpose_defined = false;
 }
 
@@ -113,20 +112,19 @@ static Region brick_around(Extent extent, const int size[3], int order)
 }
 
 // A transpose moves complex numbers as pairs of floats.
-static void define_transpose(Slabs *slabs, const MeshArgs *args)
+static void define_transpose(Slabs *slabs, MeshArgs *args)
 {
     Region waves = slabs->slab, columns = args->columns;
     const int size[3] = {args->size[0], args->size[1], 2 * columns.extent[2]};
     waves.extent[2] = columns.extent[2] = size[2];
-    regrid_define(slabs->transpose, size, waves, slabs->waves, columns, slabs->columns);
+    args->spectrum = slabs->columns = regrid_define(slabs->transpose, size, waves, columns, slabs->waves);
     slabs->transpose_defined = true;
 }
 
 void slabs_assign(Slabs *slabs, const Atoms *atoms, double travel, MeshArgs *args)
 {
     args->brick = brick_around(measure(slabs, atoms, travel), args->size, slabs->order);
-    args->potential = DEVICE_RESERVE(slabs->device, args->charges, region_points(args->brick));
-    regrid_define(slabs->bricks, args->size, args->brick, args->charges, slabs->slab, slabs->planes);
+    args->potential = args->charges = regrid_define(slabs->bricks, args->size, args->brick, slabs->slab, slabs->planes);
     if (!slabs->transpose_defined)
         define_transpose(slabs, args);
 }

@@ -4,7 +4,9 @@
 // Rank 0 alone runs cmocka, and finishes all collective work before it asserts anything.
 #include <string.h>
 
+#include "backends/backend.h"
 #include "core/memory.h"
+#include "devices/adversary.h"
 #include "pme/pme.h"
 #include "support/runs.h"
 
@@ -17,14 +19,22 @@ typedef struct {
     int domains[3], ranks, threads; // ranks beyond the domains have no atoms
     int order, mesh[2][3];          // the run changes from the first grid to the second
     LjMesh lj_mesh;
+    bool mixed; // see backend_of
 } Layout;
 
 static const Layout layouts[] = {
-    {"two_ranks", {1, 1, 2}, 2, 1, 4, {{12, 14, 48}, {12, 14, 48}}, LJ_MESH_NONE},
-    {"threads_alone", {1, 1, 1}, 1, 5, 5, {{21, 15, 27}, {6, 9, 8}}, LJ_MESH_GEOMETRIC},
-    {"bricks_cut_along_x_and_y", {2, 2, 1}, 4, 2, 4, {{40, 36, 20}, {33, 35, 25}}, LJ_MESH_LORENTZ_BERTHELOT},
-    {"thin_bricks_of_high_order", {1, 1, 5}, 6, 3, 6, {{20, 18, 50}, {18, 20, 45}}, LJ_MESH_GEOMETRIC},
-    {"more_ranks_than_planes", {3, 1, 2}, 7, 1, 4, {{5, 6, 32}, {32, 4, 5}}, LJ_MESH_NONE},
+    {"two_ranks", {1, 1, 2}, 2, 1, 4, {{12, 14, 48}, {12, 14, 48}}, .lj_mesh = LJ_MESH_NONE},
+    {"threads_alone", {1, 1, 1}, 1, 5, 5, {{21, 15, 27}, {6, 9, 8}}, .lj_mesh = LJ_MESH_GEOMETRIC},
+    {"bricks_cut_along_x_and_y",
+     {2, 2, 1},
+     4,
+     2,
+     4,
+     {{40, 36, 20}, {33, 35, 25}},
+     .lj_mesh = LJ_MESH_LORENTZ_BERTHELOT},
+    {"thin_bricks_of_high_order", {1, 1, 5}, 6, 3, 6, {{20, 18, 50}, {18, 20, 45}}, .lj_mesh = LJ_MESH_GEOMETRIC},
+    {"more_ranks_than_planes", {3, 1, 2}, 7, 1, 4, {{5, 6, 32}, {32, 4, 5}}, .lj_mesh = LJ_MESH_NONE},
+    {"mixed_transports", {1, 1, 5}, 5, 1, 4, {{20, 18, 30}, {35, 36, 48}}, .mixed = true},
 };
 
 static Comm *world;
@@ -130,6 +140,23 @@ typedef struct {
     double strays[2]; // ranks that report any: after those, and after a move that is too long
 } Findings;
 
+static void *refuse_pin(Context *context, void *host, size_t bytes)
+{
+    (void)context, (void)host, (void)bytes;
+    return NULL;
+}
+
+// In a mixed layout, rank 1 shares no memory, as if on another node. Rank 2 does, but like a GPU it lends no array.
+static const Backend *backend_of(const Layout *layout, int rank)
+{
+    static Backend apart;
+    apart = cpu_backend;
+    apart.pin = refuse_pin;
+    return layout->mixed && rank == 1   ? &apart
+           : layout->mixed && rank == 2 ? &adversary_backend
+                                        : runs_options().backend;
+}
+
 // On one rank and one thread if `group` is NULL.
 static Findings compute(const Layout *layout, const Comm *group)
 {
@@ -139,7 +166,7 @@ static Findings compute(const Layout *layout, const Comm *group)
     system->settings.lj_mesh = layout->lj_mesh;
     system->settings.lj_ewald_tolerance = 1e-3;
     Error error;
-    Bench bench = {.device = device_open(runs_options().backend, 0, group ? layout->threads : 1, &error),
+    Bench bench = {.device = device_open(backend_of(layout, comm_rank(group)), 0, group ? layout->threads : 1, &error),
                    .kinds = system_tile_kinds(system)};
     if (!bench.device)
         error_abort("%s", error.message);

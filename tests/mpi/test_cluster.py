@@ -121,12 +121,13 @@ class Network(Traced):
 
 
 class Memory(Case):
-    def peak(self, domains, tiles):
+    def peak(self, domains, tiles, pme_ranks):
         """The largest domain rank's, over the life of its process, and the result's figure for it."""
-        run = f"{HALYARD} mdrun -case water -nb cpu -replicate {tiles} -npme 1 -nsteps 0 -nstlist 10 -json result"
+        run = (f"{HALYARD} mdrun -case water -nb cpu -replicate {tiles} -npme {pme_ranks} -nsteps 0 -nstlist 10 "
+               "-json result")
         # A rank's peak counts the pages that it reads in the other ranks' message pools, which are large in MPICH.
         self.succeeds(f"MPIR_CVAR_CH4_SHM_POSIX_IQUEUE_NUM_CELLS=8 {MPIEXEC} -np {domains} "
-                      f"time -a -o kilobytes.{domains} -f %M {run} : -np 1 {run}", program="env")
+                      f"time -a -o kilobytes.{domains} -f %M {run}" + f" : -np 1 {run}" * pme_ranks, program="env")
         peaks = [1024 * int(line) for line in self.text(f"kilobytes.{domains}").split()]
         self.assertEqual(len(peaks), domains)
         self.assertIn("confout.gro", self.names())
@@ -134,10 +135,16 @@ class Memory(Case):
         return max(peaks), max(reported[:domains])
 
     # Each domain has 48,000 atoms. In much smaller ones, MPI's own shared pages are most of the growth.
-    def test_a_rank_needs_no_more_in_a_job_eight_times_as_large(self):
-        (small, _), (large, reported) = self.peak(2, "4 4 2"), self.peak(16, "8 8 4")
+    def assert_flat(self, pme_ranks):
+        (small, _), (large, reported) = self.peak(2, "4 4 2", pme_ranks), self.peak(16, "8 8 4", pme_ranks)
         self.assertLess(large, 1.2 * small)
         self.assertLess(large, 1.1 * reported)  # which is taken before the verdict and the output
+
+    def test_a_rank_needs_no_more_in_a_job_eight_times_as_large(self):
+        self.assert_flat(pme_ranks=1)
+
+    def test_nor_if_it_shares_the_mesh(self):
+        self.assert_flat(pme_ranks=0)
 
 
 if __name__ == "__main__":

@@ -6,12 +6,12 @@
 typedef struct {
     Region part;         // of the array
     int first, pitch[2]; // of the same points in the other buffer: where they begin, and the steps along x and y
-    int stays;           // on this rank, so that the other buffer is its other array and not a message
-    long detour;         // what unpacking adds to `first`; see exchange_inbox_detour
+    int direct;          // the other buffer is not a message, but the array that this or another rank has lent
+    long detour;         // from this rank's lent array to that one
 } Piece;
 
 typedef struct {
-    GLOBAL float *array, *other_array, *messages;
+    GLOBAL float *array, *lent, *messages;
     GLOBAL Piece *pieces;
     int piece_count;
     int extent[3]; // of the array
@@ -50,10 +50,10 @@ DEVICE void move_pieces(Lane lane, const PieceArgs *args, PieceFlavour flavour)
         const Piece piece = args->pieces[n];
         const Region part = piece.part;
         const int i = x - part.corner[0];
-        if (i < 0 || i >= part.extent[0] || (piece.stays && flavour.action == PIECES_PACK))
+        if (i < 0 || i >= part.extent[0])
             continue;
-        const long first = (flavour.action == PIECES_PACK ? 0 : piece.detour) + (piece.first + i * piece.pitch[0]);
-        GLOBAL float *other = (piece.stays ? args->other_array : args->messages) + first;
+        GLOBAL float *other =
+            (piece.direct ? args->lent + piece.detour : args->messages) + (piece.first + i * piece.pitch[0]);
         for (int y = int_max(first_y, part.corner[1]); y < int_min(end_y, part.corner[1] + part.extent[1]); y++)
             move_line(plane + y * length + part.corner[2], other + (y - part.corner[1]) * piece.pitch[1],
                       (lane.index - part.corner[2]) & (TEAM - 1), part.extent[2], flavour.action);
