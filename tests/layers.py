@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 SOURCE = Path(__file__).resolve().parent.parent / "src"
 
 # A folder may include itself and any later layer, but not the others of its own layer.
-LAYERS = ["app", "report", "md", "dd nbnxm pme listed update io", "comm", "backends", "core"]
+LAYERS = ["app", "report", "md", "dd nbnxm pme listed update io verdict", "plan", "comm", "backends", "core"]
 DEPTH = {folder: depth for depth, layer in enumerate(LAYERS) for folder in layer.split()}
 
 # The only folders that may include these libraries' headers.
@@ -35,7 +35,7 @@ def objection(path, include):
         shared = header.parent.as_posix() == "core" or str(header) == "comm/comm.h"
         return None if shared else "the reference shares only core's host headers, and groups of ranks"
     if target == "reference":
-        return None if folder == "md" else "only md and the tests use the reference"
+        return None if folder == "verdict" else "only the verdict and the tests use the reference"
     if str(header) == "backends/kernel.h" and "kernels" in PurePosixPath(path).parts:
         return None  # the kernel language is under all kernel code, core's too
     return None if DEPTH[target] > DEPTH[folder] else "includes point down"

@@ -159,6 +159,18 @@ static void on_energies(void *context, const Energies *energies)
         simulation_request_stop();
 }
 
+static void on_new_plan(void *context, int64_t step, const Plan *old)
+{
+    const Run *run = context;
+    const RunPlan *plan = simulation_plan(run->simulation);
+    log_new_plan(run->log, step, plan);
+    if (plan->current.search_interval >= old->search_interval)
+        return;
+    log_notes(run->log, plan);
+    if (speaks(run) && old->search_interval == plan->asked_interval)
+        log_notes(stderr, plan);
+}
+
 static void on_progress(void *context, int64_t steps_done)
 {
     Run *run = context;
@@ -232,7 +244,7 @@ static bool advance(Run *run, Error *error)
     run->progress = progress_begin(stderr, speaks(run) ? style : PROGRESS_NONE, simulation_plan(run->simulation)->steps,
                                    3600 * options->run.max_hours, clock_seconds());
     run_catch_signals(); // again, because an OpenCL compiler may have put in its own handlers
-    const Observer observer = {run, run->log ? on_energies : NULL, on_progress};
+    const Observer observer = {run, run->log ? on_energies : NULL, on_progress, run->log ? on_new_plan : NULL};
     const bool ran = simulation_run(run->simulation, &observer, &run->result, error);
     progress_end(&run->progress);
     return ran && write_configuration(run, error) && write_trace(run, error) && (!run->log || log_outcome(run, error));

@@ -103,6 +103,13 @@ DEVICE float team_sum(Lane lane, float value)
     return team_sum_within(lane, value, TEAM);
 }
 
+DEVICE float team_most(Lane lane, float value)
+{
+    for (int distance = TEAM / 2; distance > 0; distance /= 2)
+        value = fmaxf(value, team_shuffle_float(lane, value, lane.index ^ distance));
+    return value;
+}
+
 // Returns the sum over the lanes before this one, and gives every lane the team's total.
 DEVICE int team_scan(Lane lane, int value, int *total)
 {

@@ -118,6 +118,12 @@ void comm_sum(const Comm *comm, double *values, int count)
         TRACED(MPI_Allreduce, MPI_IN_PLACE, values, count, MPI_DOUBLE, MPI_SUM, comm->mpi);
 }
 
+void comm_max(const Comm *comm, double *values, int count)
+{
+    if (comm_size(comm) > 1)
+        TRACED(MPI_Allreduce, MPI_IN_PLACE, values, count, MPI_DOUBLE, MPI_MAX, comm->mpi);
+}
+
 void comm_broadcast(const Comm *comm, int root, void *data, size_t bytes)
 {
     if (comm)

@@ -31,6 +31,7 @@ void comm_destroy(Comm *comm);
 bool comm_agree(const Comm *comm, bool ok, Error *error);
 
 void comm_sum(const Comm *comm, double *values, int count);
+void comm_max(const Comm *comm, double *values, int count);
 void comm_broadcast(const Comm *comm, int root, void *data, size_t bytes);
 
 // Every rank gets every rank's item, in rank order.

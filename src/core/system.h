@@ -41,9 +41,10 @@ typedef struct {
     int energy_interval, log_interval, motion_removal_interval;
     bool continuation; // the starting state already obeys the constraints
 
-    int search_interval;     // the input's nstlist
-    double list_radius;      // the input's rlist, which stands if buffer_tolerance is not positive
-    double buffer_tolerance; // kJ/mol/ps per atom
+    int search_interval;              // the input's nstlist
+    double list_radius;               // the input's rlist, which stands if buffer_tolerance is not positive
+    double buffer_tolerance;          // kJ/mol/ps per atom
+    double buffer_pressure_tolerance; // bar; not positive: none
 
     CoulombMethod coulomb;
     double cutoff;                // of Coulomb, and never less than lj_cutoff
@@ -81,6 +82,12 @@ typedef struct {
 static inline bool settings_have_mesh(const Settings *settings)
 {
     return settings->coulomb == COULOMB_PME || settings->lj_mesh != LJ_MESH_NONE;
+}
+
+static inline double settings_least_list_radius(const Settings *settings)
+{
+    return settings->buffer_tolerance > 0 || settings->list_radius < settings->cutoff ? settings->cutoff
+                                                                                      : settings->list_radius;
 }
 
 static inline bool step_is_due(int64_t step, int interval)

@@ -1,7 +1,7 @@
 // Load balancing: how uneven the domains' loads are, and where the faces should go.
 #include "core/memory.h"
 #include "dd/internal.h"
-#include "dd/layout.h"
+#include "plan/layout.h"
 
 enum { BINS_PER_DOMAIN = 32 };
 

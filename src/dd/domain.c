@@ -2,15 +2,7 @@
 
 #include "core/memory.h"
 #include "dd/internal.h"
-#include "dd/layout.h"
-
-// Constraints are not solved exactly, so a group may be this much larger than its constraints say.
-static const double group_slack = 1.05;
-
-double domain_margin(const System *system)
-{
-    return 2 * group_slack * system_group_radius(system);
-}
+#include "plan/layout.h"
 
 static void create_guest_list(Domain *domain)
 {
@@ -38,11 +30,10 @@ static void traffic_destroy(Traffic *traffic)
     free(traffic->copy_ids);
 }
 
-Domain *domain_create(Device *device, Stream *stream, const Comm *comm, const System *system, const int domains[3],
-                      double list_radius)
+Domain *domain_create(Device *device, Stream *stream, const Comm *comm, const System *system, const int domains[3])
 {
     Domain *domain = NEW(Domain, 1);
-    *domain = (Domain){.device = device, .stream = stream, .comm = comm, .system = system, .list_radius = list_radius};
+    *domain = (Domain){.device = device, .stream = stream, .comm = comm, .system = system};
     memcpy(domain->domains, domains, sizeof domain->domains);
     layout_place(domains, comm_rank(comm), domain->place);
     for (int d = 0; d < 3; d++) {
@@ -65,7 +56,8 @@ Domain *domain_create(Device *device, Stream *stream, const Comm *comm, const Sy
     domain->select.leader_offset = DEVICE_TABLE(device, leader_offset, system->kind_count);
     free(leader_offset);
     memcpy(domain->select.domains, domains, sizeof domain->select.domains);
-    domain->select.group_radius = (float)(domain_margin(system) / 2);
+    domain->select.group_radius = (float)(layout_margin(system) / 2);
+    domain->select.guest_scale = 1;
     DEVICE_RESERVE(device, domain->select.counts, 1);
     return domain;
 }
@@ -81,9 +73,19 @@ void domain_destroy(Domain *domain)
     free(domain);
 }
 
-void domain_set_radius(Domain *domain, double list_radius)
+void domain_set_radius(Domain *domain, double halo_radius)
 {
-    domain->list_radius = list_radius;
+    domain->halo_radius = halo_radius;
+}
+
+bool domain_widen_guests(Domain *domain)
+{
+    double highest = 0;
+    for (int d = 0; d < 3; d++)
+        highest = fmax(highest, domain->domains[d] > 1 ? box_height(&domain->box, d) : 0);
+    const bool widens = domain_has_guests(domain) && domain->select.guest_scale * domain->guest_reach < highest;
+    domain->select.guest_scale *= widens ? 1.5F : 1;
+    return widens;
 }
 
 void domain_origin(const Domain *domain, const Box *box, double origin[3])
@@ -248,7 +250,7 @@ bool domain_repartition(Domain *domain, const Box *box, Atoms *atoms, AtomBatch 
 {
     for (int d = 0; d < 3; d++) // see layout_largest_reach
         axis_limit_width(&domain->axes[d],
-                         1 - (domain->list_radius + 2 * domain->select.group_radius) / box_height(box, d));
+                         1 - (domain->halo_radius + 2 * domain->select.group_radius) / box_height(box, d));
     atoms->split_axes = (domain->domains[0] > 1) | (domain->domains[1] > 1) << 1 | (domain->domains[2] > 1) << 2;
     domain->box = *box;
     domain->select.atoms = *atoms;

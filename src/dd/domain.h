@@ -9,19 +9,18 @@
 
 typedef struct Domain Domain;
 
-// What to add to a list radius to get the reach of dd/layout.h.
-double domain_margin(const System *system);
-
-// The grid must allow the radius. Works on `stream`.
-Domain *domain_create(Device *device, Stream *stream, const Comm *comm, const System *system, const int domains[3],
-                      double list_radius);
+// domain_set_radius must come before the first repartition. Works on `stream`.
+Domain *domain_create(Device *device, Stream *stream, const Comm *comm, const System *system, const int domains[3]);
 void domain_destroy(Domain *domain);
 
 // Whether any domain may have guests.
 bool domain_has_guests(const Domain *domain);
 
-// For the next repartition. Equal domains must allow the radius. Not collective.
-void domain_set_radius(Domain *domain, double list_radius);
+// How far the halo reaches from the next repartition on. Equal domains must allow that. Not collective.
+void domain_set_radius(Domain *domain, double halo_radius);
+
+// Takes guests from further away, from the next repartition on. Returns false if all that could be are taken already.
+bool domain_widen_guests(Domain *domain);
 
 // Takes every rank's load, which is positive, and sets `imbalance` to the largest over the mean, less 1. Along an axis
 // whose layers are more uneven than `tolerance`, the next repartition has new faces. Returns whether any will move.

@@ -21,7 +21,7 @@ struct Domain {
     Axis axes[3];
     double centre[3]; // the origin of the atoms' positions, in cell vectors from the system's
     Box box;          // at this search
-    double list_radius;
+    double halo_radius;
     double guest_reach; // the largest of any kind; 0 without guests
     bool started;
 

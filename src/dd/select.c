@@ -1,7 +1,7 @@
 // Tells the kernels of dd/kernels/select.h where the other domains are.
 #include "core/memory.h"
 #include "dd/internal.h"
-#include "dd/layout.h"
+#include "plan/layout.h"
 
 Vec3 domain_offset(const Domain *domain, const int step[3])
 {
@@ -52,8 +52,8 @@ static void serve_neighbours(Domain *domain, Kernel *kernel, const int first[3],
             const int place = domain->place[d] + step[d];
             extent[d] = (float)(axis_centre(&domain->axes[d], place) - axis_face(&domain->axes[d], place));
             height[d] = (float)box_height(&domain->box, d);
-            // A halo reaches the list radius beyond the home atoms, which may stick out by the group radius.
-            limit[d] = step[d] ? extent[d] + ((float)domain->list_radius + args->group_radius) / height[d] : INFINITY;
+            // A halo reaches its radius beyond the home atoms, which may stick out by the group radius.
+            limit[d] = step[d] ? extent[d] + ((float)domain->halo_radius + args->group_radius) / height[d] : INFINITY;
         }
         args->step = vec3((float)step[0], (float)step[1], (float)step[2]);
         args->offset = domain_offset(domain, step);
@@ -69,7 +69,7 @@ void domain_queue_halo(Domain *domain)
 {
     int first[3], span[3];
     for (int d = 0; d < 3; d++) {
-        first[d] = -neighbours(domain, d, -1, domain->list_radius + 2 * domain->select.group_radius);
+        first[d] = -neighbours(domain, d, -1, domain->halo_radius + 2 * domain->select.group_radius);
         span[d] = 1 - first[d];
     }
     serve_neighbours(domain, domain->select_halo, first, span);
@@ -78,7 +78,7 @@ void domain_queue_halo(Domain *domain)
 // Guests go to both sides, and each rank is served once.
 void domain_queue_guests(Domain *domain)
 {
-    const double reach = domain->guest_reach + 2 * domain->select.group_radius;
+    const double reach = domain->select.guest_scale * domain->guest_reach + 2 * domain->select.group_radius;
     int first[3], span[3];
     for (int d = 0; d < 3; d++) {
         first[d] = -neighbours(domain, d, -1, reach);

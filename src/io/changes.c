@@ -63,6 +63,7 @@ static const Key keys[] = {
     {KEY("nstlist", KEY_INT, nstlist, WITH_FIXED_LIST)},
     {KEY("rlist", KEY_REAL, rlist, WITH_FIXED_LIST)},
     {KEY("verlet-buffer-tolerance", KEY_REAL, verlet_buffer_tolerance, ALWAYS)},
+    {KEY("verlet-buffer-pressure-tolerance", KEY_REAL, verlet_buffer_pressure_tolerance, ALWAYS)},
     {KEY("coulombtype", KEY_CHOICE, coulombtype, ALWAYS),
      .choices = "cut-off|reaction-field||pme|ewald|p3m-ad||switch|shift|user|||||pme-switch||reaction-field-zero"},
     {KEY("coulomb-modifier", KEY_CHOICE, coulomb_modifier, WITH_CUTOFF_OR_PME), .choices = MODIFIERS},
@@ -404,8 +405,9 @@ bool changes_apply(Tpr *tpr, const char *const *changes, int count, char *idle, 
 
 bool changes_keep_physics(const char *const *changes, int count)
 {
-    static const size_t harmless[] = {AT(nsteps),  AT(nstlog), AT(nstcalcenergy),          AT(ld_seed),
-                                      AT(nstlist), AT(rlist),  AT(verlet_buffer_tolerance)};
+    static const size_t harmless[] = {
+        AT(nsteps),  AT(nstlog), AT(nstcalcenergy),           AT(ld_seed),
+        AT(nstlist), AT(rlist),  AT(verlet_buffer_tolerance), AT(verlet_buffer_pressure_tolerance)};
     for (int n = 0; n < count; n++) {
         Error unused;
         const Key *key = find_key((Text){changes[n], strcspn(changes[n], "=")}, &unused);

@@ -122,6 +122,7 @@ Settings convert_settings(const Tpr *tpr)
         .search_interval = record->nstlist,
         .list_radius = record->rlist,
         .buffer_tolerance = record->verlet_buffer_tolerance,
+        .buffer_pressure_tolerance = record->verlet_buffer_pressure_tolerance,
         .pair_charge_scale = tpr->topology.fudge_qq,
         .degrees_of_freedom = record->total_nrdf,
         .seed = record->ld_seed,

@@ -125,6 +125,7 @@ static bool validate_settings(const Settings *settings, Error *error)
         {"nstlist", settings->search_interval, POSITIVE},
         {"the cut-off", settings->cutoff, POSITIVE},
         {"verlet-buffer-tolerance", settings->buffer_tolerance, ANY},
+        {"verlet-buffer-pressure-tolerance", settings->buffer_pressure_tolerance, ANY},
         {"rlist", settings->list_radius, settings->buffer_tolerance > 0 ? 0 : settings->cutoff, FLT_MAX},
         {"epsilon-r", settings->epsilon_r, POSITIVE},
         {"epsilon-rf", settings->epsilon_rf, NOT_NEGATIVE},

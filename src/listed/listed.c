@@ -92,7 +92,8 @@ bool listed_assign(Listed *listed, Stream *stream, const Atoms *atoms, Error *er
     for (int type = 0; type < LISTED_TYPES; type++)
         if (total[type] != (double)listed->expected[type])
             return error_set(error, STATUS_FAILED,
-                             "the domains hold %.0f of the %lld '%s' terms, so one is longer than the pair-list radius",
+                             "the domains hold %.0f of the %lld '%s' terms, so one has grown longer than any halo can "
+                             "hold; use fewer ranks",
                              total[type], (long long)listed->expected[type], term_name((Term)energy_term(type)));
     return true;
 }

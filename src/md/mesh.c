@@ -1,39 +1,11 @@
 // Which ranks work on the mesh, and how they get their atoms. Without PME ranks, each domain spreads its own. Otherwise
 // each PME rank serves a run of domains, which is empty for some if they outnumber the domains.
 #include "core/memory.h"
-#include "core/units.h"
 #include "md/rank.h"
 
-// The root mean square speed along one axis of the lightest molecule, or of a water if that is faster, at the highest
-// temperature that the input suggests, or at 300 K.
-static double thermal_speed(const System *system)
-{
-    double lightest = 18, twice_kinetic = 0, hottest = 300;
-    for (int t = 0; t < system->molecule_type_count; t++) {
-        const MoleculeType *type = &system->molecule_types[t];
-        double mass = 0;
-        for (int i = 0; i < type->atoms; i++)
-            mass += system->kinds[type->first_kind + i].mass;
-        lightest = mass > 0 ? fmin(lightest, mass) : lightest;
-    }
-    int *kinds = system_tile_kinds(system);
-    for (int i = 0; i < system->tile_atoms; i++)
-        for (int d = 0; d < 3; d++)
-            twice_kinetic += system->kinds[kinds[i]].mass * system->v[i][d] * system->v[i][d];
-    free(kinds);
-    const Settings *settings = &system->settings;
-    hottest =
-        fmax(hottest, twice_kinetic * system_tile_count(system) / (BOLTZMANN * fmax(settings->degrees_of_freedom, 1)));
-    for (int b = 0; b < settings->bath_count && settings->thermostat != THERMOSTAT_NONE; b++)
-        hottest = fmax(hottest, settings->baths[b].temperature);
-    return sqrt(BOLTZMANN * hottest / lightest);
-}
-
-// How far an atom may get beyond the outermost of its rank between two searches: its molecule flies freely at five
-// times the thermal speed, and turns a bond round. A liquid stays well within that, and mesh_check tells if not.
 static double travel(const Simulation *s)
 {
-    return 5 * s->thermal_speed * s->plan.search_interval * s->system->settings.dt + 0.2;
+    return outlook_travel(&s->outlook, &s->plan.current, s->system->settings.dt);
 }
 
 static Stream *stream_of(const Simulation *s)
@@ -50,8 +22,6 @@ void mesh_set_up(Simulation *s)
         return;
     const Transport *routes = s->routes + (s->role == ROLE_MESH ? s->plan.domain_ranks : 0);
     s->pme = pme_create_shared(s->device, stream, s->mesh_group, routes, s->system);
-    if (comm_size(s->mesh_group) > 1)
-        s->thermal_speed = thermal_speed(s->system);
 }
 
 bool mesh_is_here(const Simulation *s)

@@ -19,6 +19,15 @@ static void sum_everything(Simulation *s, double sums[SUM_COUNT])
     comm_sum(s->working, sums, SUM_COUNT);
 }
 
+// An atom's width in one step, on average, is beyond any dynamics that can be integrated.
+bool observables_check_speed(const Simulation *simulation, double kinetic_energy, Error *error)
+{
+    const Settings *settings = &simulation->system->settings;
+    return sqrt(2 * kinetic_energy / simulation->total_mass) * settings->dt <= 0.1 ||
+           error_set(error, STATUS_FAILED, "the system has blown up: its temperature is %.3g K",
+                     2 * kinetic_energy / (BOLTZMANN * settings->degrees_of_freedom));
+}
+
 bool observables_collect(Simulation *simulation, int64_t step, Energies *energies, Error *error)
 {
     const System *system = simulation->system;
@@ -59,13 +68,10 @@ bool observables_collect(Simulation *simulation, int64_t step, Energies *energie
     term[TERM_PRESSURE] = 2 * (term[TERM_KINETIC] - virial) / (3 * volume) * BAR_PER_ENERGY_DENSITY;
     term[TERM_CONSTRAINT_RMSD] = constraints > 0 ? sqrt(sums[SUM_CONSTRAINT_ERROR] / (double)constraints) : 0;
 
-    if (!isfinite(term[TERM_TOTAL] + virial))
-        return error_set(error, STATUS_FAILED, "at step %lld, the system has blown up: its energy is not finite",
-                         (long long)step);
-    // An atom's width in one step, on average, is beyond any dynamics that can be integrated.
-    const double speed = sqrt(2 * term[TERM_KINETIC] / simulation->total_mass);
-    if (speed * settings->dt > 0.1)
-        return error_set(error, STATUS_FAILED, "at step %lld, the system has blown up: its temperature is %.3g K",
-                         (long long)step, term[TERM_TEMPERATURE]);
-    return true;
+    Error cause;
+    if (!isfinite(term[TERM_CONSERVED] + term[TERM_CONSTRAINT_RMSD] + virial))
+        error_set(&cause, STATUS_FAILED, "the system has blown up: its energy is not finite");
+    else if (observables_check_speed(simulation, term[TERM_KINETIC], &cause))
+        return true;
+    return error_set(error, cause.status, "at step %lld, %s", (long long)step, cause.message);
 }

@@ -6,10 +6,12 @@
 #include "dd/domain.h"
 #include "listed/listed.h"
 #include "md/simulation.h"
-#include "nbnxm/nonbonded.h"
+#include "nbnxm/audit.h"
+#include "plan/outlook.h"
 #include "pme/pme.h"
 #include "update/dispersion.h"
 #include "update/sites.h"
+#include "update/survey.h"
 #include "update/update.h"
 
 // What the host's time is spent on.
@@ -25,18 +27,18 @@ typedef enum {
 } Stage;
 
 typedef struct {
-    const System *input;
-    System system; // a shallow copy, with a trial's mesh and cut-off
-    int searches;  // but those of the first step
+    int searches; // since the lists have settled
     double search_end;
     bool over;
     double load; // this domain's force time, kept until every domain has one
 } Tuner;
 
 struct Simulation {
-    const System *system; // the input, or the tuner's copy
+    System own_system;    // a shallow copy of the input, with the plan's mesh and cut-off
+    const System *system; // that copy
     RunOptions options;
     RunPlan plan;
+    Outlook outlook;
     Role role;
     Tuner tuner;
 
@@ -50,7 +52,9 @@ struct Simulation {
     Stream *pairs;                   // for the local pair forces; with one domain, it is `local`
     Event *x_ready, *pairs_done, *halo_done, *mesh_done;
     Box box; // as of the latest search or energy step
-    double total_mass, thermal_speed;
+    double total_mass;
+    double density, extent; // as last measured: see plan/conditions.h and update/survey.h
+    Watch watch;
     Dispersion dispersion;
     Atoms atoms;
     double *sums; // pinned
@@ -58,6 +62,8 @@ struct Simulation {
     // NULL where the rank has no use for them.
     Domain *domain;
     Nonbonded *nonbonded;
+    Audit *audit;
+    Survey *survey;
     Listed *listed;
     Sites *sites;
     Update *update;
@@ -82,6 +88,46 @@ static inline void lap(Simulation *simulation, Stage stage)
     simulation->stage_laps[stage]++;
     simulation->lap_start = now;
 }
+
+// ---- planning.c ----
+
+// What -npme -1 stands for.
+int planning_mesh_ranks(const Simulation *s, const Conditions *conditions, bool gpu);
+
+// Makes a plan for this run's ranks. Not collective. A search interval of 0 leaves it to the planner.
+bool planning_make(const Simulation *s, const MeshTrial *mesh, const Conditions *conditions, int search_interval,
+                   Plan *plan, Error *error);
+
+// Fails if the ranks that share this rank's device would not fit on it.
+bool planning_check_memory(const Simulation *s, const Plan *plan, Error *error);
+
+// Puts a plan into effect on this rank. A search must come next.
+void planning_apply(Simulation *s, const Plan *plan);
+
+// Holds the plan against what rank 0 has measured after `steps` steps, and sets the next lists' lifetime. All working
+// ranks call it.
+bool planning_follow(Simulation *s, const Conditions *measured, int steps, Error *error);
+
+// For a listed term that has outgrown the halo. False if the domains allow no wider one. All domain ranks call it.
+bool planning_widen_halo(Simulation *s);
+
+// Whether two domains are on one GPU.
+bool planning_shares_gpus(const RunPlan *run);
+
+// ---- checks.c. All working ranks call these. ----
+
+// Queues a pass of nbnxm/audit.h.
+void checks_audit(Simulation *s, AuditPass pass);
+
+// At the start of a search: reads the cell, and on the domain ranks the survey. Fails if the system has blown up.
+bool checks_survey(Simulation *s, int64_t step, Conditions *measured, Error *error);
+
+// Hands the verdict the audit of the lists that have served `steps` steps.
+void checks_collect(Simulation *s, int64_t first_step, int steps);
+
+// After the last step, and with the rest of the result in place. The verdict is on the domain ranks. Positions and
+// velocities stay as they are. `earlier_box` is the cell of the step before.
+Verdict checks_judge(Simulation *s, const RunResult *result, const Box *earlier_box);
 
 // ---- search.c ----
 
@@ -110,6 +156,9 @@ void tuning_set_up(Simulation *s);
 // Learns from the `steps` steps since the last search. All working ranks call it at the start of the next.
 void tuning_review(Simulation *s, int64_t steps);
 
+// After the system has left its plan. Trials that are under way start again, since their times no longer compare.
+void tuning_follow(Simulation *s);
+
 // Whether the mesh and the cut-off are final. It changes only at a search, and on all ranks together.
 static inline bool tuning_is_over(const Simulation *simulation)
 {
@@ -132,6 +181,9 @@ void step_finish(Simulation *simulation, int64_t step);
 
 // Makes the device's sums zero, before a step that adds to them.
 void observables_clear(Simulation *simulation);
+
+// Fails if no dynamics can have that much energy.
+bool observables_check_speed(const Simulation *simulation, double kinetic_energy, Error *error);
 
 // Sums over the ranks what the step's kernels measured. Fails if it shows that the system has blown up.
 bool observables_collect(Simulation *simulation, int64_t step, Energies *energies, Error *error);

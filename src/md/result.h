@@ -6,6 +6,7 @@
 #include "core/box.h"
 #include "core/energies.h"
 #include "md/overlap.h"
+#include "verdict/verdict.h"
 
 typedef struct {
     char name[32];
@@ -44,35 +45,6 @@ typedef struct {
     double joules;
     char why_not[192]; // if it is unavailable
 } EnergyUse;
-
-// docs/verdict.md describes the checks and derives their limits.
-typedef enum {
-    CHECK_FORCES,
-    CHECK_WORST_FORCE,
-    CHECK_ATOMS,
-    CHECK_CONSTRAINTS,
-    CHECK_SITES,
-    CHECK_DRIFT,
-    CHECK_FIRST_ENERGY,
-    CHECK_LAST_ENERGY,
-    CHECK_COUNT
-} CheckKind;
-
-typedef enum { OUTCOME_NOT_JUDGED, OUTCOME_PASSED, OUTCOME_WARNING, OUTCOME_FAILED } Outcome;
-
-typedef struct {
-    char name[24], unit[24]; // the name is a stable key, such as "forces_rms"
-    Outcome outcome;
-    double figure, limit; // it passes if figure <= limit. 0 if it was not judged; a failed figure may be infinite
-    int rank;             // where the figure comes from, or -1 for the whole system
-    char note[192];       // what was compared, with the rank's host; or why it was not judged
-} Check;
-
-typedef struct {
-    bool valid; // no check has failed
-    Check checks[CHECK_COUNT];
-    double seconds; // that judging took
-} Verdict;
 
 typedef enum { STOP_STEPS_DONE, STOP_TIME_LIMIT, STOP_SIGNAL } StopReason;
 

@@ -2,7 +2,6 @@
 // rank needs no orders.
 #include <signal.h>
 
-#include "md/verdict.h"
 #include "md/window.h"
 
 static volatile sig_atomic_t stop_requested;
@@ -24,6 +23,7 @@ typedef struct {
     Box earlier_box; // of the last step but one
     double start_time, search_time;
     int64_t next_search, last_step; // the last step is -1 until it is known
+    int64_t list_end;               // the last step of the present lists
     int64_t reset_due;              // the step at which a reset of the timers fell due, or -1
 } Run;
 
@@ -43,7 +43,7 @@ static int own_votes(Run *run)
 // no more searches than an even schedule. A run in a hurry makes just one more step.
 static void schedule(Run *run, int64_t done, int votes)
 {
-    const int interval = run->simulation->plan.search_interval;
+    const int interval = run->simulation->outlook.lifetime;
     const int64_t stop = done + (votes & VOTE_HURRY ? 1 : int_max(interval - 1, 1));
     if (votes & (VOTE_SIGNAL | VOTE_TIME_LIMIT) && (run->last_step < 0 || stop < run->last_step)) {
         run->last_step = stop;
@@ -51,6 +51,9 @@ static void schedule(Run *run, int64_t done, int votes)
     }
     const int64_t last_search = run->last_step - (interval - 1);
     run->next_search = done < last_search && last_search < done + interval ? last_search : done + interval;
+    run->list_end = run->last_step >= 0 && run->last_step < run->next_search ? run->last_step : run->next_search - 1;
+    if (run->simulation->nonbonded)
+        nonbonded_set_lifetime(run->simulation->nonbonded, (int)(run->list_end + 1 - done));
 }
 
 // Opens the timed window anew if its time has come. Warm-up is a tenth of the run, unless the ranks vote for less.
@@ -60,7 +63,7 @@ static void reset_if_due(Run *run, int64_t done, bool searched, int votes)
     const RunOptions *options = &simulation->options;
     const int64_t steps = simulation->plan.steps;
     const bool asked = options->reset_step >= 0 || options->reset_halfway, voted = votes == VOTE_RESET;
-    bool due = done > 0 && searched && (voted || (steps > 0 && done >= steps / 10)) &&
+    bool due = done > 0 && searched && simulation->outlook.settled && (voted || (steps > 0 && done >= steps / 10)) &&
                (run->last_step < 0 || run->next_search <= run->last_step);
     if (asked)
         due = options->reset_step >= 0 ? done == options->reset_step : voted || (steps > 0 && done == steps / 2);
@@ -108,7 +111,12 @@ static bool search(Run *run, int64_t done, int *votes, Error *error)
     if (run->observer->progress)
         run->observer->progress(run->observer->context, done);
     *votes = own_votes(run);
-    const bool ok = search_everything(simulation, simulation->system->settings.first_step + done, votes, error);
+    const int64_t step = simulation->system->settings.first_step + done;
+    const Plan old = simulation->plan.current;
+    const int changes = simulation->plan.changes;
+    const bool ok = search_everything(simulation, step, votes, error);
+    if (ok && simulation->plan.changes > changes && run->observer->new_plan)
+        run->observer->new_plan(run->observer->context, step, &old);
     lap(simulation, STAGE_SEARCH);
     schedule(run, done, *votes);
     return ok;
@@ -142,6 +150,8 @@ static bool run_steps(Run *run, Error *error)
         const bool logged = done == 0 || last || step_is_due(step, settings->log_interval);
         const bool energies = logged || step_is_due(step, settings->energy_interval);
 
+        if (done == run->list_end && !searching)
+            checks_audit(simulation, AUDIT_INNER);
         step_advance(simulation, step, energies || barostat_measures(settings, step), last);
         if (energies && !take_energies(run, step, logged, error))
             return false;
@@ -150,6 +160,8 @@ static bool run_steps(Run *run, Error *error)
             result->box = simulation->box;
             return true;
         }
+        if (done == run->list_end && simulation->survey)
+            survey_measure(simulation->survey);
         if (simulation->barostat && done + 1 == run->last_step)
             barostat_read(simulation->barostat, &run->earlier_box);
         step_finish(simulation, step);
@@ -181,7 +193,7 @@ static bool run_and_judge(Simulation *simulation, const Observer *observer, RunR
     if (ok) {
         window_close(&run.window, result);
         summarise(simulation->system, result);
-        result->verdict = verdict_reach(simulation, result, &run.earlier_box);
+        result->verdict = checks_judge(simulation, result, &run.earlier_box);
     }
     window_free(&run.window);
     return ok;

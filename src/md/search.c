@@ -2,7 +2,6 @@
 // has waited for the other two at the end of the last step.
 #include "backends/trace.h"
 #include "core/memory.h"
-#include "dd/layout.h"
 #include "md/rank.h"
 
 typedef struct {
@@ -10,38 +9,39 @@ typedef struct {
     bool ok;
 } Report;
 
-// Takes the box that the barostat has made, and checks that the plan still suits it.
-static bool follow_box(Simulation *s, Error *error)
+// Whatever the domains lack of a listed term or of a site's atoms shows before any force is computed, so they can reach
+// further and try again.
+static bool search_domain(Simulation *s, Error *error)
 {
-    barostat_read(s->barostat, &s->box);
-    for (int d = 0; d < 3; d++)
-        if (!(s->box.vector[d][d] > 0 && isfinite(s->box.vector[d][d])))
-            return error_set(error, STATUS_FAILED, "the system has blown up: the barostat has destroyed the box");
-    const double radius = s->plan.outer_radius, reach = radius + domain_margin(s->system);
-    if (radius > box_largest_radius(&s->box))
-        return error_set(error, STATUS_FAILED,
-                         "the box has shrunk until the pair-list radius, %.3f nm, is more than half of its shortest "
-                         "vector; use a lower -nstlist, or -replicate",
-                         radius);
-    if (reach > layout_largest_reach(&s->box, s->plan.domains))
-        return error_set(error, STATUS_FAILED,
-                         "the box has shrunk too far for its domains: along a split axis, all domains but one must "
-                         "together be %.2f nm thick; use a lower -nstlist, another number of ranks, or -replicate",
-                         reach);
+    for (;;) {
+        AtomBatch batch;
+        if (!domain_repartition(s->domain, &s->box, &s->atoms, &batch, error))
+            return false;
+        nonbonded_search(s->nonbonded, &batch, &s->box, &s->atoms);
+        domain_settle(s->domain, &s->atoms, s->halo, s->guests);
+        const bool assigned = comm_agree(
+            s->domains, update_assign(s->update, &s->atoms, error) && sites_assign(s->sites, &s->atoms, error), error);
+        if (assigned && listed_assign(s->listed, s->local, &s->atoms, error))
+            break;
+        if (assigned ? !planning_widen_halo(s) : !domain_widen_guests(s->domain))
+            return false;
+    }
+    survey_begin(s->survey, &s->atoms);
     return true;
 }
 
-static bool search_domain(Simulation *s, Error *error)
+// Learns from the lists that have just served `steps` steps, and plans for the next.
+static bool review(Simulation *s, int64_t step, int steps, Error *error)
 {
-    if (s->barostat && !comm_agree(s->domains, follow_box(s, error), error))
+    Conditions measured = {0};
+    const double cutoff = s->system->settings.cutoff;
+    if (!comm_agree(s->working, checks_survey(s, step, &measured, error), error) ||
+        !planning_follow(s, &measured, steps, error))
         return false;
-    AtomBatch batch;
-    if (!domain_repartition(s->domain, &s->box, &s->atoms, &batch, error))
-        return false;
-    nonbonded_search(s->nonbonded, &batch, &s->box, &s->atoms);
-    domain_settle(s->domain, &s->atoms, s->halo, s->guests);
-    const bool assigned = update_assign(s->update, &s->atoms, error) && sites_assign(s->sites, &s->atoms, error);
-    return comm_agree(s->domains, assigned, error) && listed_assign(s->listed, s->local, &s->atoms, error);
+    tuning_review(s, steps);
+    if (steps > 1 && s->system->settings.cutoff == cutoff) // with another cut-off, the two lists do not compare
+        checks_audit(s, AUDIT_OLD_OUTER);
+    return true;
 }
 
 bool search_everything(Simulation *simulation, int64_t step, int *votes, Error *error)
@@ -50,12 +50,16 @@ bool search_everything(Simulation *simulation, int64_t step, int *votes, Error *
         return false;
     Error cause;
     trace_begin("Search");
-    if (step > simulation->system->settings.first_step)
-        tuning_review(simulation, step - simulation->search_step);
-    simulation->search_step = step;
-    Report own = {.votes = *votes, .ok = simulation->role == ROLE_MESH || search_domain(simulation, &cause)};
+    const int steps = (int)(step - simulation->search_step);
+    Report own = {.votes = *votes, .ok = steps == 0 || review(simulation, step, steps, &cause)};
+    own.ok = own.ok && (simulation->role == ROLE_MESH || search_domain(simulation, &cause));
     if (!own.ok)
         error_set(error, cause.status, "at step %lld, %s", (long long)step, cause.message);
+    if (own.ok && steps > 0) {
+        checks_audit(simulation, AUDIT_NEW_OUTER);
+        checks_collect(simulation, simulation->search_step, steps);
+    }
+    simulation->search_step = step;
 
     const int ranks = comm_size(simulation->working);
     Report *reports = NEW(Report, ranks);

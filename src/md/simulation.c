@@ -2,8 +2,6 @@
 #include "backends/cpu/simd_sets.h"
 #include "core/memory.h"
 #include "dd/gather.h"
-#include "md/placement.h"
-#include "md/plan.h"
 #include "md/rank.h"
 
 RunOptions run_options_default(void)
@@ -46,9 +44,11 @@ static void set_up_domain_rank(Simulation *s)
 {
     const RunPlan *plan = &s->plan;
     create_streams(s);
-    const ListPlan lists = {plan->outer_radius, plan->inner_radius, plan->prune_interval};
-    s->domain = domain_create(s->device, s->local, s->domains, s->system, plan->domains, plan->outer_radius);
-    s->nonbonded = nonbonded_create(s->device, s->local, s->system, s->options.kernels, lists, plan->domain_ranks > 1);
+    s->domain = domain_create(s->device, s->local, s->domains, s->system, plan->current.domains);
+    s->nonbonded =
+        nonbonded_create(s->device, s->local, s->system, s->options.kernels, (ListPlan){0}, plan->domain_ranks > 1);
+    s->audit = audit_create(s->device, s->local, s->domains, s->nonbonded, s->system);
+    s->survey = survey_create(s->device, s->local, s->domains, s->system);
     s->listed = listed_create(s->device, s->domains, s->system);
     if (plan->domain_ranks > 1)
         s->halo = exchange_create(s->device, s->nonlocal, s->domains, s->routes);
@@ -62,7 +62,7 @@ static void set_up_domain_rank(Simulation *s)
 static bool set_up_rank(Simulation *s, Error *error)
 {
     s->device = placement_open(&s->plan.places[comm_rank(s->world)], &s->options, error);
-    if (!s->device || !plan_check_memory(&s->plan, comm_rank(s->world), device_info(s->device)->memory, error))
+    if (!s->device || !planning_check_memory(s, &s->plan.current, error))
         return false;
     s->local = device_stream(s->device, "local", s->role == ROLE_MESH || s->plan.domain_ranks > 1);
     s->routes = NEW(Transport, comm_size(s->working));
@@ -77,6 +77,7 @@ static bool set_up_rank(Simulation *s, Error *error)
     if (s->role == ROLE_DOMAIN)
         set_up_domain_rank(s);
     mesh_set_up(s);
+    planning_apply(s, &s->plan.current);
     return device_check(s->device, error);
 }
 
@@ -89,14 +90,23 @@ static bool connect_ranks(Simulation *s, Error *error)
 static bool make_plan(Simulation *s, Error *error)
 {
     RunPlan *plan = &s->plan;
-    plan->ranks = comm_size(s->world);
-    plan->places = NEW(RankPlace, plan->ranks);
-    if (s->options.mesh_ranks < 0) {
-        if (comm_rank(s->world) == 0)
-            s->options.mesh_ranks =
-                plan_mesh_ranks(s->system, &s->options, plan->ranks, placement_has_gpu(&s->options));
-        comm_broadcast(s->world, 0, &s->options.mesh_ranks, sizeof s->options.mesh_ranks);
-    }
+    const Settings *settings = &s->system->settings;
+    const bool plans = comm_rank(s->world) == 0;
+    *plan = (RunPlan){.ranks = comm_size(s->world),
+                      .places = NEW(RankPlace, comm_size(s->world)),
+                      .steps = s->options.steps == STEPS_FROM_INPUT ? settings->steps : s->options.steps,
+                      .asked_interval = s->options.search_interval,
+                      .fixed_lists = settings->buffer_tolerance <= 0,
+                      .trials = {{{settings->mesh[0], settings->mesh[1], settings->mesh[2]}, settings->cutoff, 0}}};
+    nonbonded_describe(s->system, s->options.kernels, plan->pair_flavour, sizeof plan->pair_flavour);
+    Conditions wanted = {0};
+    if (plans)
+        s->outlook = outlook_at_start(s->system, &wanted);
+    if (plans && s->options.mesh_ranks < 0)
+        s->options.mesh_ranks = planning_mesh_ranks(s, &wanted, placement_has_gpu(&s->options));
+    comm_broadcast(s->world, 0, &s->options.mesh_ranks, sizeof s->options.mesh_ranks);
+    comm_broadcast(s->world, 0, &s->outlook, sizeof s->outlook);
+    s->density = s->outlook.now.density;
     if (!placement_choose(&s->options, s->world, settings_have_mesh(&s->system->settings), plan->places, error))
         return false;
     for (int r = 0; r < plan->ranks; r++) {
@@ -104,8 +114,8 @@ static bool make_plan(Simulation *s, Error *error)
         plan->mesh_ranks += plan->places[r].role == ROLE_MESH;
         plan->idle_ranks += plan->places[r].role == ROLE_IDLE;
     }
-    const bool ok = comm_rank(s->world) > 0 || plan_complete(plan, s->system, &s->options, error);
-    plan_broadcast(plan, s->world);
+    const bool ok = !plans || planning_make(s, plan->trials, &wanted, plan->asked_interval, &plan->current, error);
+    comm_broadcast(s->world, 0, &plan->current, sizeof plan->current);
     tuning_set_up(s);
     return comm_agree(s->world, ok, error);
 }
@@ -113,7 +123,8 @@ static bool make_plan(Simulation *s, Error *error)
 Simulation *simulation_create(const System *system, const RunOptions *options, const Comm *world, Error *error)
 {
     Simulation *s = NEW(Simulation, 1);
-    *s = (Simulation){.system = system, .options = *options, .world = world, .box = system->box};
+    *s = (Simulation){*system,        &s->own_system,     *options,
+                      .world = world, .box = system->box, .search_step = system->settings.first_step};
     if (make_plan(s, error) && comm_agree(world, simd_choose(options->simd, error), error)) {
         s->role = s->plan.places[comm_rank(world)].role;
         s->working = comm_subset(world, s->role != ROLE_IDLE);
@@ -141,6 +152,8 @@ void simulation_destroy(Simulation *simulation)
     thermostat_destroy(simulation->thermostat);
     barostat_destroy(simulation->barostat);
     listed_destroy(simulation->listed);
+    survey_destroy(simulation->survey);
+    audit_destroy(simulation->audit);
     nonbonded_destroy(simulation->nonbonded);
     domain_destroy(simulation->domain);
     device_close(simulation->device);

@@ -2,8 +2,8 @@
 // that group and give every rank the same outcome. Results are on rank 0, which always owns a domain.
 #pragma once
 
-#include "md/plan.h"
 #include "md/result.h"
+#include "md/setup.h"
 
 typedef struct Simulation Simulation;
 
@@ -16,11 +16,12 @@ const RunPlan *simulation_plan(const Simulation *simulation);
 // either evaluated or run, once.
 bool simulation_evaluate(Simulation *simulation, Energies *energies, Error *error);
 
-// Called on rank 0 during a run. Either function may be NULL.
+// Called on rank 0 during a run. Any function may be NULL.
 typedef struct {
     void *context;
-    void (*energies)(void *context, const Energies *energies); // the first step, the last, and every log_interval
-    void (*progress)(void *context, int64_t steps_done);       // at every search
+    void (*energies)(void *context, const Energies *energies);      // the first step, the last, and every log_interval
+    void (*progress)(void *context, int64_t steps_done);            // at every search
+    void (*new_plan)(void *context, int64_t step, const Plan *old); // when the system has left its plan
 } Observer;
 
 bool simulation_run(Simulation *simulation, const Observer *observer, RunResult *result, Error *error);

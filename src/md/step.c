@@ -127,10 +127,9 @@ void step_forces(Simulation *simulation, bool energies)
 // calls' arguments, so that pays only if each share of the pruning comes round several times between two.
 static bool is_worth_batching(const Simulation *simulation, int64_t step, bool sums)
 {
-    const RunPlan *plan = &simulation->plan;
     const bool fresh_lists = step == simulation->search_step;
     return comm_size(simulation->working) == 1 && !sums && !fresh_lists &&
-           plan->search_interval >= 5 * plan->prune_interval;
+           simulation->outlook.lifetime >= 5 * simulation->plan.current.prune_interval;
 }
 
 void step_advance(Simulation *simulation, int64_t step, bool sums, bool last)

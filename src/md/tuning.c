@@ -54,12 +54,12 @@ static double points_of(const MeshTrial *trial)
 }
 
 // The next grid with a fifth fewer points than the last. The axis that has lost the most sets the cut-off.
-static bool coarser_mesh(const Settings *input, const MeshTrial *last, MeshTrial *next)
+static bool coarser_mesh(const MeshTrial *input, int order, const MeshTrial *last, MeshTrial *next)
 {
     for (int percent = 101; percent <= 100 * largest_scale; percent++) {
         *next = (MeshTrial){.cutoff = input->cutoff};
         for (int d = 0; d < 3; d++) {
-            int size = int_max((100 * input->mesh[d] + percent - 1) / percent, 2 * input->mesh_order);
+            int size = int_max((100 * input->mesh[d] + percent - 1) / percent, 2 * order);
             while (!suits_ffts(size) || size % (d == 2 ? 4 : 2)) // the fast spread needs z in fours
                 size++;
             next->mesh[d] = int_min(size, input->mesh[d]);
@@ -71,33 +71,22 @@ static bool coarser_mesh(const Settings *input, const MeshTrial *last, MeshTrial
     return false;
 }
 
-// Changes nothing, and returns false, if the box or a device is too small for the trial.
+// Changes nothing, and returns false, if the box or a device is too small for the trial at the present search interval.
 static bool adopt(Simulation *s, int index)
 {
-    System system = *s->tuner.input;
-    system.settings.cutoff = s->plan.trials[index].cutoff;
-    for (int d = 0; d < 3; d++)
-        system.settings.mesh[d] = s->plan.trials[index].mesh[d];
-    RunPlan plan = s->plan;
+    Plan plan = s->plan.current;
+    Conditions conditions = plan.conditions;
+    conditions.box = s->box;
+    const int interval = plan.search_interval;
     Error error = {0};
-    const bool fits = comm_rank(s->working) > 0 || plan_adapt(&plan, &system, &s->options, &s->box);
-    plan_broadcast(&plan, s->working);
-    if (!comm_agree(s->working,
-                    fits && plan_check_memory(&plan, comm_rank(s->world), device_info(s->device)->memory, &error),
-                    &error))
+    const bool fits =
+        comm_rank(s->working) > 0 || (planning_make(s, &s->plan.trials[index], &conditions, interval, &plan, &error) &&
+                                      plan.search_interval == interval);
+    comm_broadcast(s->working, 0, &plan, sizeof plan);
+    if (!comm_agree(s->working, fits && planning_check_memory(s, &plan, &error), &error))
         return false;
-
-    s->tuner.system = system;
-    s->system = &s->tuner.system;
-    s->plan = plan;
     s->plan.kept_trial = index;
-    if (s->domain) {
-        domain_set_radius(s->domain, plan.outer_radius);
-        nonbonded_configure(s->nonbonded, s->system, s->options.kernels,
-                            (ListPlan){plan.outer_radius, plan.inner_radius, plan.prune_interval});
-    }
-    if (s->pme)
-        pme_configure(s->pme, s->system);
+    planning_apply(s, &plan);
     return true;
 }
 
@@ -110,10 +99,11 @@ static int fastest_trial(const RunPlan *plan)
     return best;
 }
 
-// Tuning takes the first half of a run at most.
-static bool has_time_for(const RunPlan *plan, int intervals)
+// Tuning takes the first half of a run at most, and does not start again for ever in a run without an end.
+static bool has_time_for(const Simulation *s, int intervals)
 {
-    return plan->steps < 0 || 2 * (int64_t)intervals * plan->search_interval <= plan->steps;
+    const int64_t interval = s->plan.current.search_interval, end = s->outlook.steps + intervals * interval;
+    return s->plan.steps < 0 ? end <= 200 * interval : 2 * end <= s->plan.steps;
 }
 
 static int warm_up(const RunPlan *plan)
@@ -127,7 +117,7 @@ static void tune(Simulation *s, int64_t steps)
     const int timed = s->tuner.searches - warm_up(plan);
     if (timed <= 0)
         return;
-    double seconds = (clock_seconds() - s->tuner.search_end) / (double)steps;
+    double seconds = (s->lap_start - s->tuner.search_end) / (double)steps;
     comm_broadcast(s->working, 0, &seconds, sizeof seconds);
     MeshTrial *trial = &plan->trials[plan->kept_trial];
     trial->seconds = trial->seconds > 0 ? fmin(trial->seconds, seconds) : seconds;
@@ -136,8 +126,8 @@ static void tune(Simulation *s, int64_t steps)
 
     const int next = ++plan->trial_count, best = fastest_trial(plan);
     const bool goes_on = next < MOST_TRIALS && trial->seconds < (1 + hopeless_loss) * plan->trials[best].seconds &&
-                         has_time_for(plan, s->tuner.searches + INTERVALS_PER_TRIAL) &&
-                         coarser_mesh(&s->tuner.input->settings, trial, &plan->trials[next]);
+                         has_time_for(s, INTERVALS_PER_TRIAL) &&
+                         coarser_mesh(plan->trials, s->system->settings.mesh_order, trial, &plan->trials[next]);
     if (goes_on && adopt(s, next))
         return;
     if (best != plan->kept_trial)
@@ -153,17 +143,28 @@ void tuning_set_up(Simulation *s)
     const Settings *settings = &s->system->settings;
     const Choice wish = s->options.balance;
     plan->balancing =
-        plan->domain_ranks > 1 && (wish == CHOICE_YES || (wish == CHOICE_AUTO && !plan_shares_gpus(plan)));
+        plan->domain_ranks > 1 && (wish == CHOICE_YES || (wish == CHOICE_AUTO && !planning_shares_gpus(plan)));
     plan->tuning = s->options.tune_mesh && plan->ranks > 1 && settings->coulomb == COULOMB_PME &&
                    settings->lj_mesh == LJ_MESH_NONE && settings->buffer_tolerance > 0 &&
-                   has_time_for(plan, warm_up(plan) + 2 * INTERVALS_PER_TRIAL);
-    plan->trials[0] = (MeshTrial){{settings->mesh[0], settings->mesh[1], settings->mesh[2]}, settings->cutoff, 0};
-    s->tuner = (Tuner){.input = s->system, .over = !plan->tuning};
+                   has_time_for(s, warm_up(plan) + 2 * INTERVALS_PER_TRIAL);
+    s->tuner = (Tuner){.over = !plan->tuning};
+}
+
+void tuning_follow(Simulation *s)
+{
+    RunPlan *plan = &s->plan;
+    if (plan->current.cutoff == plan->trials[0].cutoff)
+        plan->kept_trial = 0;
+    if (tuning_is_over(s))
+        return;
+    plan->trial_count = s->tuner.searches = 0;
+    plan->trials[0].seconds = 0;
+    s->tuner.over = !has_time_for(s, warm_up(plan) + 2 * INTERVALS_PER_TRIAL);
 }
 
 void tuning_review(Simulation *s, int64_t steps)
 {
-    s->tuner.searches++;
+    s->tuner.searches += s->outlook.settled;
     if (!tuning_is_over(s))
         tune(s, steps);
     if (s->halo)

@@ -43,7 +43,7 @@ static void note_memory(Window *window)
 void window_note_search(Window *window, int64_t step)
 {
     const double now = window->simulation->lap_start, poll_period = 5;
-    const int interval = window->simulation->plan.search_interval;
+    const int interval = window->simulation->plan.current.search_interval;
     if (window->search_time > 0 && step - window->search_step == interval) {
         if (window->samples % 1024 == 0)
             RESIZE(window->step_seconds, window->samples + 1024);

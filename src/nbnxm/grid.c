@@ -11,7 +11,7 @@ enum { BINS_PER_CLUSTER = 16 };
 struct Grid {
     Device *device;
     Stream *stream;
-    double mean_density, cutoff, list_radius;
+    double system_atoms, cutoff;
     Kernel *measure_zones, *count_bins, *scan_bins, *scan_columns, *order_records, *fill_slots;
     GridArgs args;
     GridZone zones[ZONES];
@@ -45,11 +45,10 @@ void grid_destroy(Grid *grid)
     free(grid);
 }
 
-void grid_configure(Grid *grid, const System *system, const PairTables *tables, double list_radius)
+void grid_configure(Grid *grid, const System *system, const PairTables *tables)
 {
-    grid->mean_density = system_atom_count(system) / box_volume(&system->box);
+    grid->system_atoms = system_atom_count(system);
     grid->cutoff = system->settings.cutoff;
-    grid->list_radius = list_radius;
     grid->args.grid.kinds = tables->kinds;
 }
 
@@ -83,18 +82,18 @@ static void measure(Grid *grid)
 
 // The side of a cube that holds a cluster. Where there is vacuum around the atoms, their own bounds tell the density
 // better than the cell does.
-static double cluster_side(const Grid *grid)
+static double cluster_side(const Grid *grid, const Box *box)
 {
     const Vec3 size = vec_max(vec_sub(grid->zones[0].upper, grid->zones[0].lower), vec3(0, 0, 0));
     const double volume = (size.x + grid->cutoff) * (size.y + grid->cutoff) * (size.z + grid->cutoff);
-    return cbrt(CLUSTER / fmax(grid->mean_density, grid->args.record_end[0] / volume));
+    return cbrt(CLUSTER / fmax(grid->system_atoms / box_volume(box), grid->args.record_end[0] / volume));
 }
 
 // Returns the number of bins.
-static int lay_out_zones(Grid *grid)
+static int lay_out_zones(Grid *grid, const Box *box)
 {
     GridArgs *args = &grid->args;
-    const double side = cluster_side(grid);
+    const double side = cluster_side(grid, box);
     int columns = 0, bins = 0;
     for (int z = 0; z < ZONES; z++) {
         GridZone *zone = &grid->zones[z];
@@ -116,7 +115,7 @@ static int lay_out_zones(Grid *grid)
 }
 
 // Lists the lattice vectors, along the axes that are not split, that can bring an atom within range of another.
-static void find_shifts(Grid *grid, const Box *box, Atoms *atoms)
+static void find_shifts(Grid *grid, const Box *box, double radius, Atoms *atoms)
 {
     const GridZone *zones = grid->zones;
     Vec3 lower = vec3(FAR_AWAY, FAR_AWAY, FAR_AWAY), upper = vec_scale(-1, lower);
@@ -125,7 +124,7 @@ static void find_shifts(Grid *grid, const Box *box, Atoms *atoms)
             lower = vec_min(lower, zones[z].lower);
             upper = vec_max(upper, zones[z].upper);
         }
-    const double size[3] = {upper.x - lower.x, upper.y - lower.y, upper.z - lower.z}, radius = grid->list_radius;
+    const double size[3] = {upper.x - lower.x, upper.y - lower.y, upper.z - lower.z};
     int most[3] = {0};
     for (int d = 2; d >= 0; d--) {
         double span = size[d] + radius;
@@ -175,14 +174,15 @@ static void reserve_slots(Grid *grid, Atoms *atoms)
     DEVICE_RESERVE(grid->device, grid->args.order, slots);
 }
 
-void grid_sort(Grid *grid, const AtomBatch *batch, const Box *box, Atoms *atoms)
+void grid_sort(Grid *grid, const AtomBatch *batch, const Box *box, double list_radius, Atoms *atoms)
 {
     GridArgs *args = &grid->args;
     Stream *stream = grid->stream;
     args->records = batch->records;
     memcpy(args->record_end, batch->zone_end, sizeof args->record_end);
     measure(grid);
-    const int bins = lay_out_zones(grid), columns = args->column_end[ZONES - 1], records = batch->zone_end[ZONES - 1];
+    const int bins = lay_out_zones(grid, box), columns = args->column_end[ZONES - 1],
+              records = batch->zone_end[ZONES - 1];
 
     DEVICE_RESERVE(grid->device, args->grid.bin_start, bins);
     DEVICE_RESERVE(grid->device, args->grid.column_start, columns);
@@ -194,7 +194,7 @@ void grid_sort(Grid *grid, const AtomBatch *batch, const Box *box, Atoms *atoms)
     stream_launch_teams(stream, grid->scan_columns, 1, args);
     stream_read(stream, atoms->zone_end, args->zone_slot_end, 0, sizeof atoms->zone_end);
 
-    find_shifts(grid, box, atoms);
+    find_shifts(grid, box, list_radius, atoms);
     reserve_slots(grid, atoms);
     args->atoms = *atoms;
     stream_fill(stream, args->order, 0xFF, atoms_slots(atoms) * sizeof(int));

@@ -10,11 +10,11 @@ Grid *grid_create(Device *device, Stream *stream);
 void grid_destroy(Grid *grid);
 
 // Sets what later sorts go by.
-void grid_configure(Grid *grid, const System *system, const PairTables *tables, double list_radius);
+void grid_configure(Grid *grid, const System *system, const PairTables *tables);
 
 // Replaces the atoms by those of the batch, with zero forces, and lists their periodic shifts. The arrays of `atoms`
 // grow as needed. Blocks.
-void grid_sort(Grid *grid, const AtomBatch *batch, const Box *box, Atoms *atoms);
+void grid_sort(Grid *grid, const AtomBatch *batch, const Box *box, double list_radius, Atoms *atoms);
 
 // Of the latest sort.
 int grid_shift_count(const Grid *grid);

@@ -25,6 +25,8 @@ struct Nonbonded {
     Potential potential;
     PairTables tables;
     Grid *grid;
+    int searches, phase; // the phase is added to a list's age, to give the share that is pruned
+    bool held;
     int part_count;
     Part parts[2]; // by locality
 };
@@ -58,20 +60,23 @@ static void replace_kernels(Device *device, StepKernels *kernels, PairFlavour fl
 void nonbonded_configure(Nonbonded *nonbonded, const System *system, KernelChoices choices, ListPlan plan)
 {
     Device *device = nonbonded->device;
-    nonbonded->plan = plan;
     nonbonded->potential = potential_of(system, choices);
     const PairFlavour flavour = nonbonded->potential.flavour;
     pair_tables_release(device, &nonbonded->tables);
     nonbonded->tables = pair_tables_create(device, system, flavour);
-    grid_configure(nonbonded->grid, system, &nonbonded->tables, plan.outer_radius);
+    grid_configure(nonbonded->grid, system, &nonbonded->tables);
     for (int locality = 0; locality < nonbonded->part_count; locality++) {
         Part *part = &nonbonded->parts[locality];
-        part->args = (PairArgs){.tables = nonbonded->tables.potential,
-                                .inner_radius_squared = (float)(plan.inner_radius * plan.inner_radius),
-                                .potential = nonbonded->potential.constants};
+        part->args = (PairArgs){.tables = nonbonded->tables.potential, .potential = nonbonded->potential.constants};
         replace_kernels(device, &part->rolling, flavour, choices.prune, (Locality)locality, false);
         replace_kernels(device, &part->first, flavour, choices.prune, (Locality)locality, true);
     }
+    nonbonded_set_lists(nonbonded, plan);
+}
+
+void nonbonded_set_lists(Nonbonded *nonbonded, ListPlan plan)
+{
+    nonbonded->plan = plan;
 }
 
 Nonbonded *nonbonded_create(Device *device, Stream *stream, const System *system, KernelChoices choices, ListPlan plan,
@@ -97,9 +102,12 @@ void nonbonded_destroy(Nonbonded *nonbonded)
 
 void nonbonded_search(Nonbonded *nonbonded, const AtomBatch *batch, const Box *box, Atoms *atoms)
 {
-    grid_sort(nonbonded->grid, batch, box, atoms);
+    const ListPlan *plan = &nonbonded->plan;
+    nonbonded->held = false;
+    grid_sort(nonbonded->grid, batch, box, plan->outer_radius, atoms);
     for (Part *part = nonbonded->parts; part < nonbonded->parts + nonbonded->part_count; part++) {
-        pair_list_build(part->list, nonbonded->grid, &nonbonded->tables, atoms, nonbonded->plan.outer_radius);
+        pair_list_build(part->list, nonbonded->grid, &nonbonded->tables, atoms, plan->outer_radius);
+        part->args.inner_radius_squared = (float)(plan->inner_radius * plan->inner_radius);
         part->args.list = pair_list_arrays(part->list);
         part->args.row_count = pair_list_rows(part->list);
         part->args.lj = grid_arrays(nonbonded->grid).lj;
@@ -107,6 +115,19 @@ void nonbonded_search(Nonbonded *nonbonded, const AtomBatch *batch, const Box *b
         part->args.atoms = *atoms;
         part->age = 0;
     }
+}
+
+// A GPU always has one share of the rows at its oldest, and it is another with each search.
+void nonbonded_set_lifetime(Nonbonded *nonbonded, int steps)
+{
+    const int shares = nonbonded->plan.prune_interval;
+    nonbonded->phase =
+        (shares - steps % shares + (simd_suits(nonbonded->device) ? 0 : nonbonded->searches++ % shares)) % shares;
+}
+
+void nonbonded_hold_lists(Nonbonded *nonbonded)
+{
+    nonbonded->held = true;
 }
 
 void nonbonded_release_lists(Nonbonded *nonbonded)
@@ -120,6 +141,33 @@ const PairList *nonbonded_list(const Nonbonded *nonbonded, Locality locality)
     return nonbonded->parts[locality].list;
 }
 
+// A fresh list is pruned whole. After that a GPU prunes one share in each step, and a CPU all shares in one step.
+static RowSpan rows_to_prune(const Nonbonded *nonbonded, const Part *part, int age)
+{
+    const int shares = nonbonded->plan.prune_interval, rows = part->args.row_count;
+    const int64_t share = (age + nonbonded->phase) % shares;
+    if (age == 0 || simd_suits(nonbonded->device))
+        return (RowSpan){0, age == 0 || share == 0 ? rows : 0, 1, int_min(age, shares)};
+    const int first = (int)(rows * share / shares);
+    return (RowSpan){first, (int)(rows * (share + 1) / shares) - first, 1.0 / shares, int_min(age, shares)};
+}
+
+PairFlavour nonbonded_flavour(const Nonbonded *nonbonded)
+{
+    return nonbonded->potential.flavour;
+}
+
+const PairArgs *nonbonded_args(const Nonbonded *nonbonded, Locality locality)
+{
+    return (int)locality < nonbonded->part_count ? &nonbonded->parts[locality].args : NULL;
+}
+
+RowSpan nonbonded_oldest_rows(const Nonbonded *nonbonded, Locality locality)
+{
+    const Part *part = &nonbonded->parts[locality];
+    return rows_to_prune(nonbonded, part, part->age + 1);
+}
+
 void nonbonded_forces(Nonbonded *nonbonded, Stream *stream, Locality locality, bool energies)
 {
     if ((int)locality >= nonbonded->part_count)
@@ -127,16 +175,9 @@ void nonbonded_forces(Nonbonded *nonbonded, Stream *stream, Locality locality, b
     Part *part = &nonbonded->parts[locality];
     PairArgs *args = &part->args;
     const StepKernels *kernels = part->age == 0 ? &part->first : &part->rolling;
-    // A fresh list is pruned whole. After that a GPU prunes one share in each step, and a CPU all shares in one step.
-    const int shares = nonbonded->plan.prune_interval;
-    const int64_t share = part->age % shares;
-    if (part->age++ == 0 || simd_suits(nonbonded->device)) {
-        args->first_pruned = 0;
-        args->pruned_rows = share == 0 ? args->row_count : 0;
-    } else {
-        args->first_pruned = (int)(args->row_count * share / shares);
-        args->pruned_rows = (int)(args->row_count * (share + 1) / shares) - args->first_pruned;
-    }
+    const RowSpan pruned = rows_to_prune(nonbonded, part, part->age++);
+    args->first_pruned = pruned.first;
+    args->pruned_rows = nonbonded->held ? 0 : pruned.count;
     if (kernels->prune) {
         stream_launch_teams(stream, kernels->prune, args->pruned_rows, args);
         args->pruned_rows = 0;

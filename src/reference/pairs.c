@@ -1,6 +1,7 @@
 // Lennard-Jones and Coulomb interactions within the cut-off.
 #include <math.h>
 
+#include "core/memory.h"
 #include "core/units.h"
 #include "reference/internal.h"
 
@@ -92,6 +93,34 @@ PairPotentials reference_pair(const Evaluation *evaluation, const AtomKind *a, c
     const Potential unit = coulomb(evaluation, r, excluded);
     return (PairPotentials){{charges * unit.energy, charges * unit.slope},
                             lennard_jones(evaluation, a->lj_type, b->lj_type, r, excluded)};
+}
+
+// The distance at which two atoms of a type attract each other most, or one just inside the cut-off if they only repel.
+static double well_of(const System *system, int type)
+{
+    const LennardJones lj = system->lj[type * system->lj_types + type];
+    return fmin(pow(2 * lj.c12 / lj.c6, 1.0 / 6), 0.9 * system->settings.lj_cutoff);
+}
+
+double reference_strongest_pair(const System *system, double depth)
+{
+    const Evaluation model = reference_begin(system, &system->box);
+    const double cutoff = system->settings.cutoff, lj_cutoff = system->settings.lj_cutoff;
+    bool *seen = NEW(bool, system->lj_types);
+    double charge = 0, lj = 0;
+    for (const AtomKind *kind = system->kinds; kind < system->kinds + system->kind_count; kind++) {
+        const int type = kind->lj_type;
+        charge = fabs(kind->charge) > charge ? fabs(kind->charge) : charge;
+        if (!seen[type])
+            lj = fmax(
+                lj,
+                fabs(lennard_jones(&model, type, type, fmax(lj_cutoff - depth, well_of(system, type)), false).energy -
+                     lennard_jones(&model, type, type, lj_cutoff, false).energy));
+        seen[type] = true;
+    }
+    free(seen);
+    const double unit = coulomb(&model, cutoff - depth, false).energy - coulomb(&model, cutoff, false).energy;
+    return model.coulomb_factor * charge * charge * fabs(unit) + lj;
 }
 
 static void add_pair(Evaluation *evaluation, int i, int j, const double separation[3], bool excluded)

@@ -52,6 +52,12 @@ typedef struct {
     int id;
 } Misfit;
 
+// The relative error that a constraint of that length may have, if it is one of a rigid water or another.
+double reference_constraint_limit(bool water, double length, double rounding);
+
+// The largest energy that any two of the system's atoms gain or lose in going that far inside their cut-offs.
+double reference_strongest_pair(const System *system, double depth);
+
 // The error is relative to the constraint's length.
 Misfit region_worst_constraint(const Region *region, Scales scales);
 // The error is the distance from the place that the site's atoms give it.

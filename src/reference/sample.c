@@ -79,10 +79,14 @@ static void add_pair(const Region *region, Scales scales, int q, const double se
     for (int d = 0; d < 3; d++)
         probe->force[d] -= slope * separation[d] / r;
     doubt_term(doubts, fabs(coulomb) + fabs(lj), (2 * fabs(coulomb) + 13 * fabs(lj)) / r, scales.rounding);
+    // No sound list misses a collision, or a pair with several times kT, however far apart a gas's atoms are.
+    const double energy = fabs(slope) * depth / 2, several_kt = 10;
+    if (depth >= scales.depth[RIM] && (lj < 0 || energy > several_kt))
+        return;
     for (int layer = 0; layer < LAYERS; layer++)
         if (depth < scales.depth[layer]) {
             doubts->layer_squared[layer] += slope * slope;
-            doubts->layer_energy[layer] += fabs(slope) * depth / 2;
+            doubts->layer_energy[layer] += energy;
         }
 }
 

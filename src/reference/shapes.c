@@ -16,7 +16,12 @@ static double distance(const Region *region, const double a[3], const double b[3
     return sqrt(s[0] * s[0] + s[1] * s[1] + s[2] * s[2]);
 }
 
-// SETTLE is exact but for rounding. LINCS is a truncated series, which leaves up to a percent among coupled triangles.
+// SETTLE is exact but for rounding. LINCS is a truncated series, which leaves some thousandths among coupled triangles.
+double reference_constraint_limit(bool water, double length, double rounding)
+{
+    return (water ? 1e-5 : 0.01) + 4 * rounding / length;
+}
+
 static Misfit constraint_misfit(const Region *region, int p, const Part *parts, int count, Scales scales)
 {
     Misfit worst = {0};
@@ -28,7 +33,7 @@ static Misfit constraint_misfit(const Region *region, int p, const Part *parts, 
         for (int side = 0; side < (water ? 3 : 1); side++) {
             const double length = region->model.system->parameters[part->item->parameters].value[side == 1];
             const double error = fabs(distance(region, atoms.x[side], atoms.x[(side + 1) % 3]) / length - 1);
-            const double limit = (water ? 1e-5 : 0.02) + scales.strain + 4 * scales.rounding / length;
+            const double limit = reference_constraint_limit(water, length, scales.rounding) + scales.strain;
             keep_worse(&worst, (Misfit){error, limit, region->particles[p].id});
         }
     }

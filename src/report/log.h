@@ -15,6 +15,10 @@ void log_input(FILE *file, const char *name, const char *const *changes, int cha
 // `flags` lists those of the command line, and may be empty.
 void log_not_applied(FILE *file, const char *flags, const System *system);
 void log_plan(FILE *file, const RunPlan *plan);
+// Choices that the user did not expect, a line each.
+void log_notes(FILE *file, const RunPlan *plan);
+// When the system has left its plan.
+void log_new_plan(FILE *file, int64_t step, const RunPlan *plan);
 // That of this process, if any rank is on the CPU back end; else NULL.
 const char *instruction_set_of(const RunPlan *plan);
 

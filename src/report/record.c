@@ -75,20 +75,35 @@ static json_t *software(void)
                      COMPILER, "mpi_library", value_text(comm_library()));
 }
 
+json_t *record_notes(const RunPlan *plan)
+{
+    json_t *notes = json_array();
+    if (plan->idle_ranks > 0)
+        json_array_append_new(notes, value_format("The input has no mesh, so the %d rank(s) that -npme names are idle.",
+                                                  plan->idle_ranks));
+    const char *why = plan->fixed_lists        ? "the input fixes rlist"
+                      : plan->domain_ranks > 1 ? "the pair list would outgrow the box or its domains"
+                                               : "the pair list would outgrow the box";
+    if (plan->asked_interval > plan->current.search_interval)
+        json_array_append_new(notes, value_format("-nstlist is lowered from %d to %d, because %s.",
+                                                  plan->asked_interval, plan->current.search_interval, why));
+    return notes;
+}
+
 static json_t *choices(const RunPlan *plan)
 {
-    json_t *object = json_object(), *notes = json_array();
-    set(object, "domains", triple(plan->domains));
+    json_t *object = json_object();
+    set(object, "domains", triple(plan->current.domains));
     set(object, "pme_ranks", json_integer(plan->mesh_ranks));
     set(object, "pair_kernel", value_text(plan->pair_flavour));
     set(object, "instruction_set", value_text(instruction_set_of(plan)));
-    set(object, "search_interval", json_integer(plan->search_interval));
-    set(object, "prune_interval", json_integer(plan->prune_interval));
-    set(object, "outer_radius_nm", value_number(plan->outer_radius));
-    set(object, "inner_radius_nm", value_number(plan->inner_radius));
-    for (int n = 0; n < plan->note_count; n++)
-        json_array_append_new(notes, value_text(plan->notes[n]));
-    set(object, "notes", notes);
+    set(object, "search_interval", json_integer(plan->current.search_interval));
+    set(object, "prune_interval", json_integer(plan->current.prune_interval));
+    set(object, "outer_radius_nm", value_number(plan->current.outer_radius));
+    set(object, "inner_radius_nm", value_number(plan->current.inner_radius));
+    set(object, "halo_radius_nm", value_number(plan->current.halo_radius));
+    set(object, "changes", json_integer(plan->changes));
+    set(object, "notes", record_notes(plan));
     return object;
 }
 

@@ -23,6 +23,9 @@ typedef struct {
 // Of a run that finished.
 json_t *record_run(const Request *request, const System *system, const RunPlan *plan, const RunResult *result);
 
+// The choices that the user did not expect, a sentence each.
+json_t *record_notes(const RunPlan *plan);
+
 // Of one that did not, and so has no speed. `plan` is NULL if it did not get that far.
 json_t *record_failure(const Request *request, const System *system, const RunPlan *plan, const Error *error);
 

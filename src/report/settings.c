@@ -125,6 +125,8 @@ json_t *record_settings(const Settings *settings)
     add_whole(list, "nstcalcenergy", settings->energy_interval);
     add_whole(list, "nstlist", settings->search_interval);
     add_real(list, "verlet-buffer-tolerance", settings->buffer_tolerance);
+    if (settings->buffer_tolerance > 0 && settings->buffer_pressure_tolerance > 0)
+        add_real(list, "verlet-buffer-pressure-tolerance", settings->buffer_pressure_tolerance);
     add_real(list, "rlist", settings->list_radius);
     add_interactions(list, settings);
     add_thermostat(list, settings);

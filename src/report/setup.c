@@ -132,17 +132,20 @@ static void print_ranks(FILE *file, const RunPlan *plan)
 {
     fprintf(file, "%d rank%s", plan->ranks, plural(plan->ranks));
     if (plan->ranks > 1)
-        fprintf(file, ": %d x %d x %d domains", plan->domains[0], plan->domains[1], plan->domains[2]);
+        fprintf(file, ": %d x %d x %d domains", plan->current.domains[0], plan->current.domains[1],
+                plan->current.domains[2]);
     if (plan->mesh_ranks > 0)
         fprintf(file, ", %d for PME", plan->mesh_ranks);
     if (plan->idle_ranks > 0)
         fprintf(file, ", %d idle", plan->idle_ranks);
 }
 
-static void print_notes(FILE *file, const RunPlan *plan)
+void log_notes(FILE *file, const RunPlan *plan)
 {
-    for (int n = 0; n < plan->note_count; n++)
-        fprintf(file, "Note: %s\n", plan->notes[n]);
+    json_t *notes = record_notes(plan);
+    for (size_t n = 0; n < json_array_size(notes); n++)
+        fprintf(file, "Note: %s\n", json_string_value(json_array_get(notes, n)));
+    json_decref(notes);
 }
 
 const char *instruction_set_of(const RunPlan *plan)
@@ -165,13 +168,30 @@ void log_plan(FILE *file, const RunPlan *plan)
     setting(file, "pair kernel", "%s", plan->pair_flavour);
     if (instruction_set_of(plan))
         setting(file, "instruction set", "%s", instruction_set_of(plan));
-    setting(file, "outer pair list", "%.3f nm, search interval %d", plan->outer_radius, plan->search_interval);
-    setting(file, "inner pair list", "%.3f nm, prune interval %d", plan->inner_radius, plan->prune_interval);
+    setting(file, "outer pair list", "%.3f nm, search interval %d", plan->current.outer_radius,
+            plan->current.search_interval);
+    setting(file, "inner pair list", "%.3f nm, prune interval %d", plan->current.inner_radius,
+            plan->current.prune_interval);
+    if (plan->current.halo_radius > plan->current.outer_radius && plan->domain_ranks > 1)
+        setting(file, "halo", "%.3f nm, for the longest listed term", plan->current.halo_radius);
     log_transports(file, &plan->transports);
-    print_notes(file, plan);
+    log_notes(file, plan);
     fputc('\n', file);
     log_places(file, plan->places, plan->ranks);
     fputc('\n', file);
+}
+
+void log_new_plan(FILE *file, int64_t step, const RunPlan *plan)
+{
+    const Plan *now = &plan->current;
+    fprintf(file,
+            "New plan at step %" PRId64
+            ", for up to %.0f K and %.3g atoms per nm^3: outer list %.3f nm for %d steps, inner list %.3f nm for %d",
+            step, now->conditions.temperature, now->conditions.density, now->outer_radius, now->search_interval,
+            now->inner_radius, now->prune_interval);
+    if (plan->domain_ranks > 1)
+        fprintf(file, ", halo %.3f nm", now->halo_radius);
+    fputs("\n\n", file);
 }
 
 void log_summary(FILE *file, const System *system, const RunPlan *plan, const char *unused_flags)
@@ -182,6 +202,6 @@ void log_summary(FILE *file, const System *system, const RunPlan *plan, const ch
     fprintf(file, "\nRank 0 has %d thread%s and %s device %d: %s\n", first->threads, plural(first->threads),
             first->backend, first->device_index, first->device);
     log_place_warnings(file, plan->places, plan->ranks);
-    print_notes(file, plan);
+    log_notes(file, plan);
     print_not_applied(file, unused_flags, system);
 }

@@ -4,7 +4,7 @@
 #include "core/memory.h"
 #include "io/input.h"
 #include "nbnxm/nonbonded.h"
-#include "nbnxm/verlet_buffer.h"
+#include "plan/verlet_buffer.h"
 #include "support/runs.h"
 
 enum { SEEDS = 12, PRUNE_INTERVAL = 3 };

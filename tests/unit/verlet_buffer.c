@@ -1,4 +1,4 @@
-#include "nbnxm/verlet_buffer.h"
+#include "plan/verlet_buffer.h"
 
 #include <string.h>
 

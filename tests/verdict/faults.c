@@ -7,7 +7,7 @@
 #include "dd/internal.h"
 #include "io/input.h"
 #include "md/rank.h"
-#include "nbnxm/verlet_buffer.h"
+#include "plan/verlet_buffer.h"
 #include "report/verdict.h"
 #include "support/systems.h"
 #include "support/testing.h"

@@ -30,7 +30,7 @@ typedef struct {
     Atoms atoms;
     int domains[3];
     int parcel_room;
-    float group_radius;
+    float group_radius, guest_scale;
 
     int record_count, first_guest; // in `records`
     Vec3 heights;                  // of the cell
@@ -148,7 +148,7 @@ DEVICE void select_guests(Lane lane, const SelectArgs *args)
     AtomRecord atom = args->records[int_min(lane_item(lane), args->record_count - 1)];
     atom.x = seen_from(args, atom.x, args->offset);
     const Vec3 fraction = cell_fractions(*args->atoms.cell, atom.x), height = args->heights;
-    const float reach = args->guest_reach[atom.kind];
+    const float reach = args->guest_scale * args->guest_reach[atom.kind];
     const float distance =
         fmaxf(outside(fraction.x, args->extent.x) * height.x,
               fmaxf(outside(fraction.y, args->extent.y) * height.y, outside(fraction.z, args->extent.z) * height.z));

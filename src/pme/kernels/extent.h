@@ -17,13 +17,6 @@ typedef struct {
     float travel;
 } ExtentArgs;
 
-DEVICE float team_most(Lane lane, float value)
-{
-    for (int distance = TEAM / 2; distance > 0; distance /= 2)
-        value = fmaxf(value, team_shuffle_float(lane, value, lane.index ^ distance));
-    return value;
-}
-
 DEVICE void measure_extent(Lane lane, const ExtentArgs *args)
 {
     const Atoms *atoms = &args->atoms;

@@ -1,13 +1,14 @@
-#include "md/verdict.h"
+#include "verdict/verdict.h"
 
 #include <float.h>
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "core/clock.h"
 #include "core/memory.h"
 #include "core/units.h"
-#include "reference/region.h"
 
 // ---- Checks ----
 
@@ -34,32 +35,26 @@ static double share_of_limit(const Check *check)
 }
 
 // Each rank has judged its own atoms. The one that comes nearest to its limit speaks for all.
-static void keep_worst_rank(const Simulation *s, Check *check)
+static void keep_worst_rank(const Snapshot *s, Check *check)
 {
-    const int ranks = comm_size(s->domains);
+    const int ranks = comm_size(s->comm);
     double *shares = NEW(double, ranks);
-    comm_share(s->domains, &(double){share_of_limit(check)}, shares, sizeof *shares);
+    comm_share(s->comm, &(double){share_of_limit(check)}, shares, sizeof *shares);
     int worst = 0, failed = 0;
     for (int r = 0; r < ranks; r++) {
         worst = shares[r] > shares[worst] ? r : worst;
         failed += shares[r] > 1;
     }
     free(shares);
-    comm_broadcast(s->domains, worst, check, sizeof *check);
-    if (check->outcome == OUTCOME_NOT_JUDGED)
-        return;
-    check->rank = worst;
-    size_t used = strlen(check->note);
-    used +=
-        snprintf(check->note + used, sizeof check->note - used, ", rank %d on %s", worst, s->plan.places[worst].host);
-    if (failed > 0 && ranks > 1 && used < sizeof check->note)
+    if (check->outcome != OUTCOME_NOT_JUDGED) {
+        const size_t used = strlen(check->note);
+        snprintf(check->note + used, sizeof check->note - used, ", rank %d on %s", worst, s->host);
+        check->rank = worst;
+    }
+    comm_broadcast(s->comm, worst, check, sizeof *check);
+    const size_t used = strlen(check->note);
+    if (failed > 0 && ranks > 1)
         snprintf(check->note + used, sizeof check->note - used, "; %d of %d domains fail", failed, ranks);
-}
-
-// An input that fixes its list radius states no tolerance, and is held to the usual one.
-static double drift_tolerance(const Settings *settings)
-{
-    return settings->buffer_tolerance > 0 ? settings->buffer_tolerance : 0.005;
 }
 
 // ---- The rank's atoms ----
@@ -72,33 +67,23 @@ typedef struct {
 } Home;
 
 // An atom whose position is not finite counts as lost.
-static Home read_home(const Simulation *s)
+static Home find_home(const Snapshot *s)
 {
-    const int slots = atoms_home_slots(&s->atoms);
-    Home home = {.particles = NEW(Particle, slots), .forces = NEW(Float4, slots)};
-    Float4 *xq = NEW(Float4, slots);
-    int *id = NEW(int, slots), *kind = NEW(int, slots);
-    if (slots > 0) {
-        stream_read(s->local, home.forces, s->atoms.force, 0, slots * sizeof *home.forces);
-        stream_read(s->local, xq, s->atoms.xq, 0, slots * sizeof *xq);
-        stream_read(s->local, id, s->atoms.id, 0, slots * sizeof *id);
-        stream_read(s->local, kind, s->atoms.kind, 0, slots * sizeof *kind);
-    }
-    double origin[3];
-    domain_origin(s->domain, &s->box, origin);
-    for (int slot = 0; slot < slots; slot++) {
-        const double x[3] = {xq[slot].x, xq[slot].y, xq[slot].z};
-        if (id[slot] < 0 || !isfinite(x[0] + x[1] + x[2]))
+    Home home = {.particles = NEW(Particle, s->slots), .forces = s->force};
+    for (int slot = 0; slot < s->slots; slot++) {
+        const double x[3] = {s->xq[slot].x, s->xq[slot].y, s->xq[slot].z}, *origin = s->origin;
+        if (s->id[slot] < 0 || !isfinite(x[0] + x[1] + x[2]))
             continue;
         for (int d = 0; d < 3; d++)
             home.extent = fabs(x[d]) > home.extent ? fabs(x[d]) : home.extent;
-        home.forces[home.count] = home.forces[slot];
+        home.forces[home.count] = s->force[slot];
         home.particles[home.count++] =
-            (Particle){{x[0] + origin[0], x[1] + origin[1], x[2] + origin[2]}, id[slot], kind[slot]};
+            (Particle){{x[0] + origin[0], x[1] + origin[1], x[2] + origin[2]}, s->id[slot], s->kind[slot]};
     }
-    free(kind);
-    free(id);
-    free(xq);
+    free(s->xq);
+    free(s->kind);
+    free(s->id);
+    comm_max(s->comm, &home.extent, 1);
     return home;
 }
 
@@ -109,37 +94,33 @@ static double fingerprint(int id)
     return (double)((mixed ^ mixed >> 32) * mixed >> 43);
 }
 
-static void judge_atoms(const Simulation *s, const Home *home, Check *check)
+static void judge_atoms(const Snapshot *s, const Home *home, Check *check)
 {
     const int atoms = system_atom_count(s->system);
     double sums[2] = {home->count, 0};
     for (int p = 0; p < home->count; p++)
         sums[1] += fingerprint(home->particles[p].id);
-    for (int64_t id = comm_rank(s->domains); id < atoms; id += comm_size(s->domains))
+    for (int64_t id = comm_rank(s->comm); id < atoms; id += comm_size(s->comm))
         sums[1] -= fingerprint((int)id);
-    comm_sum(s->domains, sums, 2);
+    comm_sum(s->comm, sums, 2);
     const bool swapped = sums[0] == atoms && sums[1] != 0;
     judge(check, swapped ? 1 : fabs(sums[0] - atoms), 0, "%.0f of %d%s", sums[0], atoms,
           swapped ? ", but some are lost and others doubled" : "");
 }
 
-static Scales scales_of(const Simulation *s, const Home *home, const Box *earlier_box, double kinetic_energy)
+static Scales scales_of(const Snapshot *s, const Home *home)
 {
     const Settings *settings = &s->system->settings;
-    const int ranks = comm_size(s->domains);
-    double *extents = NEW(double, ranks), extent = 0, cell = 0, strain = 0;
-    comm_share(s->domains, &home->extent, extents, sizeof *extents);
-    for (int r = 0; r < ranks; r++)
-        extent = fmax(extent, extents[r]);
-    free(extents);
+    double cell = 0, strain = 0;
     for (int d = 0; d < 3; d++) {
         cell = fmax(cell, s->box.vector[d][d]);
-        strain = fmax(strain, fabs(s->box.vector[d][d] / earlier_box->vector[d][d] - 1));
+        strain = fmax(strain, fabs(s->box.vector[d][d] / s->earlier_box.vector[d][d] - 1));
     }
     // Along one axis, in the life of a list. In a liquid, an atom's neighbours stop it within their spacing.
-    const double flight = sqrt(2 * kinetic_energy / (3 * s->total_mass)) * (s->plan.search_interval - 1) * settings->dt;
+    const double speed = sqrt(2 * s->last->term[TERM_KINETIC] / (3 * system_totals(s->system).mass));
+    const double flight = speed * (s->search_interval - 1) * settings->dt;
     const double spacing = cbrt(box_volume(&s->box) / system_atom_count(s->system)), rim = 0.1 * settings->cutoff;
-    return (Scales){.rounding = FLT_EPSILON * 2 * (extent + settings->cutoff),
+    return (Scales){.rounding = watch_rounding(settings, home->extent),
                     .cell_rounding = FLT_EPSILON * 2 * cell,
                     .depth = {[SKIN] = fmin(flight, rim), [RIM] = rim, [DEEP] = fmax(fmin(5 * flight, spacing), rim)},
                     .strain = strain};
@@ -161,7 +142,7 @@ static int by_share_of_limit(const void *a, const void *b)
 // The mean squared force on an atom from pairs that the lists may miss. They may miss the energy that the tolerance
 // gives them in a lifetime, and the layers tell how much force comes with that energy. No tolerance excuses more than
 // the deepest layer.
-static double missed_force_squared(const Simulation *s, const Sample *samples, int count)
+static double missed_force_squared(const Snapshot *s, const Sample *samples, int count)
 {
     double atoms = count, squared[LAYERS] = {0}, energy[LAYERS] = {0}, per_energy = 0;
     for (int n = 0; n < count; n++)
@@ -169,19 +150,19 @@ static double missed_force_squared(const Simulation *s, const Sample *samples, i
             squared[layer] += samples[n].doubts.layer_squared[layer];
             energy[layer] += samples[n].doubts.layer_energy[layer];
         }
-    comm_sum(s->domains, &atoms, 1);
-    comm_sum(s->domains, squared, LAYERS);
-    comm_sum(s->domains, energy, LAYERS);
+    comm_sum(s->comm, &atoms, 1);
+    comm_sum(s->comm, squared, LAYERS);
+    comm_sum(s->comm, energy, LAYERS);
     for (int layer = SKIN; layer <= RIM; layer++)
         if (energy[layer] > 0)
             per_energy = fmax(per_energy, squared[layer] / energy[layer]);
     const Settings *settings = &s->system->settings;
-    const double allowed = drift_tolerance(settings) * s->plan.search_interval * settings->dt;
+    const double allowed = watch_tolerance(settings) * s->search_interval * settings->dt;
     const double atoms_per_pair = 2;
     return fmin(atoms_per_pair * allowed * per_energy, squared[DEEP] / fmax(atoms, 1));
 }
 
-static void judge_forces(const Simulation *s, const Region *region, Scales scales, const Home *home, Check *checks)
+static void judge_forces(const Snapshot *s, const Region *region, Scales scales, const Home *home, Check *checks)
 {
     Sample samples[MOST_SAMPLES];
     Comparison typical[MOST_SAMPLES], worst = {0, 1};
@@ -227,21 +208,27 @@ static void judge_misfit(Check *check, Misfit misfit, const char *without)
         leave_unjudged(check, without);
 }
 
-static void judge_domains(const Simulation *s, const RunResult *result, const Box *earlier_box, Check *checks)
+// The last step's worst constraint, or an earlier step's if that was worse.
+static void judge_constraints(const Snapshot *s, const Region *region, Scales scales, Check *check)
 {
-    // On a CPU, the reference takes the lists' place in memory, so that judging does not raise the run's peak.
-    memory_return_large_blocks();
-    nonbonded_release_lists(s->nonbonded);
-    Home home = read_home(s);
+    const ConstraintError *earlier = &s->watch->constraint;
+    if (s->steps_done == 0) {
+        leave_unjudged(check, "no atom has moved");
+        return;
+    }
+    judge_misfit(check, region_worst_constraint(region, scales), "there are none");
+    if (earlier->limit > 0 && earlier->error / earlier->limit > share_of_limit(check))
+        judge(check, earlier->error, earlier->limit, "step %" PRId64, earlier->step);
+}
+
+static void judge_domains(const Snapshot *s, Check *checks)
+{
+    Home home = find_home(s);
     judge_atoms(s, &home, &checks[CHECK_ATOMS]);
-    const Scales scales = scales_of(s, &home, earlier_box, result->last.term[TERM_KINETIC]);
-    const int threads = s->plan.places[comm_rank(s->world)].threads;
-    Region *region = region_create(s->system, &s->box, s->domains, threads, home.particles, home.count);
+    const Scales scales = scales_of(s, &home);
+    Region *region = region_create(s->system, &s->box, s->comm, s->threads, home.particles, home.count);
     judge_forces(s, region, scales, &home, checks);
-    if (result->steps_done > 0)
-        judge_misfit(&checks[CHECK_CONSTRAINTS], region_worst_constraint(region, scales), "there are none");
-    else
-        leave_unjudged(&checks[CHECK_CONSTRAINTS], "no atom has moved");
+    judge_constraints(s, region, scales, &checks[CHECK_CONSTRAINTS]);
     judge_misfit(&checks[CHECK_SITES], region_worst_site(region, scales), "there are none");
     region_destroy(region);
     free(home.forces);
@@ -253,15 +240,32 @@ static void judge_domains(const Simulation *s, const RunResult *result, const Bo
 
 // ---- Energies ----
 
-static void judge_drift(const System *system, const RunResult *result, Check *check)
+// Shows the whole run, unless some stretch of it has failed.
+static void judge_missed_energy(const Snapshot *s, Check *check)
 {
-    // The conserved energy wanders by a few thousandths of a kJ/mol per atom, which must be small beside the limit.
-    const double limit = 2 * drift_tolerance(&system->settings), needed = 0.02 / limit;
-    if ((double)result->steps_done * system->settings.dt < (1 - FLT_EPSILON) * needed) { // an input holds floats
+    const MissedEnergy *missed = s->watch->worst.exposure > 0 ? &s->watch->worst : &s->watch->whole;
+    if (missed->exposure == 0)
+        leave_unjudged(check, "no list was used twice");
+    else
+        judge(check, watch_missed_rate(missed), watch_missed_limit(missed, &s->system->settings),
+              "per atom, in steps %" PRId64 " to %" PRId64 "; the inner list's part is %.2g", missed->first_step,
+              missed->last_step, missed->inner / missed->exposure);
+}
+
+// What the lists miss has a check of its own, so any other drift of a file is the input's.
+static void judge_drift(const Snapshot *s, Check *check)
+{
+    const System *system = s->system;
+    // The conserved energy wanders by a few thousandths of a kJ/mol per atom. Until the limit is well above that, only
+    // a change that stands out from the wandering counts.
+    const double time = (double)s->steps_done * system->settings.dt, wandering = 0.02;
+    const double limit = 2 * watch_tolerance(&system->settings), needed = wandering / limit;
+    const bool too_short = time < (1 - FLT_EPSILON) * needed; // an input holds floats
+    if (too_short && fabs(s->drift) * time <= wandering) {
         snprintf(check->note, sizeof check->note, "it needs a run of %g ps", needed);
         return;
     }
-    judge(check, fabs(result->drift), limit, "per atom");
+    judge(check, fabs(s->drift), too_short ? wandering / time : limit, "per atom");
     if (check->outcome == OUTCOME_FAILED && system->stored_energy == 0) {
         check->outcome = OUTCOME_WARNING;
         snprintf(check->note, sizeof check->note, "per atom; the input may be far from equilibrium");
@@ -278,17 +282,19 @@ static void judge_tile_energy(const System *system, const Energies *energies, do
               system->stored_energy);
 }
 
-static void judge_energies(const System *system, const RunResult *result, Check *checks)
+static void judge_energies(const Snapshot *s, Check *checks)
 {
-    judge_drift(system, result, &checks[CHECK_DRIFT]);
-    judge_tile_energy(system, &result->first, 1e-4 * fabs(system->stored_energy), &checks[CHECK_FIRST_ENERGY]);
+    const System *system = s->system;
+    judge_missed_energy(s, &checks[CHECK_MISSED_ENERGY]);
+    judge_drift(s, &checks[CHECK_DRIFT]);
+    judge_tile_energy(system, s->first, 1e-4 * fabs(system->stored_energy), &checks[CHECK_FIRST_ENERGY]);
     // The first and the last step are two draws from one ensemble, in which the potential energy varies by
     // kT sqrt(C/k). Its heat capacity C is under 2k for an atom of a liquid. Tiles start alike, so they count as one.
     const double spread = BOLTZMANN * system->settings.baths[0].temperature * sqrt(2 * 2.0 * system->tile_atoms);
-    judge_tile_energy(system, &result->last, 6 * spread, &checks[CHECK_LAST_ENERGY]);
+    judge_tile_energy(system, s->last, 6 * spread, &checks[CHECK_LAST_ENERGY]);
 }
 
-Verdict verdict_reach(Simulation *simulation, const RunResult *result, const Box *earlier_box)
+Verdict verdict_reach(const Snapshot *snapshot)
 {
     const double start = clock_seconds();
     Verdict verdict = {.valid = true,
@@ -299,14 +305,10 @@ Verdict verdict_reach(Simulation *simulation, const RunResult *result, const Box
                                   [CHECK_SITES] = {"virtual_sites", "nm", .rank = -1},
                                   [CHECK_DRIFT] = {"drift", "kJ/mol/ps", .rank = -1},
                                   [CHECK_FIRST_ENERGY] = {"first_energy", "kJ/mol", .rank = -1},
-                                  [CHECK_LAST_ENERGY] = {"last_energy", "kJ/mol", .rank = -1}}};
-    // The last step has used its forces up, and moved nothing. They come again from the same lists, halos and mesh, and
-    // from the kernels without energies, which made most of the run's steps.
-    step_forces(simulation, false);
-    stream_wait(simulation->local);
-    if (simulation->role == ROLE_DOMAIN)
-        judge_domains(simulation, result, earlier_box, verdict.checks);
-    judge_energies(simulation->system, result, verdict.checks);
+                                  [CHECK_LAST_ENERGY] = {"last_energy", "kJ/mol", .rank = -1},
+                                  [CHECK_MISSED_ENERGY] = {"missed_energy", "kJ/mol/ps", .rank = -1}}};
+    judge_domains(snapshot, verdict.checks);
+    judge_energies(snapshot, verdict.checks);
     for (CheckKind kind = 0; kind < CHECK_COUNT; kind++)
         verdict.valid &= verdict.checks[kind].outcome != OUTCOME_FAILED;
     verdict.seconds = clock_seconds() - start;

@@ -17,7 +17,8 @@ typedef struct {
 Costs costs_of(bool gpu, int ranks);
 
 // The entries in a row of a pair list.
-double costs_row_entries(const System *system, double radius);
+double costs_row_entries(double density, double radius);
 
-// The time of a step with that many ranks for domains and for the mesh alone; infinite if the box allows no such grid.
-double costs_of_step(const Costs *costs, const System *system, int domain_ranks, int mesh_ranks);
+// The time of a step with that many ranks for domains and for the mesh alone. It is infinite if no such grid allows
+// the reach of plan/layout.h.
+double costs_of_step(const Costs *costs, const System *system, double reach, int domain_ranks, int mesh_ranks);

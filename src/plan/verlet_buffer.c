@@ -5,16 +5,21 @@
 // 4 pi r0 r density Q((b + d)/s) per unit of d, where r0 and r are their distances then and now, and Q is the
 // Gaussian's tail. The energy of each is a Taylor series in d about the cut-off, and integrating d^n/n! against Q gives
 // s^(n+1) Q_(n+1)(b/s), with Q_k the k-th repeated integral of Q. The drift is that missed energy over the life of the
-// list. Errors of opposite sign are never allowed to cancel.
-#include "nbnxm/verlet_buffer.h"
+// list. Errors of opposite sign are never allowed to cancel. The same series for the Lennard-Jones force gives the
+// error of the pressure.
+//
+// That series knows nothing of the potential far inside the cut-off, which the atoms of a gas can reach before the list
+// is renewed. A second estimate covers that with the potential itself, and with the width that the run has measured.
+#include "plan/verlet_buffer.h"
 
 #include <math.h>
 
+#include "core/kernels/atoms.h"
 #include "core/memory.h"
 #include "core/units.h"
-#include "nbnxm/potential.h"
 
-enum { ORDERS = 4 }; // the potential and its first three derivatives
+enum { ORDERS = 4 };  // the potential and its first three derivatives
+enum { SHELLS = 32 }; // between the repulsive core and the series about the cut-off
 
 // How an atom moves: with a centre of mass, and around it on an arm. Speeds are variances along one axis, in (nm/ps)^2.
 typedef struct {
@@ -31,11 +36,16 @@ typedef struct {
 
 struct VerletBuffer {
     double cutoff, dt;
+    double energy_tolerance, pressure_tolerance;
     double mean_density, local_density;
     int motion_count;
     Motion *motions;
     int edge_count;
     Edge edges[2]; // the second is that of Lennard-Jones, if it has its own
+    Edge lj_force; // its derivatives are those of the force
+
+    double core, shell_width;
+    double shell_energy[SHELLS]; // a bound on the mean over all pairs of |V| in the middle of each
 };
 
 // Atoms that the estimate cannot tell apart.
@@ -43,71 +53,6 @@ typedef struct {
     int motion, lj_type;
     double charge, share; // the share of all atoms
 } AtomClass;
-
-// ---- The state of the system ----
-
-// A system at rest with no thermostat heats up by an amount that cannot be known beforehand. One that was cut out of
-// a run at room temperature reaches about 150 K, so 500 K leaves room for much strain.
-static double expected_temperature(const System *system)
-{
-    const Settings *settings = &system->settings;
-    const double at_rest = 1, assumed = 500;
-    double hottest = 0;
-    bool all_coupled = settings->thermostat != THERMOSTAT_NONE;
-    for (int b = 0; b < settings->bath_count && settings->thermostat != THERMOSTAT_NONE; b++) {
-        if (settings->baths[b].time < 0)
-            all_coupled = false;
-        else
-            hottest = fmax(hottest, settings->baths[b].temperature);
-    }
-    if (all_coupled && hottest > at_rest)
-        return hottest;
-
-    int *kinds = system_tile_kinds(system);
-    double twice_kinetic = 0;
-    for (int i = 0; i < system->tile_atoms; i++)
-        for (int d = 0; d < 3; d++)
-            twice_kinetic += system->kinds[kinds[i]].mass * system->v[i][d] * system->v[i][d];
-    free(kinds);
-    const double temperature = twice_kinetic * system_tile_count(system) / (BOLTZMANN * settings->degrees_of_freedom);
-    return fmax(hottest, isfinite(temperature) && temperature > at_rest ? temperature : assumed);
-}
-
-static int compare_cells(const void *a, const void *b)
-{
-    const int64_t first = *(const int64_t *)a, second = *(const int64_t *)b;
-    return (first > second) - (first < second);
-}
-
-// The density that the average atom finds around itself, in cells about a cut-off wide. Vacuum does not lower it.
-static double local_density(const System *system)
-{
-    double cells[3], cell_volume = box_volume(&system->box);
-    for (int d = 0; d < 3; d++) {
-        const double fitting = system->box.vector[d][d] / system->tiles[d] / system->settings.cutoff;
-        cells[d] = fmin(fmax(floor(fitting), 1), 1e6);
-        cell_volume /= cells[d] * system->tiles[d];
-    }
-    int64_t *cell = NEW(int64_t, system->tile_atoms);
-    for (int i = 0; i < system->tile_atoms; i++) {
-        double fraction[3];
-        box_to_fractions(&system->box, system->x[i], fraction);
-        for (int d = 0; d < 3; d++) {
-            const double in_tiles = fraction[d] * system->tiles[d];
-            cell[i] =
-                cell[i] * (int64_t)cells[d] + (int64_t)fmin((in_tiles - floor(in_tiles)) * cells[d], cells[d] - 1);
-        }
-    }
-    qsort(cell, system->tile_atoms, sizeof *cell, compare_cells);
-    double pairs = 0;
-    for (int i = 0, first = 0; i < system->tile_atoms; i++) {
-        if (cell[i] != cell[first])
-            first = i;
-        pairs += i - first;
-    }
-    free(cell);
-    return 2 * pairs / system->tile_atoms / cell_volume;
-}
 
 // ---- Classes of atoms ----
 
@@ -202,9 +147,8 @@ static int find_motion(VerletBuffer *buffer, Motion motion)
 }
 
 // Fills the buffer's motions and `classes`, which has room for every kind. Returns the number of classes.
-static int classify_atoms(VerletBuffer *buffer, const System *system, AtomClass *classes)
+static int classify_atoms(VerletBuffer *buffer, const System *system, double kt, AtomClass *classes)
 {
-    const double kt = BOLTZMANN * expected_temperature(system);
     int count = 0;
     for (int t = 0; t < system->molecule_type_count; t++) {
         const MoleculeType *type = &system->molecule_types[t];
@@ -244,8 +188,7 @@ static void lj_derivatives(const Settings *settings, int power, double derivativ
     const double width = settings->lj_cutoff - settings->lj_switch;
     power_derivatives(power, settings->lj_cutoff, derivative);
     if (settings->lj_modifier == LJ_FORCE_SWITCH) {
-        const ForceSwitch change = potential_force_switch(settings, power);
-        derivative[3] -= power * (2 * change.a + 6 * change.b * width);
+        derivative[3] += (6 * derivative[1] - 4 * derivative[2] * width) / (width * width);
         derivative[1] = derivative[2] = 0;
     } else if (settings->lj_modifier == LJ_POTENTIAL_SWITCH) {
         derivative[3] = -60 * derivative[0] / pow(width, 3);
@@ -271,10 +214,9 @@ static void lj_mesh_derivatives(const System *system, double derivative[ORDERS])
 }
 
 // Of two unit charges.
-static void coulomb_derivatives(const System *system, double derivative[ORDERS])
+static void coulomb_derivatives(CoulombConstants c, double r, double derivative[ORDERS])
 {
-    const CoulombConstants c = system_coulomb_constants(system);
-    const double r = system->settings.cutoff, beta2 = c.beta * c.beta;
+    const double beta2 = c.beta * c.beta;
     // With u = erfc(beta r) + k_rf r^3 and V = u/r, Leibniz's rule gives r V^(n) = u^(n) - n V^(n-1).
     const double slope = -2 * c.beta / sqrt(PI) * exp(-beta2 * r * r);
     const double u[ORDERS] = {erfc(c.beta * r) + c.k_rf * r * r * r, slope + 3 * c.k_rf * r * r,
@@ -289,7 +231,7 @@ static void coulomb_derivatives(const System *system, double derivative[ORDERS])
 static void sum_derivatives(VerletBuffer *buffer, const System *system, const AtomClass *classes, int count)
 {
     double coulomb[ORDERS], dispersion[ORDERS], repulsion[ORDERS], mesh[ORDERS] = {0};
-    coulomb_derivatives(system, coulomb);
+    coulomb_derivatives(system_coulomb_constants(system), system->settings.cutoff, coulomb);
     lj_derivatives(&system->settings, 6, dispersion);
     lj_derivatives(&system->settings, 12, repulsion);
     if (system->settings.lj_mesh != LJ_MESH_NONE)
@@ -298,32 +240,72 @@ static void sum_derivatives(VerletBuffer *buffer, const System *system, const At
         for (const AtomClass *b = classes; b < classes + count; b++) {
             const LennardJones lj = system->lj[a->lj_type * system->lj_types + b->lj_type];
             const double mesh_c6 = system_lj_mesh_c6(system, a->lj_type, b->lj_type);
+            const int motions = a->motion * buffer->motion_count + b->motion;
             for (int n = 0; n < ORDERS; n++) {
+                const double of_lj = lj.c12 * repulsion[n] - lj.c6 * dispersion[n] + mesh_c6 * mesh[n];
                 double at_edge[2] = {a->charge * b->charge * coulomb[n], 0};
-                at_edge[buffer->edge_count - 1] += lj.c12 * repulsion[n] - lj.c6 * dispersion[n] + mesh_c6 * mesh[n];
+                at_edge[buffer->edge_count - 1] += of_lj;
                 for (int e = 0; e < buffer->edge_count; e++)
-                    buffer->edges[e].derivatives[a->motion * buffer->motion_count + b->motion][n] +=
-                        a->share * b->share * fabs(at_edge[e]);
+                    buffer->edges[e].derivatives[motions][n] += a->share * b->share * fabs(at_edge[e]);
+                if (n > 0)
+                    buffer->lj_force.derivatives[motions][n - 1] += a->share * b->share * fabs(of_lj);
             }
         }
 }
 
-VerletBuffer *verlet_buffer_create(const System *system)
+// ---- The potential further inside ----
+
+// The core ends where the strongest repulsion has fallen to 1 kJ/mol, and is at least as large as two waters with their
+// hydrogens. Switches and LJ-PME only weaken the potential outside it, so they are left out.
+static void fill_shells(VerletBuffer *buffer, const System *system, const AtomClass *classes, int count)
 {
+    double charge = 0, c6 = 0, c12 = 0, largest_c12 = 0;
+    for (const AtomClass *a = classes; a < classes + count; a++) {
+        charge += a->share * fabs(a->charge);
+        for (const AtomClass *b = classes; b < classes + count; b++) {
+            const LennardJones lj = system->lj[a->lj_type * system->lj_types + b->lj_type];
+            c6 += a->share * b->share * fabs(lj.c6);
+            c12 += a->share * b->share * fabs(lj.c12);
+            largest_c12 = lj.c12 > largest_c12 ? lj.c12 : largest_c12;
+        }
+    }
+    const double series_suffices = 0.95 * buffer->cutoff, end = system->settings.lj_cutoff;
+    buffer->core = fmin(fmax(pow(largest_c12, 1.0 / 12), 0.4), series_suffices);
+    buffer->shell_width = (series_suffices - buffer->core) / SHELLS;
+    const CoulombConstants constants = system_coulomb_constants(system);
+    for (int n = 0; n < SHELLS; n++) {
+        const double r = buffer->core + (n + 0.5) * buffer->shell_width;
+        double coulomb[ORDERS];
+        coulomb_derivatives(constants, r, coulomb);
+        buffer->shell_energy[n] = charge * charge * fabs(coulomb[0]) +
+                                  fmax(c6 * (pow(r, -6) - pow(end, -6)) + c12 * (pow(r, -12) - pow(end, -12)), 0);
+    }
+}
+
+static Edge edge_create(double cutoff, int motions)
+{
+    return (Edge){cutoff, memory_allocate((size_t)motions * motions, sizeof(double[ORDERS]))};
+}
+
+VerletBuffer *verlet_buffer_create(const System *system, const Conditions *conditions)
+{
+    const Settings *settings = &system->settings;
     VerletBuffer *buffer = NEW(VerletBuffer, 1);
-    buffer->cutoff = system->settings.cutoff;
-    buffer->dt = system->settings.dt;
-    buffer->mean_density = system_atom_count(system) / box_volume(&system->box);
-    buffer->local_density = fmax(buffer->mean_density, local_density(system));
+    *buffer = (VerletBuffer){.cutoff = settings->cutoff,
+                             .dt = settings->dt,
+                             .energy_tolerance = settings->buffer_tolerance,
+                             .pressure_tolerance = settings->buffer_pressure_tolerance,
+                             .mean_density = system_atom_count(system) / box_volume(&conditions->box),
+                             .local_density = conditions->density,
+                             .edge_count = settings->lj_cutoff < settings->cutoff ? 2 : 1};
 
     AtomClass *classes = NEW(AtomClass, system->kind_count);
-    const int count = classify_atoms(buffer, system, classes);
-    buffer->edge_count = system->settings.lj_cutoff < buffer->cutoff ? 2 : 1;
+    const int count = classify_atoms(buffer, system, BOLTZMANN * conditions->temperature, classes);
     for (int e = 0; e < buffer->edge_count; e++)
-        buffer->edges[e] =
-            (Edge){e == 0 ? buffer->cutoff : system->settings.lj_cutoff,
-                   memory_allocate((size_t)buffer->motion_count * buffer->motion_count, sizeof(double[ORDERS]))};
+        buffer->edges[e] = edge_create(e == 0 ? settings->cutoff : settings->lj_cutoff, buffer->motion_count);
+    buffer->lj_force = edge_create(settings->lj_cutoff, buffer->motion_count);
     sum_derivatives(buffer, system, classes, count);
+    fill_shells(buffer, system, classes, count);
     free(classes);
     return buffer;
 }
@@ -335,10 +317,11 @@ void verlet_buffer_destroy(VerletBuffer *buffer)
     free(buffer->motions);
     free(buffer->edges[0].derivatives);
     free(buffer->edges[1].derivatives);
+    free(buffer->lj_force.derivatives);
     free(buffer);
 }
 
-// ---- The drift ----
+// ---- The errors ----
 
 // A j-atom is listed if it is within the radius of any atom of an i-cluster, so a pair that is a distance e beyond
 // the radius is missed only with a chance of at most `at_radius + slope * e`. Shares measured for clusters cut from
@@ -381,7 +364,7 @@ static double missed_energy(const double derivative[ORDERS], double width, doubl
                             MissedShare share)
 {
     const double x = margin / width;
-    if (x > 10)
+    if (!(x < 10) || derivative[0] + derivative[1] + derivative[2] + derivative[3] == 0)
         return 0;
     // k Q_k = Q_(k-2) - x Q_(k-1), where Q_(-1) is the Gaussian itself.
     double tail[ORDERS + 2] = {erfc(x / sqrt(2)) / 2};
@@ -398,12 +381,11 @@ static double missed_energy(const double derivative[ORDERS], double width, doubl
     return 4 * PI * (cutoff + margin + width) * cutoff * energy;
 }
 
-// In kJ/mol/ps per atom, with a list that reaches `margin` beyond the cut-off.
-static double drift(const VerletBuffer *buffer, int age, double margin)
+// What an atom misses at the edges, with a list of that radius and age.
+static double missed_at_edges(const VerletBuffer *buffer, const Edge *edges, int count, double time, double radius)
 {
     const MissedShare share = missed_share(buffer);
-    const double time = age * buffer->dt;
-    double energy = 0;
+    double sum = 0;
     for (int a = 0; a < buffer->motion_count; a++)
         for (int b = 0; b <= a; b++)
             for (int i = 0; i < LENGTH(orientations); i++)
@@ -411,25 +393,82 @@ static double drift(const VerletBuffer *buffer, int age, double margin)
                     const double width = sqrt(displacement_variance(&buffer->motions[a], i, time) +
                                               displacement_variance(&buffer->motions[b], j, time));
                     const double weight = (a == b ? 0.5 : 1) * orientations[i].weight * orientations[j].weight;
-                    for (const Edge *edge = buffer->edges; edge < buffer->edges + buffer->edge_count; edge++)
-                        energy += weight * missed_energy(edge->derivatives[a * buffer->motion_count + b], width,
-                                                         edge->cutoff, margin + (buffer->cutoff - edge->cutoff), share);
+                    for (const Edge *edge = edges; edge < edges + count; edge++)
+                        sum += weight * missed_energy(edge->derivatives[a * buffer->motion_count + b], width,
+                                                      edge->cutoff, radius - edge->cutoff, share);
                 }
-    return buffer->local_density * energy / ((age + 1) * buffer->dt);
+    return buffer->local_density * sum;
 }
 
-double verlet_buffer_radius(const VerletBuffer *buffer, int age, double tolerance)
+// In bar. It is a third of the missed r f per volume, in the mean over the list's life by Gauss-Legendre quadrature.
+static double pressure_error(const VerletBuffer *buffer, int age, double radius)
 {
-    if (age == 0 || drift(buffer, age, 0) <= tolerance)
+    static const double times[] = {0.112702, 0.5, 0.887298}, weights[] = {5.0 / 18, 8.0 / 18, 5.0 / 18};
+    double force = 0;
+    for (int n = 0; n < LENGTH(times); n++)
+        force +=
+            weights[n] * missed_at_edges(buffer, &buffer->lj_force, 1, times[n] * (age + 0.5) * buffer->dt, radius);
+    return BAR_PER_ENERGY_DENSITY * buffer->mean_density * buffer->lj_force.cutoff * force / 3;
+}
+
+// One missed collision wrecks a run, so the core is six widths from the radius however large the tolerance is.
+static bool is_safe_inside(const VerletBuffer *buffer, double width, double radius, double tolerated_energy)
+{
+    if (width == 0)
+        return true;
+    const MissedShare share = missed_share(buffer);
+    double energy = 0;
+    for (int n = 0; n < SHELLS; n++) {
+        const double r = buffer->core + (n + 0.5) * buffer->shell_width;
+        energy += 4 * PI * (radius + width) * r * buffer->shell_energy[n] * erfc((radius - r) / width / sqrt(2)) / 2;
+    }
+    energy *= buffer->local_density / 2 * buffer->shell_width * fmin(1, share.at_radius + share.slope * width);
+    return radius >= buffer->core + 6 * width && energy <= tolerated_energy;
+}
+
+static double tolerated_energy(const VerletBuffer *buffer, int age, double share)
+{
+    return share * buffer->energy_tolerance * (age + 1) * buffer->dt;
+}
+
+static bool suffices(const VerletBuffer *buffer, int age, double share, double spreading, double radius)
+{
+    const double time = age * buffer->dt, tolerated = tolerated_energy(buffer, age, share);
+    return is_safe_inside(buffer, spreading * time, radius, tolerated) &&
+           missed_at_edges(buffer, buffer->edges, buffer->edge_count, time, radius) <= tolerated &&
+           (buffer->pressure_tolerance <= 0 ||
+            pressure_error(buffer, age, radius) <= share * buffer->pressure_tolerance);
+}
+
+double verlet_buffer_free_spreading(const VerletBuffer *buffer)
+{
+    double fastest = 0;
+    for (int m = 0; m < buffer->motion_count; m++)
+        fastest = fmax(fastest, buffer->motions[m].centre_speed);
+    return sqrt(2 * fastest);
+}
+
+double verlet_buffer_radius(const VerletBuffer *buffer, int age, double share, double spreading)
+{
+    if (age == 0 || suffices(buffer, age, share, spreading, buffer->cutoff))
         return buffer->cutoff;
-    const double resolution = 0.0005; // nm
+    const double resolution = 0.0005, beyond_any_box = 1e6; // nm
     double low = 0, high = 0.128;
-    while (drift(buffer, age, high) > fmax(tolerance, 0)) {
+    while (high < beyond_any_box && !suffices(buffer, age, share, spreading, buffer->cutoff + high)) {
         low = high;
         high *= 2;
     }
     for (double step = (high - low) / 2; step >= resolution; step /= 2)
-        if (drift(buffer, age, high - step) <= tolerance)
+        if (suffices(buffer, age, share, spreading, buffer->cutoff + high - step))
             high -= step;
     return buffer->cutoff + high;
+}
+
+double verlet_buffer_largest_spread(const VerletBuffer *buffer, int age, double share, double radius)
+{
+    double width = 0;
+    for (double step = radius / 8; step > 1e-5; step /= 2)
+        if (is_safe_inside(buffer, width + step, radius, tolerated_energy(buffer, age, share)))
+            width += step;
+    return width;
 }

@@ -3,10 +3,11 @@
 
 #include <stdbool.h>
 
-#include "core/box.h"
+#include "core/system.h"
 
-// `reach` below is how far apart the leaders of two groups that interact can be: the list radius plus twice the
-// group radius.
+// `reach` below is how far apart the leaders of two groups that interact can be: the halo's radius plus this margin,
+// which is twice the radius of a constraint group.
+double layout_margin(const System *system);
 
 // The largest reach that the grid allows. A halo may span several domains, but not come round to its own, because a
 // rank holds one copy of an atom at most.

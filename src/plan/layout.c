@@ -1,7 +1,13 @@
-#include "dd/layout.h"
+#include "plan/layout.h"
 
 #include <math.h>
 #include <string.h>
+
+double layout_margin(const System *system)
+{
+    const double slack = 1.05; // constraints are not solved exactly
+    return 2 * slack * system_group_radius(system);
+}
 
 double layout_largest_reach(const Box *box, const int domains[3])
 {

@@ -1,8 +1,7 @@
-#include "md/costs.h"
+#include "plan/costs.h"
 
 #include "core/kernels/atoms.h"
-#include "dd/domain.h"
-#include "dd/layout.h"
+#include "plan/layout.h"
 
 // Rounded from the log's timings of water and of proteins in water, on an H200 and on a Xeon with AVX-512.
 Costs costs_of(bool gpu, int ranks)
@@ -19,9 +18,8 @@ Costs costs_of(bool gpu, int ranks)
 }
 
 // Half of the atoms within the radius of a cluster, which is about a sphere 0.42 of the cluster's side larger.
-double costs_row_entries(const System *system, double radius)
+double costs_row_entries(double density, double radius)
 {
-    const double density = system_atom_count(system) / box_volume(&system->box);
     return 2.1 * density * pow(radius + 0.42 * cbrt(CLUSTER / density), 3);
 }
 
@@ -35,19 +33,18 @@ static double mesh_cost(const Costs *costs, const System *system, int ranks)
     return costs->mesh_atom * system_atom_count(system) / ranks + costs->mesh_point * points + (ranks > 1 ? travel : 0);
 }
 
-double costs_of_step(const Costs *costs, const System *system, int domain_ranks, int mesh_ranks)
+double costs_of_step(const Costs *costs, const System *system, double reach, int domain_ranks, int mesh_ranks)
 {
     const Settings *settings = &system->settings;
-    const double radius =
-        settings->buffer_tolerance > 0 ? settings->cutoff : fmax(settings->list_radius, settings->cutoff);
+    const double radius = settings_least_list_radius(settings);
     int grid[3];
-    if (!layout_choose(&system->box, domain_ranks, radius + domain_margin(system), grid))
+    if (!layout_choose(&system->box, domain_ranks, reach, grid))
         return INFINITY;
     const double atoms = system_atom_count(system), home = atoms / domain_ranks,
                  round_trip = 2 * sizeof(Vec3) * costs->byte;
     const double halo = home * (layout_relative_volume(&system->box, grid, radius) - 1);
-    const double domain =
-        home * (costs->pair * costs_row_entries(system, radius) / CLUSTER + costs->atom) + halo * round_trip;
+    const double entries = costs_row_entries(atoms / box_volume(&system->box), radius);
+    const double domain = home * (costs->pair * entries / CLUSTER + costs->atom) + halo * round_trip;
     if (!settings_have_mesh(settings))
         return domain;
     if (mesh_ranks == 0)

@@ -1,0 +1,106 @@
+// What a run measures of itself, for the plan and for the verdict: at the end of each list's life, and after the last
+// step.
+#include "core/memory.h"
+#include "core/units.h"
+#include "md/rank.h"
+
+// The halo otherwise has the positions of the step before. Leaves the streams idle.
+static void refresh_halo(Simulation *s)
+{
+    if (!s->halo)
+        return;
+    stream_wait(s->local);
+    exchange_begin(s->halo, EXCHANGE_POSITIONS);
+    exchange_end(s->halo);
+    stream_wait(s->nonlocal);
+}
+
+void checks_audit(Simulation *s, AuditPass pass)
+{
+    if (!s->audit)
+        return;
+    if (pass != AUDIT_NEW_OUTER)
+        refresh_halo(s);
+    audit_queue(s->audit, pass);
+}
+
+bool checks_survey(Simulation *s, int64_t step, Conditions *measured, Error *error)
+{
+    const double dt = s->system->settings.dt;
+    if (s->barostat)
+        barostat_read(s->barostat, &s->box);
+    for (int d = 0; d < 3; d++)
+        if (!(s->box.vector[d][d] > 0 && isfinite(s->box.vector[d][d])))
+            return error_set(error, STATUS_FAILED, "the system has blown up: the barostat has destroyed the box");
+    if (!s->survey)
+        return true;
+    const SurveyResult found = survey_collect(s->survey);
+    s->extent = found.extent;
+    watch_constraints(&s->watch, s->system, found.extent, step, found.water_error, found.other_error);
+    *measured =
+        (Conditions){s->box, found.temperature, fmax(s->density, system_atom_count(s->system) / box_volume(&s->box)),
+                     found.spread / ((double)(step - s->search_step) * dt), 0};
+    if (!isfinite(found.kinetic_energy + found.temperature + found.spread))
+        return error_set(error, STATUS_FAILED, "the system has blown up: its energy is not finite");
+    return observables_check_speed(s, found.kinetic_energy, error);
+}
+
+void checks_collect(Simulation *s, int64_t first_step, int steps)
+{
+    if (!s->audit)
+        return;
+    const AuditResult found = audit_collect(s->audit);
+    if (found.neighbours > 0)
+        s->density = found.neighbours / (4.0 / 3 * PI * pow(s->system->settings.cutoff, 3));
+    if (steps > 1)
+        watch_lists(&s->watch, s->system, &s->box, s->extent,
+                    (ListFindings){first_step, steps, found.inner_steps, found.atoms, found.outer, found.force,
+                                   found.inner, found.inner_share});
+}
+
+// For the caller to free.
+static void *read_slots(const Simulation *s, const void *array, size_t size)
+{
+    const int slots = atoms_home_slots(&s->atoms);
+    void *copy = memory_allocate(slots, size);
+    if (slots > 0)
+        stream_read(s->local, copy, array, 0, slots * size);
+    return copy;
+}
+
+Verdict checks_judge(Simulation *s, const RunResult *result, const Box *earlier_box)
+{
+    // The last step has used its forces up, and moved nothing. They come again from the same rows, halos and mesh, and
+    // from the kernels without energies, which made most of the run's steps.
+    if (s->nonbonded)
+        nonbonded_hold_lists(s->nonbonded);
+    step_forces(s, false);
+    stream_wait(s->local);
+    if (s->role != ROLE_DOMAIN)
+        return (Verdict){0};
+    checks_collect(s, s->search_step, (int)(result->last.step + 1 - s->search_step));
+
+    // On a CPU, the reference takes the lists' place in memory, so that judging does not raise the run's peak.
+    memory_return_large_blocks();
+    nonbonded_release_lists(s->nonbonded);
+    const RankPlace *place = &s->plan.places[comm_rank(s->world)];
+    Snapshot snapshot = {.system = s->system,
+                         .comm = s->domains,
+                         .host = place->host,
+                         .threads = place->threads,
+                         .box = s->box,
+                         .earlier_box = *earlier_box,
+                         .slots = atoms_home_slots(&s->atoms),
+                         .id = read_slots(s, s->atoms.id, sizeof(int)),
+                         .kind = read_slots(s, s->atoms.kind, sizeof(int)),
+                         .xq = read_slots(s, s->atoms.xq, sizeof(Float4)),
+                         .force = read_slots(s, s->atoms.force, sizeof(Float4)),
+                         .search_interval = s->plan.current.search_interval,
+                         .steps_done = result->steps_done,
+                         .first = &result->first,
+                         .last = &result->last,
+                         .drift = result->drift,
+                         .watch = &s->watch};
+    domain_origin(s->domain, &s->box, snapshot.origin);
+    return verdict_reach(&snapshot);
+}

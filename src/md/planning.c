@@ -1,0 +1,147 @@
+// Gives the ranks a plan, and another whenever the system leaves it. Rank 0 plans for all, because another processor
+// might round its way to another plan.
+#include <string.h>
+
+#include "md/rank.h"
+#include "nbnxm/kernels/tables.h"
+
+static bool same_device(const RankPlace *a, const RankPlace *b)
+{
+    // A launcher may show each rank its own GPU as number 0.
+    return a->device_index == b->device_index && strcmp(a->host, b->host) == 0 && strcmp(a->backend, b->backend) == 0 &&
+           strcmp(a->pci, b->pci) == 0;
+}
+
+bool planning_shares_gpus(const RunPlan *run)
+{
+    for (const RankPlace *place = run->places; place < run->places + run->domain_ranks; place++)
+        for (const RankPlace *other = run->places; place->gpu && other < place; other++)
+            if (same_device(place, other))
+                return true;
+    return false;
+}
+
+bool planning_check_memory(const Simulation *s, const Plan *plan, Error *error)
+{
+    const RankPlace *places = s->plan.places, *own = &places[comm_rank(s->world)];
+    const double memory = (double)device_info(s->device)->memory;
+    double needed = 0;
+    for (const RankPlace *place = places; place < places + s->plan.ranks; place++)
+        if (place->role != ROLE_IDLE && same_device(place, own))
+            needed += place->role == ROLE_MESH ? plan->mesh_bytes : plan->domain_bytes;
+    if (needed > memory)
+        return error_set(error, STATUS_BAD_INPUT,
+                         "the system needs about %.1f GB of memory on %s of %s, which has %.1f GB; use more devices",
+                         1e-9 * needed, own->device, own->host, 1e-9 * memory);
+    if (plan->slots > 1 << SLOT_BITS)
+        return error_set(error, STATUS_BAD_INPUT,
+                         "a rank can hold %d atoms, halo included, and would have about %.0f; use more ranks",
+                         1 << SLOT_BITS, plan->slots);
+    return true;
+}
+
+int planning_mesh_ranks(const Simulation *s, const Conditions *conditions, bool gpu)
+{
+    const int ranks = s->plan.ranks, *grid = s->options.domains;
+    if (!settings_have_mesh(&s->system->settings) || ranks == 1)
+        return 0;
+    if (grid[0] > 0)
+        return (int)fmax(0, ranks - (double)grid[0] * grid[1] * grid[2]);
+    const bool needs_own_device = s->options.mesh_target == (gpu ? TARGET_CPU : TARGET_GPU);
+    return plan_mesh_ranks(s->system, conditions, ranks, needs_own_device, gpu);
+}
+
+// The domains stay as the first plan has made them. The transports are tested only once there is a plan, so the flags
+// must tell how the halo travels.
+bool planning_make(const Simulation *s, const MeshTrial *mesh, const Conditions *conditions, int search_interval,
+                   Plan *plan, Error *error)
+{
+    const RunPlan *run = &s->plan;
+    const RankPlace *first = run->places, *last = first + run->domain_ranks - 1;
+    const int *grid = run->current.domains[0] > 0 ? run->current.domains : s->options.domains;
+    const PlanRequest request = {run->ranks,
+                                 run->domain_ranks,
+                                 run->mesh_ranks,
+                                 first->gpu,
+                                 s->options.transport == TRANSPORT_STAGED &&
+                                     (!s->options.share_memory || strcmp(first->host, last->host) != 0),
+                                 {grid[0], grid[1], grid[2]},
+                                 search_interval};
+    System system = *s->system;
+    system.settings.cutoff = mesh->cutoff;
+    memcpy(system.settings.mesh, mesh->mesh, sizeof mesh->mesh);
+    return plan_make(plan, &system, conditions, &request, error);
+}
+
+void planning_apply(Simulation *s, const Plan *plan)
+{
+    Settings *settings = &s->own_system.settings;
+    const bool new_mesh =
+        plan->cutoff != settings->cutoff || memcmp(plan->mesh, settings->mesh, sizeof plan->mesh) != 0;
+    s->plan.current = *plan;
+    settings->cutoff = plan->cutoff;
+    memcpy(settings->mesh, plan->mesh, sizeof plan->mesh);
+    if (s->pme && new_mesh)
+        pme_configure(s->pme, s->system);
+    if (!s->domain)
+        return;
+    const ListPlan lists = {plan->outer_radius, plan->inner_radius, plan->prune_interval};
+    domain_set_radius(s->domain, plan->halo_radius);
+    if (new_mesh)
+        nonbonded_configure(s->nonbonded, s->system, s->options.kernels, lists);
+    else
+        nonbonded_set_lists(s->nonbonded, lists);
+}
+
+// A tuned mesh stays unless its longer cut-off now cramps the lists.
+static bool plan_again(const Simulation *s, const Conditions *wanted, Plan *plan, Error *error)
+{
+    const RunPlan *run = &s->plan;
+    Error cause;
+    if (!planning_make(s, run->trials, wanted, run->asked_interval, plan, &cause))
+        return error_set(error, STATUS_FAILED, "the box has shrunk too far: %s", cause.message);
+    Plan tuned;
+    if (run->kept_trial > 0 && tuning_is_over(s) &&
+        planning_make(s, &run->trials[run->kept_trial], wanted, run->asked_interval, &tuned, &cause) &&
+        2 * tuned.search_interval >= plan->search_interval)
+        *plan = tuned;
+    return true;
+}
+
+bool planning_follow(Simulation *s, const Conditions *measured, int steps, Error *error)
+{
+    struct {
+        bool ok, changed;
+        Plan plan;
+        Outlook outlook;
+    } next = {true, false, s->plan.current, s->outlook};
+    if (comm_rank(s->working) == 0) {
+        Conditions wanted;
+        next.changed = outlook_leaves_plan(&next.outlook, &next.plan, s->system, measured, steps, &wanted);
+        next.ok = !next.changed || plan_again(s, &wanted, &next.plan, error);
+        outlook_advance(&next.outlook, &next.plan, s->system, measured, steps);
+    }
+    comm_broadcast(s->working, 0, &next, sizeof next);
+    if (!next.ok)
+        return comm_agree(s->working, false, error);
+    s->outlook = next.outlook;
+    if (next.changed) {
+        s->plan.changes++;
+        planning_apply(s, &next.plan);
+        tuning_follow(s);
+    }
+    return true;
+}
+
+bool planning_widen_halo(Simulation *s)
+{
+    Plan plan = s->plan.current;
+    plan.halo_radius = fmin(1.25 * plan.halo_radius, plan_largest_halo(&plan, &s->box));
+    comm_broadcast(s->domains, 0, &plan.halo_radius, sizeof plan.halo_radius);
+    if (s->plan.domain_ranks == 1 || plan.halo_radius <= s->plan.current.halo_radius)
+        return false;
+    plan.conditions.longest_term = plan.halo_radius;
+    s->plan.changes++;
+    planning_apply(s, &plan);
+    return true;
+}

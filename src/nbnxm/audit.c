@@ -1,0 +1,114 @@
+#include "nbnxm/audit.h"
+
+#include <string.h>
+
+#include "core/memory.h"
+#include "nbnxm/kernels/audit.h"
+
+struct Audit {
+    Device *device;
+    Stream *stream;
+    const Comm *comm;
+    const Nonbonded *nonbonded;
+    Kernel *kernel;
+    PairFlavour flavour; // of that kernel
+    double *sums;        // on the device
+    double atoms, share; // in the system, and how many of them are sampled
+    unsigned salt;
+    bool queued[AUDIT_NEW_OUTER + 1];
+    AuditResult result;
+};
+
+// A pair costs the audit many times what it costs the pair kernel. These sizes keep it near 1% of a run.
+static void size_sample(Audit *audit, double neighbours)
+{
+    const double fewest_pairs = 20000, large_sample = 1000, atoms_per_sampled = 256;
+    const double wanted =
+        fmax(fewest_pairs / fmax(neighbours, 1), fmin(audit->atoms / atoms_per_sampled, large_sample));
+    audit->share = fmin(wanted / audit->atoms, 1);
+}
+
+// Tuning may change the degrees of the potential's fits.
+static void match_flavour(Audit *audit)
+{
+    PairFlavour flavour = nonbonded_flavour(audit->nonbonded);
+    flavour.energies = true;
+    if (memcmp(&flavour, &audit->flavour, sizeof flavour) == 0)
+        return;
+    device_release(audit->device, audit->kernel);
+    audit->kernel = device_kernel(audit->device, &audit_rows_code, &flavour, "Checks at a search");
+    audit->flavour = flavour;
+}
+
+Audit *audit_create(Device *device, Stream *stream, const Comm *comm, const Nonbonded *nonbonded, const System *system)
+{
+    Audit *audit = NEW(Audit, 1);
+    *audit = (Audit){device, stream, comm, nonbonded, .atoms = system_atom_count(system)};
+    const double sphere = 4.19 * pow(system->settings.cutoff, 3);
+    size_sample(audit, sphere * audit->atoms / box_volume(&system->box));
+    match_flavour(audit);
+    DEVICE_RESERVE(device, audit->sums, SUM_STRIPES * AUDIT_STRIDE);
+    stream_fill(stream, audit->sums, 0, sizeof(double) * SUM_STRIPES * AUDIT_STRIDE);
+    return audit;
+}
+
+void audit_destroy(Audit *audit)
+{
+    free(audit);
+}
+
+// Where only some of the inner rows are at their oldest, more of their atoms are sampled.
+void audit_queue(Audit *audit, AuditPass pass)
+{
+    match_flavour(audit);
+    audit->queued[pass] = true;
+    for (Locality locality = LOCAL_LIST; locality <= NONLOCAL_LIST; locality++) {
+        const PairArgs *pairs = nonbonded_args(audit->nonbonded, locality);
+        if (!pairs)
+            continue;
+        const RowSpan rows = pass == AUDIT_INNER ? nonbonded_oldest_rows(audit->nonbonded, locality)
+                                                 : (RowSpan){.count = pairs->row_count, .share = 1};
+        const double share = fmin(audit->share / rows.share, 1);
+        if (pass == AUDIT_INNER) {
+            audit->result.inner_share = share * rows.share / audit->share;
+            audit->result.inner_steps = rows.steps;
+        }
+        const AuditArgs args = {pairs->list,
+                                pairs->lj,
+                                pairs->tables,
+                                audit->sums,
+                                pairs->atoms,
+                                pairs->potential,
+                                rows.first,
+                                (int)pass,
+                                pass == AUDIT_INNER,
+                                (int)audit->salt,
+                                (int)(share * INT32_MAX)};
+        stream_launch_teams(audit->stream, audit->kernel, rows.count, &args);
+    }
+}
+
+AuditResult audit_collect(Audit *audit)
+{
+    double stripes[SUM_STRIPES * AUDIT_STRIDE], sums[AUDIT_STRIDE / AUDIT_VALUES + 1][AUDIT_VALUES] = {0};
+    stream_read(audit->stream, stripes, audit->sums, 0, sizeof stripes);
+    stream_fill(audit->stream, audit->sums, 0, sizeof stripes);
+    for (int n = 0; n < LENGTH(stripes); n++)
+        sums[n % AUDIT_STRIDE / AUDIT_VALUES][n % AUDIT_STRIDE % AUDIT_VALUES] += stripes[n];
+    comm_sum(audit->comm, sums[0], AUDIT_STRIDE);
+
+    AuditResult result = audit->result;
+    result.atoms = audit->share * audit->atoms;
+    result.inner = sums[AUDIT_INNER][AUDIT_ENERGY];
+    if (audit->queued[AUDIT_OLD_OUTER] && audit->queued[AUDIT_NEW_OUTER]) {
+        result.outer = sums[AUDIT_NEW_OUTER][AUDIT_ENERGY] - sums[AUDIT_OLD_OUTER][AUDIT_ENERGY];
+        result.force = sqrt(sums[AUDIT_OLD_OUTER][AUDIT_FORCE_SQUARED]);
+    }
+    result.neighbours = 2 * sums[AUDIT_NEW_OUTER][AUDIT_PAIRS] / result.atoms;
+    if (audit->queued[AUDIT_NEW_OUTER])
+        size_sample(audit, result.neighbours);
+    audit->salt = audit->salt * 1664525U + 1013904223U;
+    memset(audit->queued, 0, sizeof audit->queued);
+    audit->result = (AuditResult){0};
+    return result;
+}

@@ -1,0 +1,44 @@
+// What the verdict gathers in the course of a run, so that it also sees a fault that has passed by the last step.
+#pragma once
+
+#include "core/system.h"
+
+// The energy that the lists were found to miss, over some stretch of the run.
+typedef struct {
+    double inner, outer; // kJ/mol, on the sampled atoms
+    double exposure;     // sampled atoms times ps
+    double allowance;    // kJ/mol that chance can put into so small a sample
+    int64_t first_step, last_step;
+} MissedEnergy;
+
+// The largest error of a constraint, relative to its length, measured by its limit.
+typedef struct {
+    double error, limit;
+    int64_t step;
+} ConstraintError;
+
+// Starts as zeros.
+typedef struct {
+    MissedEnergy whole, recent, worst;
+    ConstraintError constraint; // of this rank's atoms
+} Watch;
+
+// The findings about one pair of lists, as in nbnxm/audit.h.
+typedef struct {
+    int64_t first_step;
+    int steps, inner_steps;
+    double atoms, outer, force, inner, inner_share;
+} ListFindings;
+
+// `extent` bounds the coordinates, and so their rounding.
+void watch_lists(Watch *watch, const System *system, const Box *box, double extent, ListFindings findings);
+void watch_constraints(Watch *watch, const System *system, double extent, int64_t step, double water_error,
+                       double other_error);
+
+// In kJ/mol/ps per atom. An input that fixes its list radius states no tolerance, and is held to the usual one.
+double watch_tolerance(const Settings *settings);
+double watch_missed_rate(const MissedEnergy *missed);
+double watch_missed_limit(const MissedEnergy *missed, const Settings *settings);
+
+// Of a position beside its neighbours, in nm.
+double watch_rounding(const Settings *settings, double extent);
