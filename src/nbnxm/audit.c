@@ -57,34 +57,38 @@ void audit_destroy(Audit *audit)
     free(audit);
 }
 
-// Where only some of the inner rows are at their oldest, more of their atoms are sampled.
+// Of the inner list's oldest rows, each rank takes a few hundred, evenly spaced.
 void audit_queue(Audit *audit, AuditPass pass)
 {
+    const double wanted_rows = 256, clusters = audit->atoms / CLUSTER / comm_size(audit->comm);
     match_flavour(audit);
     audit->queued[pass] = true;
     for (Locality locality = LOCAL_LIST; locality <= NONLOCAL_LIST; locality++) {
         const PairArgs *pairs = nonbonded_args(audit->nonbonded, locality);
         if (!pairs)
             continue;
-        const RowSpan rows = pass == AUDIT_INNER ? nonbonded_oldest_rows(audit->nonbonded, locality)
-                                                 : (RowSpan){.count = pairs->row_count, .share = 1};
-        const double share = fmin(audit->share / rows.share, 1);
+        AuditArgs args = {pairs->list,
+                          pairs->lj,
+                          pairs->tables,
+                          audit->sums,
+                          pairs->atoms,
+                          pairs->potential,
+                          .row_stride = 1,
+                          .pass = (int)pass,
+                          .dropped_only = pass == AUDIT_INNER,
+                          .salt = (int)audit->salt,
+                          .most = (int)(audit->share * INT32_MAX)};
+        int rows = pairs->row_count;
         if (pass == AUDIT_INNER) {
-            audit->result.inner_share = share * rows.share / audit->share;
-            audit->result.inner_steps = rows.steps;
+            const RowSpan oldest = nonbonded_oldest_rows(audit->nonbonded, locality);
+            args.row_stride = (int)ceil(oldest.share * clusters / wanted_rows);
+            const int skipped = (int)((audit->salt >> 8) % (unsigned)args.row_stride);
+            args.first_row = oldest.first + skipped;
+            rows = (oldest.count - skipped + args.row_stride - 1) / args.row_stride;
+            audit->result.inner_share = oldest.share / args.row_stride / audit->share;
+            audit->result.inner_steps = oldest.steps;
         }
-        const AuditArgs args = {pairs->list,
-                                pairs->lj,
-                                pairs->tables,
-                                audit->sums,
-                                pairs->atoms,
-                                pairs->potential,
-                                rows.first,
-                                (int)pass,
-                                pass == AUDIT_INNER,
-                                (int)audit->salt,
-                                (int)(share * INT32_MAX)};
-        stream_launch_teams(audit->stream, audit->kernel, rows.count, &args);
+        stream_launch_teams(audit->stream, audit->kernel, rows, &args);
     }
 }
 
