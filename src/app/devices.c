@@ -1,3 +1,4 @@
+#include "app/agreement.h"
 #include "app/commands.h"
 #include "core/memory.h"
 #include "md/placement.h"
@@ -18,6 +19,8 @@ static void list_backend(const Backend *backend)
 
 bool command_devices(const Options *options, const Comm *world, Error *error)
 {
+    if (!agree_on_flags(options, world, world, error))
+        return false;
     const bool prints = comm_rank(world) == 0;
     for (int b = 0; prints && backend_at(b); b++)
         list_backend(backend_at(b));

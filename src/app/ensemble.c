@@ -1,6 +1,7 @@
 // What the members of a job have to say together.
 #include <math.h>
 
+#include "app/agreement.h"
 #include "app/commands.h"
 #include "app/files.h"
 #include "app/members.h"
@@ -8,9 +9,13 @@
 #include "report/compare.h"
 
 // Two members, or two flags, must not write one file.
-static bool check_outputs(const Options *options, const Member *member, bool writes, Error *error)
+static bool check_outputs(const OutputFile *files, const Member *member, bool writes, Error *error)
 {
-    json_t *own = writes ? files_list(options) : NULL, *lists = members_gather(member, own), *seen = json_object();
+    json_t *own = writes ? json_array() : NULL;
+    for (Output output = 0; own && output < OUTPUT_COUNT; output++)
+        if (*files[output].path == '/')
+            json_array_append_new(own, value_text(files[output].path));
+    json_t *lists = members_gather(member, own), *seen = json_object();
     bool ok = true;
     for (size_t m = 0; m < json_array_size(lists); m++)
         for (size_t n = 0; n < json_array_size(json_array_get(lists, m)); n++) {
@@ -30,9 +35,13 @@ static bool prepare(Run *run, Error *error)
 {
     const Options *options = run->options;
     const Member *member = run->member;
-    const bool writes = comm_rank(options->command == COMMAND_SCREEN ? member->job : member->ranks) == 0;
-    return members_agree(member, run_read_input(run, error) && (!writes || files_check(options, error)), error) &&
-           check_outputs(options, member, writes, error);
+    const Comm *alike = options->command == COMMAND_SCREEN ? member->job : member->ranks;
+    const bool writes = comm_rank(alike) == 0;
+    return agree_on_flags(options, alike, member->job, error) &&
+           members_agree(member, run_read_input(run, error), error) &&
+           agree_on_input(run->system, alike, member->job, error) &&
+           members_agree(member, !writes || files_check(options, run->files, error), error) &&
+           check_outputs(run->files, member, writes, error);
 }
 
 // ---- mdrun and forces ----
@@ -76,18 +85,21 @@ static bool run_members(Run *run, Error *error)
 
 // ---- screen ----
 
-static bool conclude_screening(const Options *options, json_t *records, Error *error)
+static bool conclude_screening(const Options *options, OutputFile *file, json_t *records, Error *error)
 {
-    const char *path = options->output_path[OUTPUT_RESULT];
     screening_judge(records, options->tolerance);
+    output_file_release(file);
+    bool ok = output_file_write_json(file, records, true, error);
+    if (ok)
+        output_file_drop_earlier(file);
     Comparison comparison = {0};
-    bool ok = comparison_add(&comparison, json_deep_copy(records), path, "", error);
-    if (ok) {
+    if (comparison_add(&comparison, json_deep_copy(records), file->name, "", error)) {
         comparison_finish(&comparison);
         write_text(stdout, &comparison);
+    } else {
+        ok = false;
     }
-    ok = files_write_json(path, records, error) && ok && files_flush(stdout, "standard output", error) &&
-         comparison_accept(&comparison, error);
+    ok = ok && stream_flush(stdout, "standard output", error) && comparison_accept(&comparison, error);
     comparison_clear(&comparison);
     return ok;
 }
@@ -97,7 +109,7 @@ static bool screen_members(Run *run, Error *error)
 {
     const Member *member = run->member;
     const Options *options = run->options;
-    const char *path = options->output_path[OUTPUT_RESULT];
+    OutputFile *file = &run->files[OUTPUT_RESULT];
     const bool first = comm_rank(member->job) == 0;
     Error own = {0};
     const bool ready = run_set_up(run, &own);
@@ -108,12 +120,13 @@ static bool screen_members(Run *run, Error *error)
         *error = own;
         return members_agree(member, false, error);
     }
-    if (!comm_agree(member->job, !first || (files_back_up(options, path, error) && files_remove(path, error)), error))
+    if (!comm_agree(member->job, output_file_set_aside(file, error), error))
         return false;
+    output_file_reserve(file, run_result_room(comm_size(member->job)));
 
     run_end(run, ready && run_compute(run, &own), &own);
     json_t *records = members_gather(member, run->record);
-    const bool ok = !first || conclude_screening(options, records, error);
+    const bool ok = !first || conclude_screening(options, file, records, error);
     json_decref(records);
     return comm_agree(member->job, ok, error);
 }

@@ -28,9 +28,18 @@ typedef enum {
     GROUP_COUNT
 } FlagGroup;
 
+// Which ranks must agree on a flag, because a launcher can give each its own command line.
+typedef enum {
+    AGREE_JOB,   // all ranks
+    AGREE_RUN,   // those of a member of an ensemble, and otherwise all
+    AGREE_FIRST, // only the first of those acts on it, so it must have the flag if any has
+    AGREE_NONE   // it describes the rank's own hardware, paths or terminal
+} Agreement;
+
 typedef struct {
     const char *name;
     FlagGroup group;
+    Agreement agreement;
     FlagKind kind;
     size_t field;       // its offset in Options; 0 if the value is checked and dropped
     const char *values; // for the help text; a choice's words are separated by '|'

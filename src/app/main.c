@@ -1,8 +1,10 @@
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "app/agreement.h"
 #include "app/commands.h"
-#include "app/files.h"
+#include "app/output_file.h"
 #include "io/changes.h"
 
 static void print_names(const char *heading, const char *(*name)(int))
@@ -40,14 +42,19 @@ static bool dispatch(const Options *options, const Comm *world, Error *error)
 
 int main(int argc, char **argv)
 {
-    signal(SIGXFSZ, SIG_IGN); // a file that outgrows its limit is then a failed write like any other
+    // A file that outgrows its limit, or a pipe that nobody reads, is then a failed write like any other.
+    signal(SIGXFSZ, SIG_IGN);
+    signal(SIGPIPE, SIG_IGN);
     Options options;
     Error error = {0};
     const bool parsed = options_parse(argc, argv, &options, &error);
-    // Reports are made on login nodes and laptops, where MPI may not start.
-    Comm *world = options.command == COMMAND_REPORT ? NULL : comm_start();
-    const bool ok = comm_agree(world, parsed, &error) && dispatch(&options, world, &error) &&
-                    comm_agree(world, files_flush(stdout, "standard output", &error), &error);
+    // Reports are made on login nodes and laptops, where MPI may not start. But if Open MPI has launched other command
+    // lines beside this one, their ranks wait for it.
+    const char *lines = getenv("OMPI_NUM_APP_CTX");
+    Comm *world = options.command != COMMAND_REPORT || (lines && strcmp(lines, "1") != 0) ? comm_start() : NULL;
+    const bool ok = comm_agree(world, parsed, &error) && agree_on_command(&options, world, &error) &&
+                    dispatch(&options, world, &error) &&
+                    comm_agree(world, stream_flush(stdout, "standard output", &error), &error);
     if (!ok && comm_rank(world) == 0)
         fprintf(stderr, "halyard: error: %s\n", error.message);
     // The launcher kills all ranks once one has left with an error, so none may leave before the message is out.

@@ -54,26 +54,32 @@ static bool read_results(Comparison *comparison, const Options *options, Error *
     return true;
 }
 
-static bool write_file(const Options *options, Output output, void (*write)(FILE *, const Comparison *),
-                       const Comparison *comparison, Error *error)
+static bool write_file(OutputFile *file, void (*write)(FILE *, const Comparison *), const Comparison *comparison,
+                       Error *error)
 {
-    const char *path = options->output_path[output];
-    FILE *file = *path ? files_open(options, path, error) : NULL;
-    if (file)
-        write(file, comparison);
-    return !*path || (file && files_close(file, path, error));
+    if (file->name && output_file_open(file, error))
+        write(file->stream, comparison);
+    return !file->name || (file->stream && output_file_close(file, error));
+}
+
+// An output that fails does not hold back the others. The first failure is the one to tell.
+static bool write_all(const Options *options, OutputFile *files, const Comparison *comparison, Error *error)
+{
+    Error later;
+    bool ok = write_file(&files[OUTPUT_CSV], write_csv, comparison, error);
+    ok = write_file(&files[OUTPUT_PAGE], write_page, comparison, ok ? error : &later) && ok;
+    if (!options->quiet)
+        write_text(stdout, comparison);
+    return ok && stream_flush(stdout, "standard output", error);
 }
 
 bool command_report(const Options *options, Error *error)
 {
     Comparison comparison = {0};
-    bool ok = read_results(&comparison, options, error) && files_check(options, error) &&
-              write_file(options, OUTPUT_CSV, write_csv, &comparison, error) &&
-              write_file(options, OUTPUT_PAGE, write_page, &comparison, error);
-    if (ok && !options->quiet)
-        write_text(stdout, &comparison);
-    ok = ok && files_flush(stdout, "standard output", error) &&
-         (!options->baseline || comparison_accept(&comparison, error));
+    OutputFile files[OUTPUT_COUNT];
+    const bool ok = read_results(&comparison, options, error) && files_check(options, files, error) &&
+                    write_all(options, files, &comparison, error) &&
+                    (!options->baseline || comparison_accept(&comparison, error));
     comparison_clear(&comparison);
     return ok;
 }

@@ -3,7 +3,6 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "app/files.h"
 #include "core/clock.h"
 #include "core/memory.h"
 #include "dd/gather.h"
@@ -73,22 +72,33 @@ bool run_set_up(Run *run, Error *error)
     return true;
 }
 
+size_t run_result_room(int ranks)
+{
+    return (size_t)(ranks + 1) * 12 * 1024;
+}
+
+// The log comes first, because it may show that another job has these names.
 static bool begin_files(Run *run, Error *error)
 {
     const Options *options = run->options;
-    const char *log = options->output_path[OUTPUT_LOG], *result = options->output_path[OUTPUT_RESULT];
-    // Now, so that an earlier run's speed cannot pass for that of a run that is killed.
-    run->replaces_result = *result && files_back_up(options, result, error) && files_remove(result, error);
-    run->log = *result && !run->replaces_result ? NULL : files_open(options, log, error);
-    if (!run->log)
+    OutputFile *log = &run->files[OUTPUT_LOG], *result = &run->files[OUTPUT_RESULT];
+    if (!output_file_open_live(log, error))
         return false;
+    run->log = log->stream;
+    if (!output_file_set_aside(result, error))
+        return false;
+    run->writes_result = result->name != NULL;
 
     log_header(run->log, options->argc, options->argv);
     log_input(run->log, input_name(options), options->changes.text, options->changes.count, run->system);
     log_not_applied(run->log, run->unused_flags, run->system);
     fprintf(run->log, "%s%s", options->notes, *options->notes ? "\n" : "");
     log_plan(run->log, simulation_plan(run->simulation));
-    return files_flush(run->log, log, error);
+    if (!stream_flush(run->log, log->name, error))
+        return false;
+    output_file_reserve(result, run_result_room(comm_size(run->member->ranks)));
+    output_file_reserve(log, run_result_room(1));
+    return true;
 }
 
 bool run_begin_files(Run *run, Error *error)
@@ -105,12 +115,12 @@ static void *tile_vectors(const Run *run)
 // ---- Forces ----
 
 // The tiles are gathered even if the file cannot be opened, because the other ranks wait to send them.
-static bool write_forces(const Run *run, Error *error)
+static bool write_forces(Run *run, Error *error)
 {
-    const char *path = run->options->output_path[OUTPUT_FRAME];
+    OutputFile *output = &run->files[OUTPUT_FRAME];
     Gather *gather = simulation_gather(run->simulation, GATHER_FORCES);
     float(*forces)[3] = tile_vectors(run);
-    FILE *file = is_first(run) ? files_open(run->options, path, error) : NULL;
+    FILE *file = is_first(run) && output_file_open(output, error) ? output->stream : NULL;
     if (file)
         output_begin_forces(file, run->system);
     for (int tile = 0; tile < system_tile_count(run->system); tile++) {
@@ -120,10 +130,10 @@ static bool write_forces(const Run *run, Error *error)
     }
     free(forces);
     gather_destroy(gather);
-    return !is_first(run) || (file && files_close(file, path, error));
+    return !is_first(run) || (file && output_file_close(output, error));
 }
 
-static bool evaluate(const Run *run, Error *error)
+static bool evaluate(Run *run, Error *error)
 {
     Energies energies = {0};
     if (!simulation_evaluate(run->simulation, &energies, error))
@@ -155,7 +165,8 @@ static void on_energies(void *context, const Energies *energies)
 {
     Run *run = context;
     log_energies(run->log, run->system, energies, TERM_COUNT - 1);
-    if (fflush(run->log) != 0) // the run has failed, and should not go on for hours
+    // A run whose log fails goes on for its result, unless it would never end.
+    if (fflush(run->log) != 0 && simulation_plan(run->simulation)->steps < 0 && run->options->run.max_hours <= 0)
         simulation_request_stop();
 }
 
@@ -177,15 +188,15 @@ static void on_progress(void *context, int64_t steps_done)
     progress_update(&run->progress, steps_done, clock_seconds());
 }
 
-static bool write_configuration(const Run *run, Error *error)
+static bool write_configuration(Run *run, Error *error)
 {
-    const char *path = run->options->output_path[OUTPUT_CONFIGURATION];
-    if (!*path)
+    OutputFile *output = &run->files[OUTPUT_CONFIGURATION];
+    if (!*run->options->output_path[OUTPUT_CONFIGURATION])
         return true;
     Gather *positions = simulation_gather(run->simulation, GATHER_POSITIONS);
     Gather *velocities = simulation_gather(run->simulation, GATHER_VELOCITIES);
     float(*x)[3] = tile_vectors(run), (*v)[3] = tile_vectors(run);
-    FILE *file = is_first(run) ? files_open(run->options, path, error) : NULL;
+    FILE *file = is_first(run) && output_file_open(output, error) ? output->stream : NULL;
     Configuration configuration = {0};
     if (file)
         configuration = output_begin_configuration(file, run->system, &run->result.box);
@@ -201,61 +212,16 @@ static bool write_configuration(const Run *run, Error *error)
     free(v);
     gather_destroy(positions);
     gather_destroy(velocities);
-    return !is_first(run) || (file && files_close(file, path, error));
+    return !is_first(run) || (file && output_file_close(output, error));
 }
 
-static bool write_trace(const Run *run, Error *error)
+static bool write_trace(Run *run, Error *error)
 {
-    const char *path = run->options->output_path[OUTPUT_TRACE];
-    if (!*path || !is_first(run))
-        return true;
-    FILE *file = files_open(run->options, path, error);
-    if (file)
-        trace_write(file, &run->result.timeline, simulation_plan(run->simulation)->places);
-    return file && files_close(file, path, error);
+    OutputFile *output = &run->files[OUTPUT_TRACE];
+    if (output->name && output_file_open(output, error))
+        trace_write(output->stream, &run->result.timeline, simulation_plan(run->simulation)->places);
+    return !output->name || (output->stream && output_file_close(output, error));
 }
-
-static bool log_outcome(const Run *run, Error *error)
-{
-    const Options *options = run->options;
-    const RunResult *result = &run->result;
-    if (!files_flush(run->log, options->output_path[OUTPUT_LOG], error))
-        return false;
-    if (speaks(run))
-        log_stop(stderr, result);
-    if (speaks(run) && run->member->count == 1)
-        log_verdict(stderr, &result->verdict, false);
-    log_stop(run->log, result);
-    log_averages(run->log, run->system, result);
-    log_adjustments(run->log, simulation_plan(run->simulation));
-    log_window(run->log, run->system, result);
-    if (simulation_plan(run->simulation)->domain_ranks > 1)
-        log_overlap(run->log, &result->overlap);
-    log_timings(run->log, simulation_plan(run->simulation), result,
-                options->run.reset_halfway || options->run.reset_step >= 0);
-    log_verdict(run->log, &result->verdict, true);
-    return true;
-}
-
-static bool advance(Run *run, Error *error)
-{
-    const Options *options = run->options;
-    const ProgressStyle style = options->verbose || isatty(STDERR_FILENO) ? PROGRESS_IN_PLACE : PROGRESS_LINES;
-    run->progress = progress_begin(stderr, speaks(run) ? style : PROGRESS_NONE, simulation_plan(run->simulation)->steps,
-                                   3600 * options->run.max_hours, clock_seconds());
-    run_catch_signals(); // again, because an OpenCL compiler may have put in its own handlers
-    const Observer observer = {run, run->log ? on_energies : NULL, on_progress, run->log ? on_new_plan : NULL};
-    const bool ran = simulation_run(run->simulation, &observer, &run->result, error);
-    progress_end(&run->progress);
-    return ran && write_configuration(run, error) && write_trace(run, error) && (!run->log || log_outcome(run, error));
-}
-
-bool run_compute(Run *run, Error *error)
-{
-    return run->options->command == COMMAND_FORCES ? evaluate(run, error) : advance(run, error);
-}
-
-// ---- The end ----
 
 // `failure` is NULL for a run that finished.
 static void make_record(Run *run, const Error *failure)
@@ -271,7 +237,6 @@ static void make_record(Run *run, const Error *failure)
                              .unused_flags = run->unused_flags,
                              .options = &options->run};
     const RunPlan *plan = run->simulation ? simulation_plan(run->simulation) : NULL;
-    json_decref(run->record);
     run->record = failure ? record_failure(&request, run->system, plan, failure)
                           : record_run(&request, run->system, plan, &run->result);
     if (*run->place)
@@ -280,43 +245,102 @@ static void make_record(Run *run, const Error *failure)
                                       "count", run->member->count));
 }
 
-static bool end_log(Run *run, bool ok, Error *error)
+static bool log_outcome(Run *run, const Speed *speed, Error *error)
 {
-    const bool dynamics = run->options->command == COMMAND_MDRUN;
-    if (!ok) {
-        log_failure(run->log, error);
-        fclose(run->log);
+    const RunOptions *options = &run->options->run;
+    const RunPlan *plan = simulation_plan(run->simulation);
+    const RunResult *result = &run->result;
+    output_file_release(&run->files[OUTPUT_LOG]);
+    log_stop(run->log, result);
+    log_averages(run->log, run->system, result);
+    log_adjustments(run->log, plan);
+    log_window(run->log, run->system, result);
+    if (plan->domain_ranks > 1)
+        log_overlap(run->log, &result->overlap);
+    log_timings(run->log, plan, result, options->reset_halfway || options->reset_step >= 0);
+    log_verdict(run->log, &result->verdict, true);
+    log_speed(run->log, speed);
+    return stream_flush(run->log, run->files[OUTPUT_LOG].name, error);
+}
+
+static bool store_result(Run *run, Error *error)
+{
+    OutputFile *file = &run->files[OUTPUT_RESULT];
+    output_file_release(file);
+    if (!output_file_write_json(file, run->record, true, error))
         return false;
-    }
-    const Speed speed = speed_of(run->system, &run->result);
-    if (dynamics)
-        log_speed(run->log, &speed);
-    log_finished(run->log, dynamics ? "mdrun" : "forces");
-    if (!files_close(run->log, run->options->output_path[OUTPUT_LOG], error))
-        return false;
-    if (dynamics)
-        log_speed(stderr, &speed);
+    output_file_drop_earlier(file);
     return true;
 }
 
-// If either the result or the log cannot be written, neither may be left with a speed.
+// Puts the verdict and the speed in the result, in the log and on the terminal, each whatever becomes of the others.
+static bool conclude(Run *run, Error *error)
+{
+    make_record(run, NULL);
+    if (!run->log) // a screening writes its members' results together
+        return true;
+    const Speed speed = speed_of(run->system, &run->result);
+    Error later;
+    bool ok = !run->writes_result || store_result(run, error);
+    ok = log_outcome(run, &speed, ok ? error : &later) && ok;
+    if (speaks(run))
+        log_stop(stderr, &run->result);
+    if (!ok || (speaks(run) && run->member->count == 1))
+        log_verdict(stderr, &run->result.verdict, false);
+    log_speed(stderr, &speed);
+    return ok;
+}
+
+static bool advance(Run *run, Error *error)
+{
+    const Options *options = run->options;
+    const ProgressStyle style = options->verbose || isatty(STDERR_FILENO) ? PROGRESS_IN_PLACE : PROGRESS_LINES;
+    run->progress = progress_begin(stderr, speaks(run) ? style : PROGRESS_NONE, simulation_plan(run->simulation)->steps,
+                                   3600 * options->run.max_hours, clock_seconds());
+    run_catch_signals(); // again, because an OpenCL compiler may have put in its own handlers
+    const Observer observer = {run, run->log ? on_energies : NULL, on_progress, run->log ? on_new_plan : NULL};
+    const bool ran = simulation_run(run->simulation, &observer, &run->result, error);
+    progress_end(&run->progress);
+    if (!ran)
+        return false;
+    Error later; // the first failure is the one to tell
+    bool ok = !is_first(run) || conclude(run, error);
+    ok = write_configuration(run, ok ? error : &later) && ok;
+    return write_trace(run, ok ? error : &later) && ok;
+}
+
+bool run_compute(Run *run, Error *error)
+{
+    return run->options->command == COMMAND_FORCES ? evaluate(run, error) : advance(run, error);
+}
+
+// ---- The end ----
+
+static bool end_log(Run *run, bool ok, Error *error)
+{
+    OutputFile *log = &run->files[OUTPUT_LOG];
+    output_file_release(log);
+    if (ok)
+        log_finished(run->log, run->options->command == COMMAND_MDRUN ? "mdrun" : "forces");
+    else
+        log_failure(run->log, error);
+    run->log = NULL;
+    ok = output_file_close(log, ok ? error : &(Error){0}) && ok;
+    if (ok)
+        output_file_drop_earlier(log);
+    return ok;
+}
+
 static bool end_files(Run *run, bool ok, Error *error)
 {
-    const char *path = run->options->output_path[OUTPUT_RESULT];
-    const bool recorded = *path || (*run->place && run->options->command == COMMAND_MDRUN);
-    if (ok && recorded) {
-        make_record(run, NULL);
-        ok = !run->replaces_result || files_write_json(path, run->record, error);
-    }
-    if (run->log)
-        ok = end_log(run, ok, error);
-    if (!ok && recorded) {
-        Error later; // the first failure is the one to tell
+    if (!ok && !run->record) {
         make_record(run, error);
-        if (run->replaces_result && files_remove(path, &later))
-            files_write_json(path, run->record, &later);
+        if (run->writes_result) {
+            output_file_release(&run->files[OUTPUT_RESULT]);
+            output_file_write_json(&run->files[OUTPUT_RESULT], run->record, false, &(Error){0});
+        }
     }
-    return ok;
+    return run->log ? end_log(run, ok, error) : ok;
 }
 
 bool run_end(Run *run, bool ok, Error *error)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "app/members.h"
+#include "app/output_file.h"
 #include "report/progress.h"
 
 // Starts with only the first two set.
@@ -12,22 +13,27 @@ typedef struct {
     System *system;
     Simulation *simulation;
     char unused_flags[2048], place[256];
-    FILE *log;
-    bool replaces_result; // an earlier result file is out of the way
+    OutputFile files[OUTPUT_COUNT]; // from files_check, on the rank that writes them
+    FILE *log;                      // the stream of one of those, while it is open
+    bool writes_result;             // an earlier result file is out of the way
     Progress progress;
     RunResult result;
-    json_t *record; // on the first rank, after dynamics whose result is wanted
+    json_t *record; // on the first rank, once the dynamics have finished or the run has failed
 } Run;
 
 // Makes SIGTERM, SIGINT and SIGUSR1 end the dynamics in good order.
 void run_catch_signals(void);
 
+// Bytes that are enough for the result of so many ranks, or for the end of a log.
+size_t run_result_room(int ranks);
+
 bool run_read_input(Run *run, Error *error);
 // Placement makes this one collective over the whole job.
 bool run_set_up(Run *run, Error *error);
 bool run_begin_files(Run *run, Error *error);
+// Dynamics that finish store their result and log their verdict and speed, whichever of their files then fail.
 bool run_compute(Run *run, Error *error);
-// Ends the log and makes the result, also of a run that is not `ok`. Returns whether run and files have succeeded.
+// Ends the log, and makes the result of a run that did not finish. Returns whether run and files have succeeded.
 bool run_end(Run *run, bool ok, Error *error);
 
 // Fails on the first rank if the verdict is INVALID.

@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -40,34 +40,52 @@ System *input_read_bytes(const void *bytes, size_t size, const char *name, const
     return system;
 }
 
-// Mapping the file means that a huge one, named by mistake, costs no memory. Returns why it failed, or NULL.
-static const char *map_file(int file, void **bytes, size_t *size)
+// Returns why it failed, or NULL.
+static const char *read_start(int file, char *bytes, size_t size)
 {
-    struct stat status;
-    if (file < 0 || fstat(file, &status) != 0)
-        return strerror(errno);
-    if (!S_ISREG(status.st_mode))
-        return "it is not a regular file";
-    if (status.st_size == 0)
-        return "it is empty";
-    *size = status.st_size;
-    *bytes = mmap(NULL, *size, PROT_READ, MAP_PRIVATE, file, 0);
-    return *bytes == MAP_FAILED ? strerror(errno) : NULL;
+    for (size_t done = 0; done < size;) {
+        const ssize_t got = pread(file, bytes + done, size - done, (off_t)done);
+        if (got <= 0)
+            return got < 0 ? strerror(errno) : "it became shorter while it was read";
+        done += got;
+    }
+    return NULL;
+}
+
+// The bytes are a copy, so that what is parsed is what is hashed, whatever happens to the file meanwhile.
+static System *read_open_file(int file, size_t size, const char *path, const InputChanges *changes, Error *error)
+{
+    // A huge file that is named by mistake is refused by its header, and so costs no memory.
+    char header[TPR_HEADER_BYTES];
+    Error cause;
+    const char *failure = read_start(file, header, size < sizeof header ? size : sizeof header);
+    if (!failure && size > sizeof header && !tpr_check_header(header, size, &cause)) {
+        error_set(error, cause.status, "%s: %s", path, cause.message);
+        return NULL;
+    }
+    char *bytes = failure ? NULL : malloc(size);
+    if (!failure)
+        failure = bytes ? read_start(file, bytes, size) : "it does not fit in memory";
+    if (failure)
+        error_set(error, STATUS_BAD_INPUT, "cannot read %s: %s", path, failure);
+    System *system = failure ? NULL : input_read_bytes(bytes, size, path, changes, error);
+    free(bytes);
+    return system;
 }
 
 System *input_read_file(const char *path, const InputChanges *changes, Error *error)
 {
     const int file = open(path, O_RDONLY | O_NONBLOCK); // a named pipe must not hang the run
-    void *bytes = NULL;
-    size_t size = 0;
-    const char *failure = map_file(file, &bytes, &size);
+    struct stat status;
     System *system = NULL;
-    if (failure) {
-        error_set(error, STATUS_BAD_INPUT, "cannot read %s: %s", path, failure);
-    } else {
-        system = input_read_bytes(bytes, size, path, changes, error);
-        munmap(bytes, size);
-    }
+    if (file < 0 || fstat(file, &status) != 0)
+        error_set(error, STATUS_BAD_INPUT, "cannot read %s: %s", path, strerror(errno));
+    else if (!S_ISREG(status.st_mode))
+        error_set(error, STATUS_BAD_INPUT, "cannot read %s: it is not a regular file", path);
+    else if (status.st_size == 0)
+        error_set(error, STATUS_BAD_INPUT, "cannot read %s: it is empty", path);
+    else
+        system = read_open_file(file, status.st_size, path, changes, error);
     if (file >= 0)
         close(file);
     return system;

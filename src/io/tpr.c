@@ -12,6 +12,7 @@ enum { AMBIGUOUS_VERSION = 80 }; // two layouts carry this number
 typedef struct {
     int generation, unused_reals;
     bool has_velocities, has_forces;
+    int64_t unread; // bytes of the file beyond the cursor's end
 } Header;
 
 static bool holds_at(const Cursor *cursor, size_t offset, const char *string)
@@ -57,9 +58,9 @@ static bool read_version(Cursor *cursor, Tpr *tpr, Header *header)
 }
 
 // From GROMACS 2020 on, the header ends with the size of a packed body.
-static bool enter_packed_body(Cursor *cursor)
+static bool enter_packed_body(Cursor *cursor, int64_t unread)
 {
-    const int64_t size = cursor_integer(cursor, 'l'), left = cursor->end - cursor->next;
+    const int64_t size = cursor_integer(cursor, 'l'), left = cursor->end - cursor->next + unread;
     if (!cursor_require(cursor, size > 0, "size"))
         return false;
     if (size > left)
@@ -68,7 +69,8 @@ static bool enter_packed_body(Cursor *cursor)
     if (left == 4 * size)
         return error_set(cursor->error, STATUS_BAD_INPUT,
                          "a beta of GROMACS 2020 wrote the file, in a layout of its own; make it again with a release");
-    cursor->end = cursor->next + size;
+    if (unread == 0)
+        cursor->end = cursor->next + size;
     cursor->packed = true;
     return cursor_require(cursor, left == (size + 3) / 4 * 4, "size");
 }
@@ -89,7 +91,20 @@ static bool read_header(Cursor *cursor, Tpr *tpr, Header *header)
         return false;
     if (!has_record || !has_topology || !has_positions || !has_box)
         return error_set(cursor->error, STATUS_BAD_INPUT, "the file lacks its settings, topology, positions or box");
-    return tpr->version < 119 || header->generation < 27 || enter_packed_body(cursor);
+    if (tpr->version >= 119 && header->generation >= 27)
+        return enter_packed_body(cursor, header->unread);
+    // Older files do not state their size. No topology comes near a gigabyte and 4 kB for each atom.
+    return cursor_require(cursor, header->unread < (1 << 30) + 4096 * (int64_t)tpr->atom_count, "length");
+}
+
+bool tpr_check_header(const char bytes[TPR_HEADER_BYTES], size_t file_size, Error *error)
+{
+    const unsigned char *start = (const unsigned char *)bytes;
+    Cursor cursor = {.next = start, .end = start + TPR_HEADER_BYTES, .part = "header", .error = error};
+    Tpr *tpr = NEW(Tpr, 1);
+    const bool ok = read_header(&cursor, tpr, &(Header){.unread = (int64_t)file_size - TPR_HEADER_BYTES});
+    free(tpr);
+    return ok;
 }
 
 static void read_vectors(Cursor *cursor, double (*vectors)[3], int count)

@@ -162,6 +162,10 @@ typedef struct {
 Tpr *tpr_create(const void *bytes, size_t size, Error *error);
 void tpr_destroy(Tpr *tpr);
 
+// Whether a file that is longer than these bytes, and begins with them, can be a run input.
+enum { TPR_HEADER_BYTES = 4096 };
+bool tpr_check_header(const char bytes[TPR_HEADER_BYTES], size_t file_size, Error *error);
+
 // A plural, for messages.
 const char *tpr_type_name(int type);
 

@@ -323,7 +323,7 @@ bool placement_choose(const RunOptions *options, const Comm *world, bool has_mes
     memcpy(place.device, info.name, sizeof place.device);
     memcpy(place.pci, info.pci, sizeof place.pci);
     comm_share(world, &place, places, sizeof place);
-    return check_gpu_flags(options, places, comm_size(world), error);
+    return comm_agree(world, check_gpu_flags(options, places, comm_size(world), error), error);
 }
 
 // A GPU's driver starts its own threads as the device opens. Pinning comes after that, and so leaves them free.

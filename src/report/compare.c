@@ -161,11 +161,13 @@ static bool has_other_grid(const Result *first, const Result *result)
 static void warn(Comparison *comparison)
 {
     const Result *first = comparison->results, *other_version = NULL, *metered = NULL, *misplaced = NULL,
-                 *retuned = NULL;
-    int not_valid = 0, cold = 0, misplaced_count = 0;
+                 *retuned = NULL, *warned = NULL;
+    int not_valid = 0, cold = 0, misplaced_count = 0, warned_count = 0;
     bool meters_differ = false;
     for (const Result *result = first; result < first + comparison->count; result++) {
         not_valid += !result->valid;
+        warned_count += *result->warned_checks != '\0';
+        warned = *result->warned_checks ? result : warned;
         cold += result->cold;
         misplaced_count += *result->warning != '\0';
         misplaced = *result->warning ? result : misplaced;
@@ -182,6 +184,11 @@ static void warn(Comparison *comparison)
     if (not_valid > 0)
         json_array_append_new(list, value_format("Not comparable, because the verdict is not VALID: %d of %d results.",
                                                  not_valid, comparison->count));
+    if (warned)
+        json_array_append_new(list,
+                              value_join(value_format("The verdict has a warning in %d of %d results, such as %s",
+                                                      warned_count, comparison->count, warned->name),
+                                         ": ", value_join(describe_checks(warned, "warning"), "", json_string("."))));
     if (other_version)
         json_array_append_new(list,
                               value_format("The releases of Halyard differ: %s has %s, and %s has %s.", first->name,

@@ -16,6 +16,7 @@ typedef struct Result {
     const char *file, *name, *label, *verdict, *version, *input, *title, *sha256;
     const char *host, *backend, *device, *pci; // of rank 0
     const char *warning;                       // one of those about the ranks' places
+    const char *warned_checks;                 // the names of the checks whose outcome is a warning
     json_t *changes, *settings, *tiles, *ranks, *grid;
     int atoms, nodes, gpus, threads;
     bool valid, member, cold; // `cold`: the warm-up was timed
@@ -86,6 +87,7 @@ typedef enum {
     COLUMN_WEAK,
     COLUMN_ENERGY,
     COLUMN_VERDICT,
+    COLUMN_WARNINGS,
     COLUMN_FINDING,
     COLUMN_COUNT
 } Column;
@@ -96,6 +98,8 @@ json_t *table_cell(const Result *result, Column column);
 
 // What a case is, and how it differs from the first.
 json_t *describe_case(const Comparison *comparison, int case_number);
+// The checks that have this outcome, "failed" or "warning", with their figures.
+json_t *describe_checks(const Result *result, const char *outcome);
 // What is the matter with a result whose finding is worse than ok.
 json_t *describe_finding(const Result *result);
 // The outcome of a screening or an acceptance test; empty if there was none.

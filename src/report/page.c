@@ -310,11 +310,13 @@ static const char *alignment(Column column)
 
 static void write_cell(FILE *file, const Result *result, Column column)
 {
-    const bool marked = column == COLUMN_VERDICT || (column == COLUMN_FINDING && result->finding != FINDING_NONE);
+    const bool warned = column == COLUMN_WARNINGS && *result->warned_checks;
+    const bool marked =
+        warned || column == COLUMN_VERDICT || (column == COLUMN_FINDING && result->finding != FINDING_NONE);
     const bool good = column == COLUMN_VERDICT ? result->valid : result->finding == FINDING_OK;
     fprintf(file, "<td%s>", alignment(column));
     if (marked)
-        fprintf(file, "<mark class=\"%s\">", good ? "good" : html_hue(result));
+        fprintf(file, "<mark class=\"%s\">", warned ? "slow" : good ? "good" : html_hue(result));
     html_take(file, table_cell(result, column));
     fputs(marked ? "</mark></td>" : "</td>", file);
 }

@@ -105,6 +105,16 @@ static void read_measures(Result *result)
     result->finding = result->valid ? FINDING_NONE : finished ? FINDING_WRONG : FINDING_FAILED;
 }
 
+static json_t *warned_checks(const json_t *record)
+{
+    json_t *names = json_string(""), *check;
+    size_t n;
+    json_array_foreach (json_object_get(record, "checks"), n, check)
+        if (strcmp(text_in(check, "outcome"), "warning") == 0)
+            names = value_join(names, ", ", json_string(text_in(check, "name")));
+    return names;
+}
+
 static bool not_a_result(const Result *result, const char *why, Error *error)
 {
     return error_set(error, STATUS_BAD_INPUT, "%s is not a result of Halyard: %s", result->file, why);
@@ -159,6 +169,7 @@ bool comparison_add(Comparison *comparison, json_t *records, const char *file, c
         const bool alone = *member && !comparison->many_files;
         result->name =
             keep(comparison, value_format("%s%s%s", alone ? "" : name, *member && !alone ? ": " : "", member));
+        result->warned_checks = keep(comparison, warned_checks(result->record));
         ok = read_record(result, error);
     }
     json_decref(records);

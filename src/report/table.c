@@ -5,16 +5,6 @@
 #include "core/memory.h"
 #include "report/compare.h"
 
-// Takes over both references.
-static json_t *join(json_t *text, const char *separator, json_t *more)
-{
-    json_t *both = value_format("%s%s%s", json_string_value(text), json_string_length(text) ? separator : "",
-                                json_string_value(more));
-    json_decref(text);
-    json_decref(more);
-    return both;
-}
-
 // ---- Cells ----
 
 // At least three digits, and no exponent.
@@ -68,6 +58,8 @@ json_t *table_cell(const Result *result, Column column)
         return figure(1e-3 * result->joules_per_ns);
     case COLUMN_VERDICT:
         return json_string(result->verdict);
+    case COLUMN_WARNINGS:
+        return json_string(result->warned_checks);
     default:
         return json_string(finding_name(result->finding));
     }
@@ -76,8 +68,8 @@ json_t *table_cell(const Result *result, Column column)
 const char *table_heading(const Comparison *comparison, Column column)
 {
     static const char *const headings[COLUMN_COUNT] = {
-        "Result",        "Label",    "Host",        "Hardware",  "Case",  "Ranks",   "ns/day",
-        "Matom-steps/s", "Relative", "Strong eff.", "Weak eff.", "kJ/ns", "Verdict", "Finding"};
+        "Result",   "Label",       "Host",      "Hardware", "Case",    "Ranks",    "ns/day", "Matom-steps/s",
+        "Relative", "Strong eff.", "Weak eff.", "kJ/ns",    "Verdict", "Warnings", "Finding"};
     if (column == COLUMN_CASE && comparison->case_count == 1)
         return NULL;
     bool used = false;
@@ -109,7 +101,7 @@ static json_t *differing_settings(const Result *result, const Result *first)
         const bool printable = !name[strspn(name, "abcdefghijklmnopqrstuvwxyzCD-")];
         if (printable && !value_equal(value, json_object_get(first->settings, name)) &&
             !(sized && result->atoms != first->atoms))
-            text = join(text, ", ", join(json_string(name), " = ", describe_value(value)));
+            text = value_join(text, ", ", value_join(json_string(name), " = ", describe_value(value)));
     }
     return text;
 }
@@ -122,15 +114,16 @@ json_t *describe_case(const Comparison *comparison, int case_number)
     json_t *text =
         value_format("%s, '%s', %d atoms, SHA-256 %.12s", result->input, result->title, result->atoms, result->sha256);
     for (size_t n = 0; n < json_array_size(result->changes); n++)
-        text = join(text, ", -set ", describe_value(json_array_get(result->changes, n)));
+        text = value_join(text, ", -set ", describe_value(json_array_get(result->changes, n)));
     if (result == first)
         return text;
     if (strcmp(result->sha256, first->sha256) != 0)
-        return join(text, ". ", json_string("Another input than case 1"));
+        return value_join(text, ". ", json_string("Another input than case 1"));
     json_t *differences = differing_settings(result, first);
     if (!value_equal(result->tiles, first->tiles))
-        differences = join(differences, ", ", join(json_string("tiles"), " = ", describe_value(result->tiles)));
-    return join(text, json_string_length(differences) ? ". Unlike case 1: " : "", differences);
+        differences =
+            value_join(differences, ", ", value_join(json_string("tiles"), " = ", describe_value(result->tiles)));
+    return value_join(text, json_string_length(differences) ? ". Unlike case 1: " : "", differences);
 }
 
 // Where a check's value comes from, if the result has several ranks.
@@ -145,20 +138,23 @@ static json_t *place_of(const Result *result, const json_t *check)
                         json_string_value(json_object_get(rank, "host")), pci ? " " : "", pci ? pci : "");
 }
 
-static json_t *failed_checks(const Result *result)
+json_t *describe_checks(const Result *result, const char *outcome)
 {
     json_t *text = json_string(""), *check;
     size_t n;
     json_array_foreach (json_object_get(result->record, "checks"), n, check) {
-        const char *name, *outcome;
-        json_t *value;
-        double limit;
-        if (json_unpack(check, "{ss ss so sF}", "name", &name, "outcome", &outcome, "value", &value, "limit", &limit) ||
-            strcmp(outcome, "failed") != 0)
+        const char *name, *own_outcome;
+        if (json_unpack(check, "{ss ss}", "name", &name, "outcome", &own_outcome) || strcmp(own_outcome, outcome) != 0)
             continue;
+        const json_t *value = json_object_get(check, "value"), *limit = json_object_get(check, "limit");
         const double found = json_is_number(value) ? json_number_value(value) : INFINITY;
-        text = join(text, "; ", value_format("%s is %.3g, over its limit of %.3g", name, found, limit));
-        text = join(text, "", place_of(result, check));
+        text = value_join(text, "; ", json_string(name));
+        const double most = json_number_value(limit);
+        if (json_is_number(limit))
+            text = value_join(
+                text, " ",
+                value_format("is %.3g, %s its limit of %.3g", found, found > most ? "over" : "within", most));
+        text = value_join(text, "", place_of(result, check));
     }
     return text;
 }
@@ -173,7 +169,7 @@ json_t *describe_finding(const Result *result)
     case FINDING_INCOMPARABLE:
         return value_format("it is of case %d, and the baseline of case 1", result->case_number);
     case FINDING_WRONG:
-        return failed_checks(result);
+        return describe_checks(result, "failed");
     default:
         return json_string(message ? message : "");
     }
@@ -193,11 +189,11 @@ json_t *describe_outcome(const Comparison *comparison)
     json_t *text = json_string("");
     for (Finding finding = FINDING_OK; finding <= FINDING_FAILED; finding++)
         if (counts[finding] > 0)
-            text = join(text, ", ", value_format("%d %s", counts[finding], finding_name(finding)));
-    return join(comparison->has_baseline
-                    ? value_format("Acceptance, within %g%% of %s", comparison->tolerance, first->name)
-                    : value_format("Screening, within %g%% of the median", screened->screening_tolerance),
-                ": ", text);
+            text = value_join(text, ", ", value_format("%d %s", counts[finding], finding_name(finding)));
+    return value_join(comparison->has_baseline
+                          ? value_format("Acceptance, within %g%% of %s", comparison->tolerance, first->name)
+                          : value_format("Screening, within %g%% of the median", screened->screening_tolerance),
+                      ": ", text);
 }
 
 // ---- Text ----
@@ -241,7 +237,7 @@ void write_text(FILE *file, const Comparison *comparison)
 {
     const Result *first = comparison->results, *end = first + comparison->count;
     for (int number = 1; number <= comparison->case_count; number++)
-        write_line(file, join(value_format("Case %d", number), ": ", describe_case(comparison, number)));
+        write_line(file, value_join(value_format("Case %d", number), ": ", describe_case(comparison, number)));
     fputc('\n', file);
 
     const char *headings[COLUMN_COUNT];
@@ -256,15 +252,16 @@ void write_text(FILE *file, const Comparison *comparison)
 
     json_t *remarks = json_string("");
     for (size_t n = 0; n < json_array_size(comparison->warnings); n++)
-        remarks = join(remarks, "\n",
-                       join(json_string("Warning"), ": ", json_incref(json_array_get(comparison->warnings, n))));
+        remarks =
+            value_join(remarks, "\n",
+                       value_join(json_string("Warning"), ": ", json_incref(json_array_get(comparison->warnings, n))));
     for (const Result *result = first; result < end; result++)
         if (result->finding > FINDING_OK)
-            remarks = join(remarks, "\n",
-                           join(value_format("%s: %s", result->name, finding_name(result->finding)), ": ",
-                                describe_finding(result)));
+            remarks = value_join(remarks, "\n",
+                                 value_join(value_format("%s: %s", result->name, finding_name(result->finding)), ": ",
+                                            describe_finding(result)));
     json_t *outcome = describe_outcome(comparison);
-    remarks = join(remarks, json_string_length(outcome) ? "\n" : "", outcome);
+    remarks = value_join(remarks, json_string_length(outcome) ? "\n" : "", outcome);
     if (json_string_length(remarks) > 0)
         fprintf(file, "\n%s\n", json_string_value(remarks));
     json_decref(remarks);
@@ -287,6 +284,7 @@ static json_t *csv_row(const Result *result)
     json_object_set_new(row, "weak_efficiency", value_number(result->scaling[SCALING_WEAK].efficiency));
     json_object_set_new(row, "joules_per_ns", value_number(result->joules_per_ns));
     json_object_set_new(row, "finding", json_string(finding_name(result->finding)));
+    json_object_set_new(row, "warnings", json_string(result->warned_checks));
     return row;
 }
 

@@ -50,6 +50,15 @@ json_t *value_format(const char *format, ...)
     return value;
 }
 
+json_t *value_join(json_t *text, const char *separator, json_t *more)
+{
+    json_t *both = value_format("%s%s%s", json_string_value(text), json_string_length(text) ? separator : "",
+                                json_string_value(more));
+    json_decref(text);
+    json_decref(more);
+    return both;
+}
+
 json_t *value_text_if_any(const char *bytes)
 {
     return value_text(bytes && *bytes ? bytes : NULL);

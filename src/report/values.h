@@ -8,6 +8,9 @@
 json_t *value_text(const char *bytes);
 json_t *value_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+// Both strings, with the separator unless the first is empty. Takes over both references.
+json_t *value_join(json_t *text, const char *separator, json_t *more);
+
 // Null for an empty text too.
 json_t *value_text_if_any(const char *bytes);
 

@@ -13,7 +13,11 @@ set(launch_environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
                        OMPI_MCA_hwloc_base_binding_policy=none PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
                        PRTE_MCA_hwloc_default_binding_policy=none
                        HWLOC_PLUGINS_BLACKLIST=hwloc_opencl)
-set(cli_environment ${launch_environment}
+add_executable(halyard_wrong wrong.c ${PROJECT_SOURCE_DIR}/src/app/main.c)
+target_link_libraries(halyard_wrong PRIVATE halyard_library)
+target_link_options(halyard_wrong PRIVATE LINKER:--wrap=simulation_run)
+
+set(cli_environment ${launch_environment} HALYARD_WRONG=$<TARGET_FILE:halyard_wrong>
     HALYARD=$<TARGET_FILE:halyard> MPIEXEC=${MPIEXEC_EXECUTABLE} CMAKE=${CMAKE_COMMAND} BUILD=${PROJECT_BINARY_DIR})
 file(GLOB cli_tests CONFIGURE_DEPENDS test_*.py)
 foreach(script ${cli_tests})

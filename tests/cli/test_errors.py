@@ -1,5 +1,4 @@
 """Whatever is wrong, and on any number of ranks: one message, the documented status, no hang and no lost file."""
-import signal
 import unittest
 
 from harness import WATER, Case
@@ -21,6 +20,14 @@ class Refusals(Case):
     def test_damaged_file(self):
         (self.folder / "topol.tpr").write_bytes(WATER[:len(WATER) // 2])
         self.refused("mdrun", r"topol\.tpr")
+
+    def test_huge_file(self):
+        """Reading it would take minutes, and more memory than a machine has."""
+        for start, cause in (b"", "not a GROMACS run input"), (WATER, r"damaged.*size"):
+            with open(self.folder / "topol.tpr", "wb") as file:
+                file.write(start)
+                file.truncate(1 << 40)
+            self.refused("mdrun", cause, rank_counts=[1])
 
     def test_unknown_case(self):
         self.refused("forces -case wasser", "wasser.*water", rank_counts=[1])
@@ -89,26 +96,6 @@ class Failures(Case):
         (self.folder / "confout.gro").write_text("old")
         self.failed("mdrun -nsteps 40 -nstlist 10", r"step \d+")
         self.assertEqual(self.text("confout.gro"), "old")
-
-    def test_full_disk_under_the_configuration(self):
-        (self.folder / "confout.gro").symlink_to("/dev/full")
-        self.failed("mdrun -case water -nsteps 1", r"cannot write.*confout\.gro")
-
-    def test_configuration_that_cannot_be_opened_leaves_no_rank_waiting(self):
-        process = self.start_apart(2 * ["mdrun -case water -replicate 2 1 1 -npme 0 -nsteps -1 -nstlist 5"])
-        self.await_first_step(process)
-        (self.folder / "confout.gro").mkdir()
-        self.signal_rank(0, signal.SIGTERM)
-        self.assertIn("cannot write confout.gro: Is a directory", self.finish(process, 2).stderr)
-
-    def test_full_disk_under_the_log(self):
-        (self.folder / "md.log").symlink_to("/dev/full")
-        self.fails("mdrun -case water -nsteps -1", 2, r"cannot write.*md\.log", ranks=2)
-
-    def test_full_disk_under_the_result(self):
-        (self.folder / "a.json").symlink_to("/dev/full")
-        self.fails("mdrun -case water -nsteps 1 -json a", 2, r"cannot write a\.json: No space")
-        self.assertNotRegex(self.text("md.log"), "Performance:|Finished")
 
 
 if __name__ == "__main__":

@@ -87,6 +87,20 @@ class Reports(Case):
             self.assertRegex(self.out, words)
             self.assertIn("Warnings", self.page.texts)
 
+    def test_warnings_of_a_valid_result(self):
+        self.write("a")
+        self.write("b", checks=[{"name": "drift", "outcome": "warning", "value": 1.5, "limit": 0.01},
+                                {"name": "fine", "outcome": "passed", "value": 0, "limit": 1},
+                                {"name": "<new>", "outcome": "warning", "value": None, "limit": None}])
+        rows = self.rows("a.json b.json")
+        self.assertEqual([(row["verdict"], row["warnings"]) for row in rows.values()],
+                         [("VALID", ""), ("VALID", "drift, <new>")])
+        self.assertRegex(self.out, r"\nb .* VALID +drift, <new>\n")
+        sentence = ("The verdict has a warning in 1 of 2 results, such as b: drift is 1.5, over its limit of 0.01; "
+                    "<new>.")
+        self.assertIn(sentence, self.out)
+        self.assertLessEqual({sentence, "drift, <new>"}, set(self.page.texts))
+
     def test_acceptance(self):
         self.write("reference")
         self.write("near", speed=0.96)

@@ -112,8 +112,9 @@ class Screening(Case):
         self.assertIn(f"\n{HOST} rank 0: slow: ", self.succeeds("report screen.json").stdout)
 
     def test_wrong_and_failed_members(self):
-        flags = "-nsteps 5", STALE_LIST, "-nsteps 5 -nb gpu"
-        done = self.finish(self.start_apart([f"screen -case water {more}" for more in flags]), 2)
+        run = f"{os.environ['HALYARD_WRONG']} screen -case water -nsteps 5"
+        done = self.finish(self.start(f"-np 1 {run} : -np 1 env WRONG=1 {run} : -np 1 {run} -nb gpu",
+                                      program=os.environ["MPIEXEC"]), 2)
         self.assertEqual(self.findings(), ["ok", "wrong", "failed"])
         self.assertRegex(done.stdout, rf"\n{HOST} rank 1: wrong: forces.*\n{HOST} rank 2: failed: -nb gpu asks")
 

@@ -12,7 +12,8 @@ static bool check_log(const char *path)
 {
     static Options options = {.command = COMMAND_MDRUN, .case_name = "water", .backup = true};
     snprintf(options.output_path[OUTPUT_LOG], PATH_MAX, "%s", path);
-    return files_check(&options, &error);
+    static OutputFile files[OUTPUT_COUNT];
+    return files_check(&options, files, &error);
 }
 
 // Another member or another job may be checking or opening that name at the same moment.

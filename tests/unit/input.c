@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "core/embedded.h"
@@ -196,6 +197,31 @@ static void cases_and_files_are_found_by_name(void **state)
     assert_string_equal(system->title, "Peptides and salt in water");
     system_destroy(system);
     assert_refused(input_read_file(path, NULL, &error), path);
+}
+
+// A mapped file would give a bus error.
+static void a_file_that_is_being_overwritten_is_read_whole_or_refused(void **state)
+{
+    char path[] = "input_XXXXXX", hash[65];
+    sha256_text(peptide->bytes, peptide->size, hash);
+    const int file = mkstemp(path);
+    const pid_t writer = fork();
+    if (writer == 0) {
+        for (int n = 0; n < 200 && ftruncate(file, 0) == 0 && pwrite(file, peptide->bytes, peptide->size, 0) > 0; n++)
+            usleep(300);
+        _exit(0);
+    }
+    for (bool last = false; !last;) {
+        last = waitpid(writer, NULL, WNOHANG) != 0;
+        System *system = input_read_file(path, NULL, &error);
+        if (system)
+            assert_string_equal(system->sha256, hash);
+        else
+            assert_true(!last && error.status == STATUS_BAD_INPUT);
+        system_destroy(system);
+    }
+    close(file);
+    unlink(path);
 }
 
 // The built-in cases are packed and in single precision, so they do not reach these.
@@ -420,6 +446,7 @@ int main(void)
         cmocka_unit_test(only_a_case_with_its_own_physics_has_a_stored_energy),
         cmocka_unit_test(sha256_is_the_standard_one),
         cmocka_unit_test(cases_and_files_are_found_by_name),
+        cmocka_unit_test(a_file_that_is_being_overwritten_is_read_whole_or_refused),
         cmocka_unit_test(the_cursor_reads_wide_and_double_values),
         cmocka_unit_test(other_formats_are_named),
         cmocka_unit_test(every_truncation_is_refused),

@@ -1,0 +1,48 @@
+// One output file, written so that neither it nor an earlier file of its name is lost.
+//
+// A link is followed, and stays a link. A device or a pipe holds nothing to keep, and is written in place. An earlier
+// file becomes the backup #NAME.1#, or takes the next free number. With -nobackup it goes once the new file is whole,
+// but a file that another job has put there since output_file_find is always backed up.
+#pragma once
+
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "core/error.h"
+#include "report/values.h"
+
+typedef struct {
+    const char *name; // as the user knows it; NULL if the command does not write this output
+    bool backup, quiet;
+
+    char path[PATH_MAX];                     // where the name leads; absolute, unless it is written in place
+    struct stat found;                       // the earlier file; zeros if there was none
+    char draft[PATH_MAX], earlier[PATH_MAX]; // the names of the new file until it is whole, and of one set aside
+    FILE *stream, *reserve;
+} OutputFile;
+
+// Fills in an output that has its first three fields, and says whether it can be written. Changes no file.
+bool output_file_find(OutputFile *file, Error *error);
+
+// Takes an earlier file from the name now, so that it cannot pass for the work of a run that is killed.
+bool output_file_set_aside(OutputFile *file, Error *error);
+// With -nobackup, removes what was set aside. Call it when the file of a finished run is whole.
+void output_file_drop_earlier(OutputFile *file);
+
+// Holds room on the file's disk, if there is any, until it is released or the process ends.
+void output_file_reserve(OutputFile *file, size_t bytes);
+void output_file_release(OutputFile *file);
+
+// Opens `stream` under the name itself, for a file that is read as it grows. Other jobs are refused the name meanwhile.
+bool output_file_open_live(OutputFile *file, Error *error);
+// Opens `stream` on a draft, so that the name holds a whole file or none, whenever the program dies.
+bool output_file_open(OutputFile *file, Error *error);
+// Closes `stream`. A draft takes the name if all of it is stored, and is removed if not.
+bool output_file_close(OutputFile *file, Error *error);
+
+// Both, for a result. One that cannot be stored goes to standard output if it is `precious`.
+bool output_file_write_json(OutputFile *file, const json_t *document, bool precious, Error *error);
+
+// Whether all that was written to a stream has arrived.
+bool stream_flush(FILE *stream, const char *name, Error *error);
