@@ -138,8 +138,10 @@ static bool evaluate(Run *run, Error *error)
     Energies energies = {0};
     if (!simulation_evaluate(run->simulation, &energies, error))
         return false;
-    if (is_first(run))
+    if (is_first(run)) {
         log_energies(run->log, run->system, &energies, TERM_POTENTIAL);
+        log_lost_sharing(run->log, &simulation_plan(run->simulation)->transports);
+    }
     return write_forces(run, error);
 }
 
@@ -254,6 +256,7 @@ static bool log_outcome(Run *run, const Speed *speed, Error *error)
     log_stop(run->log, result);
     log_averages(run->log, run->system, result);
     log_adjustments(run->log, plan);
+    log_lost_sharing(run->log, &plan->transports);
     log_window(run->log, run->system, result);
     if (plan->domain_ranks > 1)
         log_overlap(run->log, &result->overlap);
@@ -283,8 +286,10 @@ static bool conclude(Run *run, Error *error)
     Error later;
     bool ok = !run->writes_result || store_result(run, error);
     ok = log_outcome(run, &speed, ok ? error : &later) && ok;
-    if (speaks(run))
+    if (speaks(run)) {
         log_stop(stderr, &run->result);
+        log_lost_sharing(stderr, &simulation_plan(run->simulation)->transports);
+    }
     if (!ok || (speaks(run) && run->member->count == 1))
         log_verdict(stderr, &run->result.verdict, false);
     log_speed(stderr, &speed);

@@ -128,6 +128,14 @@ void device_free_buffer(Device *device, const void *buffer)
     release(device, find(device, OBJECT_BUFFER, buffer));
 }
 
+void device_release_pinned(Device *device, const void *block)
+{
+    if (!block)
+        return;
+    device_wait(device);
+    release(device, find(device, OBJECT_PINNED, block));
+}
+
 void device_free_memory(Device *device)
 {
     for (int bucket = 0; bucket < 1 << MEMORY_BUCKET_BITS; bucket++)

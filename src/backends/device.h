@@ -52,6 +52,7 @@ bool device_check(const Device *device, Error *error);
 
 // Waits for the whole device, and frees one buffer, kernel or FFT early. Its timings stay. NULL is allowed.
 void device_release(Device *device, const void *resource);
+void device_release_pinned(Device *device, const void *block);
 
 // A synchronous device keeps the host busy, so it calls `poll` from the host's thread every so often while a kernel
 // runs. `poll` may not use the device. NULL ends the calls.

@@ -75,6 +75,7 @@ struct Device {
     Object *memory[1 << MEMORY_BUCKET_BITS]; // a hash table by handle, since every step asks for sizes
     size_t buffer_bytes;
     Stream *chores; // for tables and growth
+    Error segment_refusal;
 
     Batch batch;
     Meter *meters;

@@ -1,15 +1,28 @@
 #include "backends/segment.h"
 
+#include <errno.h>
+#include <string.h>
 #include <sys/shm.h>
 
 #include "backends/internal.h"
 
-static bool attach(int id, Segment *segment)
+static bool refuse(Device *device, const char *call, const char *cause)
+{
+    if (!*device->segment_refusal.message)
+        error_set(&device->segment_refusal, STATUS_FAILED, "%s failed: %s", call, cause);
+    return false;
+}
+
+static bool attach(Device *device, int id, Segment *segment)
 {
     struct shmid_ds status;
-    void *address = shmctl(id, IPC_STAT, &status) == 0 ? shmat(id, NULL, 0) : NULL;
-    *segment = address && (intptr_t)address != -1 ? (Segment){address, status.shm_segsz, id, NULL} : (Segment){0};
-    return segment->address != NULL;
+    if (shmctl(id, IPC_STAT, &status) != 0)
+        return refuse(device, "shmctl", strerror(errno));
+    void *address = shmat(id, NULL, 0);
+    if ((intptr_t)address == -1)
+        return refuse(device, "shmat", strerror(errno));
+    *segment = (Segment){address, status.shm_segsz, id, NULL};
+    return true;
 }
 
 static bool pin(Device *device, Segment *segment)
@@ -17,30 +30,36 @@ static bool pin(Device *device, Segment *segment)
     if (!device->backend->pin || device->context.failed)
         return true;
     segment->pin = device->backend->pin(&device->context, segment->address, segment->bytes);
-    if (!segment->pin)
-        segment_close(device, segment);
-    return segment->pin != NULL;
+    if (segment->pin)
+        return true;
+    segment_close(device, segment);
+    return refuse(device, "pinning", "the device does not take this shared memory");
 }
 
 bool segment_create(Device *device, size_t bytes, Segment *segment)
 {
-    const int id = shmget(IPC_PRIVATE, bytes, 0600);
-    const bool attached = attach(id, segment);
+    *segment = (Segment){0};
+    const int id = shmget(IPC_PRIVATE, bytes + bytes / 4, 0600);
+    if (id < 0)
+        return refuse(device, "shmget", strerror(errno));
+    const bool attached = attach(device, id, segment);
     shmctl(id, IPC_RMID, NULL); // Linux still lets others attach it
     return attached && pin(device, segment);
 }
 
-bool segment_open(Device *device, int id, Segment *segment)
+bool segment_follow(Device *device, int id, Segment *segment)
 {
-    return attach(id, segment) && pin(device, segment);
+    if (segment_id(segment) == id)
+        return id != NO_SEGMENT;
+    segment_close(device, segment);
+    return id != NO_SEGMENT && attach(device, id, segment) && pin(device, segment);
 }
 
-Segment segment_with_spare(Device *device, size_t bytes)
+bool segment_take_refusal(Device *device, Error *refusal)
 {
-    Segment segment;
-    if (!segment_create(device, bytes + bytes / 4, &segment))
-        error_abort("cannot get %.1f MB of pinned memory that ranks share; try -noshm", 1e-6 * (double)bytes);
-    return segment;
+    *refusal = device->segment_refusal;
+    device->segment_refusal = (Error){0};
+    return *refusal->message;
 }
 
 void segment_close(Device *device, Segment *segment)

@@ -12,12 +12,23 @@ typedef struct {
     void *pin; // the back end's
 } Segment;
 
-// Both leave none and return false if the system or the device refuses, which is not a failure of the device.
-bool segment_create(Device *device, size_t bytes, Segment *segment);
-bool segment_open(Device *device, int id, Segment *segment);
+enum { NO_SEGMENT = -1 };
 
-// Creates one with room to grow. A refusal ends the run.
-Segment segment_with_spare(Device *device, size_t bytes);
+static inline int segment_id(const Segment *segment)
+{
+    return segment->address ? segment->id : NO_SEGMENT;
+}
+
+// The system or the device may refuse either of these at any time, which is not a failure of the device. They then
+// leave none, and return false.
+
+// Makes a new segment, with room to grow.
+bool segment_create(Device *device, size_t bytes, Segment *segment);
+// Makes `segment` the one with that id, or none for NO_SEGMENT. Opening takes milliseconds, so one that is open stays.
+bool segment_follow(Device *device, int id, Segment *segment);
+
+// Whether anything was refused since the last call. If so, `refusal` tells of the first.
+bool segment_take_refusal(Device *device, Error *refusal);
 
 // Waits for the device, and leaves none.
 void segment_close(Device *device, Segment *segment);

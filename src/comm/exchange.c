@@ -49,8 +49,14 @@ void exchange_destroy(Exchange *exchange)
     mailbox_disconnect(&exchange->mailbox[COPIES]);
     if (exchange->defined)
         MPI_Barrier(exchange->comm->mpi);
-    mailbox_destroy(&exchange->mailbox[OWNED]);
-    mailbox_destroy(&exchange->mailbox[COPIES]);
+    for (int end = OWNED; end <= COPIES; end++) {
+        mailbox_destroy(&exchange->mailbox[end]);
+        device_release(exchange->device, exchange->args[end].links);
+        device_release(exchange->device, exchange->args[end].slots);
+    }
+    device_release(exchange->device, exchange->pack);
+    device_release(exchange->device, exchange->unpack);
+    device_release(exchange->device, exchange->find_slots);
     free(exchange);
 }
 
@@ -88,6 +94,8 @@ static void define_mailboxes(Exchange *exchange, Stream *stream, ExchangeSide ow
     mailbox_define(&exchange->mailbox[COPIES], stream, copies, width, exchange->routes);
     mailbox_connect(&exchange->mailbox[OWNED]);
     mailbox_connect(&exchange->mailbox[COPIES]);
+    mailbox_settle(&exchange->mailbox[OWNED]);
+    mailbox_settle(&exchange->mailbox[COPIES]);
     exchange->source = NEITHER;
     exchange->number = 0;
 }

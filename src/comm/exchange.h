@@ -34,7 +34,7 @@ typedef struct {
 // `routes` gives the transport to each rank; it is first read by exchange_define. Two exchanges may
 // share a group only if one always ends before the other begins.
 Exchange *exchange_create(Device *device, Stream *stream, const Comm *comm, const Transport *routes);
-// Collective, if exchange_define was called.
+// Gives back all that the exchange took of the device. Collective, if exchange_define was called.
 void exchange_destroy(Exchange *exchange);
 
 // After each search, with every stream idle. Uses `stream`, on which the atoms were sorted.

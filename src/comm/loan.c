@@ -5,14 +5,12 @@
 #include "backends/segment.h"
 #include "core/memory.h"
 
-enum { PRIVATE = -1 };
-
 struct Loan {
     Device *device;
     const Comm *comm;
     const Transport *routes;
     float *buffer;     // the array, if it is private
-    int *ids;          // of each rank's segment, or PRIVATE
+    int *ids;          // of each rank's segment, or NO_SEGMENT
     Segment *segments; // by rank: this one's own, and those that it has open
 };
 
@@ -20,6 +18,8 @@ Loan *loan_create(Device *device, const Comm *comm, const Transport *routes)
 {
     Loan *loan = NEW(Loan, 1);
     *loan = (Loan){device, comm, routes, NULL, NEW(int, comm_size(comm)), NEW(Segment, comm_size(comm))};
+    for (int rank = 0; rank < comm_size(comm); rank++)
+        loan->ids[rank] = NO_SEGMENT;
     return loan;
 }
 
@@ -27,6 +27,7 @@ void loan_destroy(Loan *loan)
 {
     for (int rank = 0; rank < comm_size(loan->comm); rank++)
         segment_close(loan->device, &loan->segments[rank]);
+    device_release(loan->device, loan->buffer);
     free(loan->segments);
     free(loan->ids);
     free(loan);
@@ -40,36 +41,53 @@ static bool has_visitors(const Loan *loan)
     return shares && device_info(loan->device)->synchronous;
 }
 
+// Tells all ranks of this one's segment, and closes those that their owners have given up. An outgrown segment thus
+// lasts until no rank can still be about to open it. Returns whether any rank's has changed.
+static bool publish(Loan *loan, Segment own)
+{
+    const int ranks = comm_size(loan->comm);
+    int *ids = NEW(int, ranks);
+    comm_share(loan->comm, &(int){segment_id(&own)}, ids, sizeof *ids);
+    const bool changed = memcmp(ids, loan->ids, ranks * sizeof *ids) != 0;
+    free(loan->ids);
+    loan->ids = ids;
+    for (int rank = 0; rank < ranks; rank++)
+        if (segment_id(&loan->segments[rank]) != ids[rank])
+            segment_close(loan->device, &loan->segments[rank]);
+    loan->segments[comm_rank(loan->comm)] = own;
+    return changed;
+}
+
+static bool open_others(Loan *loan)
+{
+    bool opened = true;
+    for (int rank = 0; opened && rank < comm_size(loan->comm); rank++)
+        if (rank != comm_rank(loan->comm) && loan_reaches(loan, rank))
+            opened = segment_follow(loan->device, loan->ids[rank], &loan->segments[rank]);
+    return opened;
+}
+
 float *loan_reserve(Loan *loan, size_t floats)
 {
-    const int me = comm_rank(loan->comm);
+    const Segment *own = &loan->segments[comm_rank(loan->comm)];
     const size_t bytes = (floats + 1) * sizeof(float); // a segment cannot be empty
-    Segment own = loan->segments[me];
-    if (has_visitors(loan) && bytes > own.bytes) {
-        own = segment_with_spare(loan->device, bytes);
-        memset(own.address, 0, bytes); // before any visitor, so that the pages are in this rank's NUMA node
-    }
-    // An outgrown segment closes only after this, when no rank can still be about to open it.
-    comm_share(loan->comm, &(int){own.address ? own.id : PRIVATE}, loan->ids, sizeof *loan->ids);
-    for (int rank = 0; rank < comm_size(loan->comm); rank++)
-        if (loan->segments[rank].id != loan->ids[rank])
-            segment_close(loan->device, &loan->segments[rank]);
-    loan->segments[me] = own;
-    return own.address ? own.address : DEVICE_RESERVE(loan->device, loan->buffer, floats);
+    Segment next = *own;
+    if (has_visitors(loan) && bytes > own->bytes && segment_create(loan->device, bytes, &next))
+        memset(next.address, 0, bytes); // before any visitor, so that the pages are in this rank's NUMA node
+    if (publish(loan, next))            // then a rank that cannot open another's segment withdraws its own
+        publish(loan, open_others(loan) ? next : (Segment){0});
+    return own->address ? own->address : DEVICE_RESERVE(loan->device, loan->buffer, floats);
 }
 
 bool loan_reaches(const Loan *loan, int rank)
 {
     const int me = comm_rank(loan->comm);
     return rank == me ||
-           (loan->routes[rank] == TRANSPORT_SHARED && loan->ids[rank] != PRIVATE && loan->ids[me] != PRIVATE);
+           (loan->routes[rank] == TRANSPORT_SHARED && loan->ids[rank] != NO_SEGMENT && loan->ids[me] != NO_SEGMENT);
 }
 
-long loan_detour(Loan *loan, int rank)
+long loan_detour(const Loan *loan, int rank)
 {
-    const Segment *own = &loan->segments[comm_rank(loan->comm)];
-    Segment *other = &loan->segments[rank];
-    if (other != own && !other->address && !segment_open(loan->device, loan->ids[rank], other))
-        error_abort("cannot open an array of rank %d; try -noshm", rank);
+    const Segment *own = &loan->segments[comm_rank(loan->comm)], *other = &loan->segments[rank];
     return (long)((uintptr_t)other->address - (uintptr_t)own->address) / (long)sizeof(float);
 }

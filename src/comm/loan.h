@@ -8,14 +8,14 @@ typedef struct Loan Loan;
 
 // `routes` gives the transport to each rank; it is first read by loan_reserve.
 Loan *loan_create(Device *device, const Comm *comm, const Transport *routes);
-// Only once every rank has made its last call of loan_detour.
 void loan_destroy(Loan *loan);
 
 // Returns this rank's array, which kernels take as a buffer of the device. Its contents are lost. Collective.
 float *loan_reserve(Loan *loan, size_t floats);
 
-// Whether this rank and that one can reach each other's arrays. A rank always reaches its own.
+// Whether this rank and that one can reach each other's arrays. A rank always reaches its own. One that was
+// refused a segment reaches no other, until the next loan_reserve.
 bool loan_reaches(const Loan *loan, int rank);
 
 // The floats from this rank's array to that of a rank which it reaches, until the next loan_reserve.
-long loan_detour(Loan *loan, int rank);
+long loan_detour(const Loan *loan, int rank);

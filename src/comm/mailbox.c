@@ -7,34 +7,52 @@
 
 enum { ADDRESS_TAG = 2 }; // plus the mailbox's own
 
-// An inbox that was outgrown stays until the device closes, because other ranks may still have it open.
+// An inbox that was outgrown stays until the mailbox goes, because other ranks may still have it open. Each is half as
+// large again as the last, so together they take at most twice the room of the one in use.
 static void reserve_inbox(Mailbox *mailbox, size_t room)
 {
     if (room <= mailbox->inbox_room)
         return;
     mailbox->inbox_room = room + room / 2;
     mailbox->inbox = NULL;
-    DEVICE_RESERVE(mailbox->device, mailbox->inbox, mailbox->inbox_room);
+    RESIZE(mailbox->inboxes, mailbox->inbox_count + 1);
+    mailbox->inboxes[mailbox->inbox_count++] = DEVICE_RESERVE(mailbox->device, mailbox->inbox, mailbox->inbox_room);
 }
 
 static void reserve_staging(Mailbox *mailbox)
 {
-    if (mailbox->floats_by[TRANSPORT_SHARED] == 0) {
-        if (mailbox->floats_by[TRANSPORT_STAGED] > 0)
-            mailbox->staged = PINNED_RESERVE(mailbox->device, mailbox->pinned, mailbox->floats);
-        return;
-    }
+    const bool shares = mailbox->floats_by[TRANSPORT_SHARED] > 0;
     const size_t bytes = mailbox->floats * sizeof(float);
-    if (bytes > mailbox->segment.bytes) {
+    if (shares && bytes > mailbox->segment.bytes) {
         segment_close(mailbox->device, &mailbox->segment);
-        mailbox->segment = segment_with_spare(mailbox->device, bytes);
+        segment_create(mailbox->device, bytes, &mailbox->segment);
     }
-    mailbox->staged = mailbox->segment.address;
+    if (shares && mailbox->segment.address)
+        mailbox->staged = mailbox->segment.address;
+    else if (shares || mailbox->floats_by[TRANSPORT_STAGED] > 0)
+        mailbox->staged = PINNED_RESERVE(mailbox->device, mailbox->pinned, mailbox->floats);
+    else
+        mailbox->staged = NULL;
 }
 
 static bool has_address(const Link *link)
 {
     return link->transport == TRANSPORT_PEER || link->transport == TRANSPORT_SHARED;
+}
+
+static void swap_address(Mailbox *mailbox, int n)
+{
+    Link *link = &mailbox->links[n];
+    MPI_Isend(&link->own, sizeof(Address), MPI_BYTE, link->rank, ADDRESS_TAG + mailbox->tag, mailbox->comm->mpi,
+              &mailbox->sends[mailbox->send_count++]);
+    MPI_Irecv(&link->other, sizeof(Address), MPI_BYTE, link->rank, ADDRESS_TAG + !mailbox->tag, mailbox->comm->mpi,
+              &mailbox->receives[n]);
+}
+
+static void await_addresses(Mailbox *mailbox)
+{
+    MPI_Waitall(mailbox->link_count, mailbox->receives, MPI_STATUSES_IGNORE);
+    mailbox_finish_sending(mailbox);
 }
 
 static void swap_addresses(Mailbox *mailbox, Stream *stream)
@@ -50,12 +68,9 @@ static void swap_addresses(Mailbox *mailbox, Stream *stream)
         Link *link = &mailbox->links[n];
         if (!has_address(link))
             continue;
-        link->own =
-            (Address){handle, mailbox->segment.id, link->first * sizeof(float), (mailbox->floats + n) * sizeof(float)};
-        MPI_Isend(&link->own, sizeof(Address), MPI_BYTE, link->rank, ADDRESS_TAG + mailbox->tag, mailbox->comm->mpi,
-                  &mailbox->sends[mailbox->send_count++]);
-        MPI_Irecv(&link->other, sizeof(Address), MPI_BYTE, link->rank, ADDRESS_TAG + !mailbox->tag, mailbox->comm->mpi,
-                  &mailbox->receives[n]);
+        link->own = (Address){handle, segment_id(&mailbox->segment), link->first * sizeof(float),
+                              (mailbox->floats + n) * sizeof(float)};
+        swap_address(mailbox, n);
     }
 }
 
@@ -86,14 +101,8 @@ void mailbox_define(Mailbox *mailbox, Stream *stream, ExchangeSide side, int wid
 }
 
 // Opening takes milliseconds, so memory stays open until its owner has replaced it.
-static bool open_remote(Device *device, const Link *link, Remote *remote)
+static bool open_inbox(Device *device, const Link *link, Remote *remote)
 {
-    if (link->transport == TRANSPORT_SHARED) {
-        if (remote->staged.address && remote->staged.id == link->other.segment)
-            return true;
-        segment_close(device, &remote->staged);
-        return segment_open(device, link->other.segment, &remote->staged);
-    }
     if (remote->inbox && memcmp(&remote->handle, &link->other.handle, sizeof remote->handle) == 0)
         return true;
     peer_close(device, remote->inbox);
@@ -102,13 +111,30 @@ static bool open_remote(Device *device, const Link *link, Remote *remote)
     return remote->inbox != NULL;
 }
 
+// An end that cannot open the other's segment withdraws its own, in a second swap.
 void mailbox_connect(Mailbox *mailbox)
 {
-    MPI_Waitall(mailbox->link_count, mailbox->receives, MPI_STATUSES_IGNORE);
-    mailbox_finish_sending(mailbox);
-    for (const Link *link = mailbox->links; link < mailbox->links + mailbox->link_count; link++)
-        if (has_address(link) && !open_remote(mailbox->device, link, &mailbox->remotes[link->rank]))
-            error_abort("cannot open a buffer of rank %d; try -transport staged -noshm", link->rank);
+    await_addresses(mailbox);
+    for (int n = 0; n < mailbox->link_count; n++) {
+        Link *link = &mailbox->links[n];
+        Remote *remote = &mailbox->remotes[link->rank];
+        if (link->transport == TRANSPORT_PEER && !open_inbox(mailbox->device, link, remote))
+            error_abort("cannot open a buffer of rank %d; try -transport staged", link->rank);
+        if (link->transport != TRANSPORT_SHARED)
+            continue;
+        if (!segment_follow(mailbox->device, link->other.segment, &remote->staged))
+            link->own.segment = NO_SEGMENT;
+        swap_address(mailbox, n);
+    }
+}
+
+void mailbox_settle(Mailbox *mailbox)
+{
+    await_addresses(mailbox);
+    for (Link *link = mailbox->links; link < mailbox->links + mailbox->link_count; link++)
+        if (link->transport == TRANSPORT_SHARED &&
+            (link->own.segment == NO_SEGMENT || link->other.segment == NO_SEGMENT))
+            link->transport = TRANSPORT_STAGED;
 }
 
 void mailbox_disconnect(Mailbox *mailbox)
@@ -122,6 +148,11 @@ void mailbox_disconnect(Mailbox *mailbox)
 void mailbox_destroy(Mailbox *mailbox)
 {
     segment_close(mailbox->device, &mailbox->segment);
+    device_release_pinned(mailbox->device, mailbox->pinned);
+    device_release(mailbox->device, mailbox->packed);
+    for (int n = 0; n < mailbox->inbox_count; n++)
+        device_release(mailbox->device, mailbox->inboxes[n]);
+    free(mailbox->inboxes);
     free(mailbox->remotes);
     free(mailbox->links);
     free(mailbox->receives);

@@ -44,13 +44,15 @@ typedef struct {
 
     int link_count, floats;
     Link *links;
-    int floats_by[TRANSPORT_COUNT];
-    float *outbox; // `packed` or `staged`
-    float *staged; // `pinned` or the segment
+    int floats_by[TRANSPORT_COUNT]; // as the routes have it
+    float *outbox;                  // `packed` or `staged`
+    float *staged;                  // `pinned` or the segment
     float *packed, *pinned;
     Segment segment;
     float *inbox; // after its messages, it has a flag for each link
     size_t inbox_room;
+    int inbox_count;
+    float **inboxes; // that one, and those that were outgrown
     Remote *remotes; // by rank
 
     MPI_Request *receives, *sends; // a receive for each link, and a send for each piece
@@ -60,9 +62,11 @@ typedef struct {
 // ---- mailbox.c ----
 
 // Takes the links that are not empty, with `width` floats for each item, and starts to swap addresses with their other
-// ends. Once both ends of the exchange have done so, mailbox_connect finishes the job.
+// ends. Both ends of the exchange take each of these three steps before either takes the next. A shared link for
+// which a segment is refused is staged through MPI until the next definition.
 void mailbox_define(Mailbox *mailbox, Stream *stream, ExchangeSide side, int width, const Transport *routes);
 void mailbox_connect(Mailbox *mailbox);
+void mailbox_settle(Mailbox *mailbox);
 
 // Every rank must have disconnected before any destroys.
 void mailbox_disconnect(Mailbox *mailbox);

@@ -51,14 +51,13 @@ static void try_peers(Trial *trial)
 static void try_segments(Trial *trial)
 {
     const int me = comm_rank(trial->node);
-    Segment own, other;
-    trial->own.made = segment_create(trial->device, sizeof(int), &own);
-    trial->own.segment = own.id;
-    if (trial->own.made)
+    Segment own, other = {0};
+    if (segment_create(trial->device, sizeof(int), &own))
         stream_read(trial->stream, own.address, trial->buffer, me * sizeof(int), sizeof(int));
+    trial->own.segment = segment_id(&own);
     comm_share(trial->node, &trial->own, trial->offers, sizeof(Offer));
     for (int n = 0; n < comm_size(trial->node); n++)
-        if (n != me && trial->offers[n].made && segment_open(trial->device, trial->offers[n].segment, &other)) {
+        if (n != me && segment_follow(trial->device, trial->offers[n].segment, &other)) {
             stream_write(trial->stream, trial->buffer, n * sizeof(int), other.address, sizeof(int));
             segment_close(trial->device, &other);
         }
@@ -167,6 +166,35 @@ static void count_pairs(const Comm *comm, const Transport *routes, TransportSumm
         summary->pairs[t] = (int64_t)pairs[t];
 }
 
+// Puts the refusal of the first rank that had one, if any, in `text`.
+static void describe_refusal(const Comm *comm, bool refused, const Error *refusal, char text[REFUSAL_LENGTH])
+{
+    Error first = {0};
+    if (refused)
+        error_set(&first, STATUS_FAILED, "on rank %d, %.150s", comm_rank(comm), refusal->message);
+    if (!comm_agree(comm, !refused, &first))
+        snprintf(text, REFUSAL_LENGTH, "%.*s", REFUSAL_LENGTH - 1, first.message);
+}
+
+static void route_through_segments(Device *device, Stream *stream, const Comm *comm, Transport *routes,
+                                   TransportSummary *summary)
+{
+    const int left_out = route_inside_node(device, stream, comm, TRANSPORT_SHARED, routes);
+    Error refusal;
+    describe_refusal(comm, segment_take_refusal(device, &refusal), &refusal, summary->sharing_refused);
+    if (*summary->sharing_refused)
+        return;
+    error_set(&refusal, STATUS_FAILED, "the segments of rank %d are out of sight, as in another IPC namespace",
+              left_out);
+    describe_refusal(comm, left_out >= 0, &refusal, summary->sharing_refused);
+}
+
+void transport_review(Device *device, const Comm *comm, TransportSummary *summary)
+{
+    Error refusal;
+    describe_refusal(comm, segment_take_refusal(device, &refusal), &refusal, summary->sharing_lost);
+}
+
 // `why` tells what ruled out gpu-aware, if anything did.
 static void explain(const Device *device, Transport wanted, const Error *why, TransportSummary *summary)
 {
@@ -208,7 +236,7 @@ bool transport_choose(Device *device, Stream *stream, const Comm *comm, Transpor
         return error_set(error, STATUS_BAD_INPUT, "-transport peer works inside a node, but no two ranks share one");
 
     if (share && wanted != TRANSPORT_GPU_AWARE && summary->pairs[TRANSPORT_STAGED] > 0) {
-        route_inside_node(device, stream, comm, TRANSPORT_SHARED, routes);
+        route_through_segments(device, stream, comm, routes, summary);
         count_pairs(comm, routes, summary);
     }
 

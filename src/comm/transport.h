@@ -16,11 +16,15 @@ typedef enum {
 // As -transport spells it.
 const char *transport_name(Transport transport);
 
+enum { REFUSAL_LENGTH = 192 };
+
 // Of a whole group.
 typedef struct {
     int64_t pairs[TRANSPORT_COUNT]; // of ranks, by the transport between them; the shared count as staged
     int64_t shared_pairs;
     char reason[256]; // empty for a single rank
+    // Why some pairs of a node went without shared memory: from the start, and at some time since. Or empty.
+    char sharing_refused[REFUSAL_LENGTH], sharing_lost[REFUSAL_LENGTH];
 } TransportSummary;
 
 // Sets routes[r] to the transport between this rank and rank r. Collective. Fails if a wanted transport does not work;
@@ -28,3 +32,6 @@ typedef struct {
 // be shared.
 bool transport_choose(Device *device, Stream *stream, const Comm *comm, Transport wanted, bool share, Transport *routes,
                       TransportSummary *summary, Error *error);
+
+// Adds to the summary what has happened since the choice. Collective.
+void transport_review(Device *device, const Comm *comm, TransportSummary *summary);

@@ -192,6 +192,7 @@ static bool run_and_judge(Simulation *simulation, const Observer *observer, RunR
     const bool ok = run_steps(&run, error);
     if (ok) {
         window_close(&run.window, result);
+        transport_review(simulation->device, simulation->working, &simulation->plan.transports);
         summarise(simulation->system, result);
         result->verdict = checks_judge(simulation, result, &run.earlier_box);
     }

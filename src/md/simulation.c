@@ -183,6 +183,7 @@ static bool evaluate(Simulation *s, Energies *energies, Error *error)
         return false;
     observables_clear(s);
     step_forces(s, true);
+    transport_review(s->device, s->working, &s->plan.transports);
     return observables_collect(s, step, energies, error);
 }
 

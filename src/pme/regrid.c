@@ -46,8 +46,14 @@ Regrid *regrid_create(Device *device, Stream *stream, const Comm *comm, const Tr
 
 void regrid_destroy(Regrid *regrid)
 {
-    exchange_destroy(regrid->exchange); // which waits for all ranks
+    exchange_destroy(regrid->exchange);
     loan_destroy(regrid->loan);
+    device_release(regrid->device, regrid->pack);
+    device_release(regrid->device, regrid->unpack[SOURCE]);
+    if (regrid->lender == SOURCE)
+        device_release(regrid->device, regrid->unpack[TARGET]);
+    device_release(regrid->device, regrid->args[SOURCE].pieces);
+    device_release(regrid->device, regrid->args[TARGET].pieces);
     free(regrid->link_routes);
     free(regrid);
 }

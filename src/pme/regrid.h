@@ -17,6 +17,7 @@ typedef struct Regrid Regrid;
 // With `sums`, the sources are lent. Without, the targets are, and the sources too must cover the grid once. The rest
 // is as for exchange_create.
 Regrid *regrid_create(Device *device, Stream *stream, const Comm *comm, const Transport *routes, bool sums);
+// Collective. Gives back all that it took of the device, and with that the lent array.
 void regrid_destroy(Regrid *regrid);
 
 // Collective, with the stream idle. Each rank gives its own regions and the array that is not lent, and gets the other.

@@ -113,6 +113,15 @@ void log_transports(FILE *file, const TransportSummary *transports)
     if (transports->pairs[TRANSPORT_STAGED] > 0)
         fprintf(file, "   %-30s = %" PRId64 " of %" PRId64 " pairs of ranks\n", "staged in shared memory",
                 transports->shared_pairs, transports->pairs[TRANSPORT_STAGED]);
+    if (*transports->sharing_refused)
+        fprintf(file, "   %-30s = %s\n", "shared memory refused", transports->sharing_refused);
+}
+
+void log_lost_sharing(FILE *file, const TransportSummary *transports)
+{
+    if (*transports->sharing_lost)
+        fprintf(file, "Shared memory ran out during the run, so MPI carried some of its messages: %s.\n\n",
+                transports->sharing_lost);
 }
 
 void log_overlap(FILE *file, const Overlap *overlap)

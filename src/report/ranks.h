@@ -13,5 +13,7 @@ void log_place_warnings(FILE *file, const RankPlace *places, int ranks);
 
 // Writes nothing for a single rank.
 void log_transports(FILE *file, const TransportSummary *transports);
+// After a run, if it was refused shared memory that it had at the start.
+void log_lost_sharing(FILE *file, const TransportSummary *transports);
 
 void log_overlap(FILE *file, const Overlap *overlap);

@@ -109,10 +109,12 @@ static json_t *choices(const RunPlan *plan)
 
 static json_t *transports(const TransportSummary *summary)
 {
-    return json_pack("{sI sI sI sI so}", "staged_pairs", (json_int_t)summary->pairs[TRANSPORT_STAGED],
+    return json_pack("{sI sI sI sI so so so}", "staged_pairs", (json_int_t)summary->pairs[TRANSPORT_STAGED],
                      "shared_memory_pairs", (json_int_t)summary->shared_pairs, "peer_pairs",
                      (json_int_t)summary->pairs[TRANSPORT_PEER], "gpu_aware_pairs",
-                     (json_int_t)summary->pairs[TRANSPORT_GPU_AWARE], "reason", value_text_if_any(summary->reason));
+                     (json_int_t)summary->pairs[TRANSPORT_GPU_AWARE], "reason", value_text_if_any(summary->reason),
+                     "shared_memory_refused", value_text_if_any(summary->sharing_refused), "shared_memory_lost",
+                     value_text_if_any(summary->sharing_lost));
 }
 
 static json_t *rank_place(const RunPlan *plan, int rank)

@@ -7,11 +7,17 @@ target_link_libraries(test_transports PRIVATE test_support halyard_library)
 add_test(NAME transports COMMAND ${MPIEXEC_EXECUTABLE} -np 3 $<TARGET_FILE:test_transports> cpu)
 set_tests_properties(transports PROPERTIES TIMEOUT 300 ENVIRONMENT "${cli_environment}")
 
+add_executable(test_segments segments.c)
+target_link_libraries(test_segments PRIVATE test_support halyard_library)
+target_link_options(test_segments PRIVATE LINKER:--wrap=shmget,--wrap=shmat,--wrap=shmdt)
+add_test(NAME segments COMMAND ${MPIEXEC_EXECUTABLE} -np 3 $<TARGET_FILE:test_segments> cpu)
+set_tests_properties(segments PROPERTIES TIMEOUT 300 ENVIRONMENT "${cli_environment}")
+
 add_executable(halyard_failing failing.c ${PROJECT_SOURCE_DIR}/src/app/main.c)
 target_link_libraries(halyard_failing PRIVATE test_support halyard_library)
 target_link_options(halyard_failing PRIVATE LINKER:--wrap=device_open)
 
-set(classes Streams Failures)
+set(classes Streams Failures Segments)
 if(NOT HALYARD_SANITIZE) # the sanitizers hold on to freed memory, and add nothing to a test of MPI's TCP
   list(APPEND classes Network Memory)
 endif()

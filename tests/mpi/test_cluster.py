@@ -81,6 +81,51 @@ class Failures(Case):
                 self.assertNotIn(faulty, segment_creators())
 
 
+class Segments(Case):
+    """The limits are those of an IPC namespace that only the test's job is in."""
+    MESH = RUN.replace("-npme 1", "-npme 0") + " -nsteps 20 -json result"
+
+    def setUp(self):
+        super().setUp()
+        probe = subprocess.run(["unshare", "-ri", "sh", "-c", "echo 0 > /proc/sys/kernel/shmmni"], text=True,
+                               capture_output=True)
+        if probe.returncode:
+            self.skipTest(f"an IPC namespace cannot be limited here: {probe.stderr.strip()}")
+
+    def limited(self, limit, value, flags=""):
+        return self.succeeds(f"-ri sh -c 'echo {value} > /proc/sys/kernel/{limit} && "
+                             f"exec {MPIEXEC} -np 2 {HALYARD} {self.MESH} {flags}'", program="unshare")
+
+    def valid_result(self):
+        result = json.loads(self.text("result.json"))
+        self.assertEqual(result["verdict"], "VALID")
+        return result
+
+    def test_none_at_all(self):
+        self.limited("shmmni", 0, "-shm")
+        self.assertRegex(self.text("md.log"), r"shared memory refused += on rank 0, shmget failed: No space")
+        result = self.valid_result()
+        self.assertEqual(result["not_applied"]["flags"], ["-shm"])
+        self.assertEqual(result["transports"]["shared_memory_pairs"], 0)
+        self.assertIn("shmget", result["transports"]["shared_memory_refused"])
+        self.assertIsNone(result["transports"]["shared_memory_lost"])
+
+    def test_enough_for_the_test_but_not_for_the_run(self):
+        for limit, value in ("shmmax", 4096), ("shmmni", 5):
+            with self.subTest(limit=limit):
+                done = self.limited(limit, value)
+                for text in done.stderr, self.text("md.log"):
+                    self.assertRegex(text, r"Shared memory ran out during the run.*shmget failed")
+                transports = self.valid_result()["transports"]
+                self.assertIsNone(transports["shared_memory_refused"])
+                self.assertIn("shmget", transports["shared_memory_lost"])
+
+    def test_each_rank_in_its_own_namespace(self):
+        self.succeeds(f"-r {MPIEXEC} -np 2 unshare -i {HALYARD} {self.MESH}", program="unshare")
+        self.assertRegex(self.text("md.log"), r"shared memory refused += .*another IPC namespace")
+        self.assertEqual(self.valid_result()["transports"]["shared_memory_pairs"], 0)
+
+
 class Network(Traced):
     APART = "-rnup --mount-proc --kill-child"
 
