@@ -55,7 +55,7 @@ void checks_collect(Simulation *s, int64_t first_step, int steps)
     if (steps > 1)
         watch_lists(&s->watch, s->system, &s->box, s->extent,
                     (ListFindings){first_step, steps, found.inner_steps, found.atoms, found.outer, found.force,
-                                   found.inner, found.inner_share});
+                                   found.inner_atoms, found.inner});
 }
 
 // For the caller to free.

@@ -85,7 +85,7 @@ void audit_queue(Audit *audit, AuditPass pass)
             const int skipped = (int)((audit->salt >> 8) % (unsigned)args.row_stride);
             args.first_row = oldest.first + skipped;
             rows = (oldest.count - skipped + args.row_stride - 1) / args.row_stride;
-            audit->result.inner_share = oldest.share / args.row_stride / audit->share;
+            audit->result.inner_atoms = audit->atoms * oldest.share / args.row_stride;
             audit->result.inner_steps = oldest.steps;
         }
         stream_launch_teams(audit->stream, audit->kernel, rows, &args);

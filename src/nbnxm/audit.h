@@ -25,7 +25,7 @@ typedef struct {
     double outer;       // missed by the outer list; 0 unless both of its passes were made
     double force;       // the root sum of squares over its pairs, which tells what rounding can do to `outer`
     double inner;       // missed by the inner rows that were audited
-    double inner_share; // their sample over the other
+    double inner_atoms; // that those rows stand for
     int inner_steps;    // for which those rows have been in use
     double neighbours;  // of an atom, within the cut-off; 0 without the last pass
 } AuditResult;

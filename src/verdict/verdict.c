@@ -241,15 +241,14 @@ static void judge_domains(const Snapshot *s, Check *checks)
 // ---- Energies ----
 
 // Shows the whole run, unless some stretch of it has failed.
-static void judge_missed_energy(const Snapshot *s, Check *check)
+static void judge_missed_energy(const MissedEnergy *missed, Check *check)
 {
-    const MissedEnergy *missed = s->watch->worst.exposure > 0 ? &s->watch->worst : &s->watch->whole;
-    if (missed->exposure == 0)
+    const Stretch shown = missed->worst.exposure > 0 ? missed->worst : missed->whole;
+    if (shown.exposure == 0)
         leave_unjudged(check, "no list was used twice");
     else
-        judge(check, watch_missed_rate(missed), watch_missed_limit(missed, &s->system->settings),
-              "per atom, in steps %" PRId64 " to %" PRId64 "; the inner list's part is %.2g", missed->first_step,
-              missed->last_step, missed->inner / missed->exposure);
+        judge(check, shown.energy / shown.exposure, missed->tolerance + shown.allowance / shown.exposure,
+              "per atom, in steps %" PRId64 " to %" PRId64, shown.first_step, shown.last_step);
 }
 
 // What the lists miss has a check of its own, so any other drift of a file is the input's.
@@ -285,7 +284,8 @@ static void judge_tile_energy(const System *system, const Energies *energies, do
 static void judge_energies(const Snapshot *s, Check *checks)
 {
     const System *system = s->system;
-    judge_missed_energy(s, &checks[CHECK_MISSED_ENERGY]);
+    judge_missed_energy(&s->watch->both_lists, &checks[CHECK_MISSED_ENERGY]);
+    judge_missed_energy(&s->watch->inner_list, &checks[CHECK_INNER_LIST]);
     judge_drift(s, &checks[CHECK_DRIFT]);
     judge_tile_energy(system, s->first, 1e-4 * fabs(system->stored_energy), &checks[CHECK_FIRST_ENERGY]);
     // The first and the last step are two draws from one ensemble, in which the potential energy varies by
@@ -306,7 +306,8 @@ Verdict verdict_reach(const Snapshot *snapshot)
                                   [CHECK_DRIFT] = {"drift", "kJ/mol/ps", .rank = -1},
                                   [CHECK_FIRST_ENERGY] = {"first_energy", "kJ/mol", .rank = -1},
                                   [CHECK_LAST_ENERGY] = {"last_energy", "kJ/mol", .rank = -1},
-                                  [CHECK_MISSED_ENERGY] = {"missed_energy", "kJ/mol/ps", .rank = -1}}};
+                                  [CHECK_MISSED_ENERGY] = {"missed_energy", "kJ/mol/ps", .rank = -1},
+                                  [CHECK_INNER_LIST] = {"inner_list", "kJ/mol/ps", .rank = -1}}};
     judge_domains(snapshot, verdict.checks);
     judge_energies(snapshot, verdict.checks);
     for (CheckKind kind = 0; kind < CHECK_COUNT; kind++)

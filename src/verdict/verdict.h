@@ -16,6 +16,7 @@ typedef enum {
     CHECK_FIRST_ENERGY,
     CHECK_LAST_ENERGY,
     CHECK_MISSED_ENERGY,
+    CHECK_INNER_LIST,
     CHECK_COUNT
 } CheckKind;
 

@@ -10,16 +10,6 @@ double watch_tolerance(const Settings *settings)
     return settings->buffer_tolerance > 0 ? settings->buffer_tolerance : 0.005;
 }
 
-double watch_missed_rate(const MissedEnergy *missed)
-{
-    return (missed->inner + missed->outer) / missed->exposure;
-}
-
-double watch_missed_limit(const MissedEnergy *missed, const Settings *settings)
-{
-    return watch_tolerance(settings) + missed->allowance / missed->exposure;
-}
-
 double watch_rounding(const Settings *settings, double extent)
 {
     return FLT_EPSILON * 2 * (extent + settings->cutoff);
@@ -36,44 +26,48 @@ static double chance_energy(const System *system, const Box *box, int steps)
     return pairs * reference_strongest_pair(system, depth);
 }
 
-static void extend(MissedEnergy *stretch, const MissedEnergy *next)
+static void extend(Stretch *stretch, Stretch next)
 {
-    *stretch = (MissedEnergy){stretch->inner + next->inner,
-                              stretch->outer + next->outer,
-                              stretch->exposure + next->exposure,
-                              fmax(stretch->allowance, next->allowance),
-                              stretch->exposure > 0 ? stretch->first_step : next->first_step,
-                              next->last_step};
+    *stretch = (Stretch){stretch->energy + next.energy, stretch->exposure + next.exposure,
+                         fmax(stretch->allowance, next.allowance),
+                         stretch->exposure > 0 ? stretch->first_step : next.first_step, next.last_step};
 }
 
-static double share_of_limit(const MissedEnergy *missed, const Settings *settings)
+static double share_of_limit(Stretch stretch, double tolerance)
 {
-    const double share = missed->exposure > 0 ? watch_missed_rate(missed) / watch_missed_limit(missed, settings) : -1;
-    return isnan(share) ? INFINITY : share;
+    return stretch.exposure > 0 ? stretch.energy / (tolerance * stretch.exposure + stretch.allowance) : 0;
 }
 
 // This is Page's cumulative sum test. A stretch goes on for as long as it has missed more than the tolerance, so the
 // sound part of a run cannot dilute a fault.
-void watch_lists(Watch *watch, const System *system, const Box *box, double extent, ListFindings findings)
+static void add_sample(MissedEnergy *missed, double tolerance, Stretch latest)
+{
+    latest.energy = isnan(latest.energy) ? INFINITY : fmax(latest.energy, 0);
+    missed->tolerance = tolerance;
+    extend(&missed->whole, latest);
+    extend(&missed->recent, latest);
+    if (share_of_limit(missed->recent, tolerance) > fmax(share_of_limit(missed->worst, tolerance), 1))
+        missed->worst = missed->recent;
+    if (missed->recent.energy <= tolerance * missed->recent.exposure)
+        missed->recent = (Stretch){0};
+}
+
+// The inner list is planned for a fifth of the tolerance, and held to twice that. It also counts towards the whole, but
+// only up to that limit, since one pair in its short life would look like a large rate.
+void watch_lists(Watch *watch, const System *system, const Box *box, double extent, ListFindings found)
 {
     const Settings *settings = &system->settings;
-    // The inner list is renewed many times in the life of the outer, and misses as much each time.
-    const double inner_weight =
-        findings.inner_steps > 0 ? findings.steps / (findings.inner_steps * findings.inner_share) : 0;
-    const double outer = findings.outer - watch_rounding(settings, extent) * findings.force;
-    const MissedEnergy latest = {inner_weight * findings.inner,
-                                 outer < 0 ? 0 : outer,
-                                 findings.atoms * findings.steps * settings->dt,
-                                 fmax(chance_energy(system, box, findings.steps),
-                                      inner_weight * chance_energy(system, box, findings.inner_steps)),
-                                 findings.first_step,
-                                 findings.first_step + findings.steps - 1};
-    extend(&watch->whole, &latest);
-    extend(&watch->recent, &latest);
-    if (share_of_limit(&watch->recent, settings) > fmax(share_of_limit(&watch->worst, settings), 1))
-        watch->worst = watch->recent;
-    if (watch_missed_rate(&watch->recent) <= watch_tolerance(settings))
-        watch->recent = (MissedEnergy){0};
+    const double tolerance = watch_tolerance(settings), inner_tolerance = 0.4 * tolerance;
+    const int64_t last_step = found.first_step + found.steps - 1;
+    const Stretch inner = {found.inner, found.inner_atoms * found.inner_steps * settings->dt,
+                           chance_energy(system, box, found.inner_steps), found.first_step, last_step};
+    Stretch both = {found.outer - watch_rounding(settings, extent) * found.force,
+                    found.atoms * found.steps * settings->dt, chance_energy(system, box, found.steps), found.first_step,
+                    last_step};
+    both.energy =
+        (both.energy < 0 ? 0 : both.energy) + fmin(inner.energy / inner.exposure, inner_tolerance) * both.exposure;
+    add_sample(&watch->inner_list, inner_tolerance, inner);
+    add_sample(&watch->both_lists, tolerance, both);
 }
 
 void watch_constraints(Watch *watch, const System *system, double extent, int64_t step, double water_error,

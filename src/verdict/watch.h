@@ -3,12 +3,18 @@
 
 #include "core/system.h"
 
-// The energy that the lists were found to miss, over some stretch of the run.
+// The energy that a sample of the atoms was found to miss, over some stretch of the run.
 typedef struct {
-    double inner, outer; // kJ/mol, on the sampled atoms
-    double exposure;     // sampled atoms times ps
-    double allowance;    // kJ/mol that chance can put into so small a sample
+    double energy;    // kJ/mol
+    double exposure;  // sampled atoms times ps
+    double allowance; // kJ/mol that chance can put into so small a sample
     int64_t first_step, last_step;
+} Stretch;
+
+typedef struct {
+    double tolerance; // kJ/mol/ps per atom
+    Stretch whole, recent;
+    Stretch worst; // empty unless one has gone beyond its limit
 } MissedEnergy;
 
 // The largest error of a constraint, relative to its length, measured by its limit.
@@ -19,7 +25,7 @@ typedef struct {
 
 // Starts as zeros.
 typedef struct {
-    MissedEnergy whole, recent, worst;
+    MissedEnergy both_lists, inner_list;
     ConstraintError constraint; // of this rank's atoms
 } Watch;
 
@@ -27,7 +33,7 @@ typedef struct {
 typedef struct {
     int64_t first_step;
     int steps, inner_steps;
-    double atoms, outer, force, inner, inner_share;
+    double atoms, outer, force, inner_atoms, inner;
 } ListFindings;
 
 // `extent` bounds the coordinates, and so their rounding.
@@ -37,8 +43,6 @@ void watch_constraints(Watch *watch, const System *system, double extent, int64_
 
 // In kJ/mol/ps per atom. An input that fixes its list radius states no tolerance, and is held to the usual one.
 double watch_tolerance(const Settings *settings);
-double watch_missed_rate(const MissedEnergy *missed);
-double watch_missed_limit(const MissedEnergy *missed, const Settings *settings);
 
 // Of a position beside its neighbours, in nm.
 double watch_rounding(const Settings *settings, double extent);

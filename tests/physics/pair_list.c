@@ -323,7 +323,7 @@ static void missed_pairs_stay_within_the_tolerance(void **state)
     RunOptions options = runs_options();
     options.search_interval = 40;
     Simulation *simulation = simulation_create(system, &options, NULL, &error);
-    const RunPlan *chosen = simulation_plan(simulation);
+    const Plan *chosen = &simulation_plan(simulation)->current;
     const ListPlan plan = {chosen->outer_radius, chosen->inner_radius, chosen->prune_interval};
     simulation_destroy(simulation);
 

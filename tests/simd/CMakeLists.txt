@@ -18,7 +18,7 @@ if(ARM_COMPILER AND ARM_EMULATOR AND NOT HALYARD_SANITIZE AND NOT neon IN_LIST s
   set(src ${PROJECT_SOURCE_DIR}/src)
   file(GLOB sources CONFIGURE_DEPENDS ${src}/core/*.c ${src}/backends/*.c ${src}/backends/cpu/*.c ${src}/nbnxm/*.c
        ${src}/pme/*.c ${src}/listed/*.c ${src}/update/*.c ${src}/reference/*.c)
-  list(FILTER sources EXCLUDE REGEX "/(fft|cache|verlet_buffer|region)\\.c$")
+  list(FILTER sources EXCLUDE REGEX "/(fft|cache|region)\\.c$")
   list(TRANSFORM MPI_C_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE mpi_headers)
   foreach(source ${sources} ${simd_sources} ${src}/comm/comm.c ${src}/comm/exchange.c forms.c ../support/systems.c
           ../support/molecules.c ../support/testing.c)

@@ -5,21 +5,22 @@
 #include "core/memory.h"
 #include "core/units.h"
 #include "nbnxm/potential.h"
-#include "support/systems.h"
+#include "support/lattices.h"
 #include "support/testing.h"
 
-static double margin(const System *system, int age, double tolerance)
+static double margin_at(const System *system, int age, double tolerance, double spreading)
 {
-    VerletBuffer *buffer = verlet_buffer_create(system);
-    const double radius = verlet_buffer_radius(buffer, age, tolerance);
+    Conditions conditions = conditions_at_start(system);
+    conditions.temperature = 300;
+    VerletBuffer *buffer = verlet_buffer_create(system, &conditions);
+    const double radius = verlet_buffer_radius(buffer, age, tolerance / system->settings.buffer_tolerance, spreading);
     verlet_buffer_destroy(buffer);
     return radius - system->settings.cutoff;
 }
 
-static void set_thermostat(System *system, double temperature)
+static double margin(const System *system, int age, double tolerance)
 {
-    system->settings.thermostat = THERMOSTAT_V_RESCALE;
-    system->settings.baths[0].temperature = temperature;
+    return margin_at(system, age, tolerance, 0);
 }
 
 static void radius_follows_age_and_tolerance(void **state)
@@ -34,40 +35,36 @@ static void radius_follows_age_and_tolerance(void **state)
     system_destroy(system);
 }
 
-static void temperature_is_the_thermostats_or_the_velocities(void **state)
+static void the_first_temperature_is_the_hotter_of_the_thermostats_and_the_velocities(void **state)
 {
     System *system = synthetic_system(&(Recipe){.box = box_rectangular(3), .contents = CONTENTS_ARGON});
     for (int i = 0; i < system->tile_atoms; i++)
         for (int d = 0; d < 3; d++)
             system->v[i][d] = sqrt(BOLTZMANN * 100 / system->kinds[0].mass);
-    const double moving = margin(system, 40, 1e-4);
-    set_thermostat(system, 100);
-    assert_near(margin(system, 40, 1e-4), moving, 0);
-    set_thermostat(system, 500);
-    const double hot = margin(system, 40, 1e-4);
-    assert_true(hot > 2 * moving);
+    assert_near(conditions_at_start(system).temperature, 100, 1e-9);
+    set_thermostat(system, 2, 1);
+    assert_near(conditions_at_start(system).temperature, 100, 1e-9);
+    set_thermostat(system, 500, 1);
+    assert_near(conditions_at_start(system).temperature, 500, 0);
+
+    system->settings.bath_count = 2;
+    system->settings.baths[1] = (Bath){.temperature = 600, .time = 1};
+    assert_near(conditions_at_start(system).temperature, 600, 0);
+    system->settings.baths[1].time = -1; // not coupled
+    assert_near(conditions_at_start(system).temperature, 500, 0);
 
     system->settings.thermostat = THERMOSTAT_NONE;
     memset(system->v, 0, system->tile_atoms * sizeof *system->v);
-    assert_near(margin(system, 40, 1e-4), hot, 0);
+    assert_near(conditions_at_start(system).temperature, 300, 0);
     system_destroy(system);
 }
 
-static void the_hottest_bath_counts(void **state)
+static void no_tolerance_lets_a_gas_collide_unlisted(void **state)
 {
-    System *system = synthetic_system(&(Recipe){.box = box_rectangular(2), .two_groups = true});
-    set_thermostat(system, 600);
-    system->settings.baths[1].temperature = 600;
-    const double hot = margin(system, 20, 1e-3);
-    system->settings.baths[0].temperature = 100;
-    assert_near(margin(system, 20, 1e-3), hot, 0);
-
-    // A group that is not coupled keeps the temperature that it has.
-    system->settings.baths[1].time = -1;
-    const double uncoupled = margin(system, 20, 1e-3);
-    system->settings.thermostat = THERMOSTAT_NONE;
-    assert_near(margin(system, 20, 1e-3), uncoupled, 0);
-    assert_true(uncoupled < hot);
+    System *system = lattice_system(CONTENTS_ARGON, (int[]){4, 4, 4}, 3, 1);
+    const double spreading = 0.35, time = 400 * system->settings.dt;
+    assert_near(margin(system, 400, 1), 0, 0);
+    assert_near(system->settings.cutoff + margin_at(system, 400, 1, spreading), 0.4 + 6 * spreading * time, 0.001);
     system_destroy(system);
 }
 
@@ -76,7 +73,6 @@ static void sites_and_constrained_bonds_have_finite_speeds(void **state)
     double margins[2];
     for (int varied = 0; varied < 2; varied++) {
         System *system = synthetic_system(&(Recipe){.box = box_rectangular(2.2), .sites = varied, .all_bonds = varied});
-        set_thermostat(system, 300);
         margins[varied] = margin(system, 20, 1e-3);
         system_destroy(system);
     }
@@ -87,7 +83,6 @@ static void vacuum_and_tiles_do_not_shrink_the_radius(void **state)
 {
     System *system =
         synthetic_system(&(Recipe){.box = box_rectangular(3), .contents = CONTENTS_WATER, .mesh_order = 4});
-    set_thermostat(system, 300);
     const double bulk = margin(system, 20, 0.005);
     System tiled = *system;
     tiled.tiles[2] = 3;
@@ -216,8 +211,14 @@ static double pair_energy(const System *system, CoulombConstants c, const AtomKi
     return energy + lj.c12 * modified_power(settings, 12, r) - lj.c6 * modified_power(settings, 6, r);
 }
 
+// A third of r f, which is what a pair adds to the pressure times the volume.
+static double pair_virial(const System *system, CoulombConstants c, const AtomKind *a, const AtomKind *b, double r)
+{
+    return (pair_energy(system, c, a, b, 0.99999 * r) - pair_energy(system, c, a, b, 0.99998 * r)) / 1e-5 / 3;
+}
+
 // Every pair is seen from both sides, and a list holds one.
-static double missed_energy(const System *system, const Flight *atom, double radius)
+static double sum_missed(const System *system, const Flight *atom, double radius, __typeof__(pair_energy) *of_pair)
 {
     const CoulombConstants constants = system_coulomb_constants(system);
     double energy = 0;
@@ -231,19 +232,17 @@ static double missed_energy(const System *system, const Flight *atom, double rad
             for (int i = first; i < end && nearest > radius; i++) {
                 const double r = distance(&system->box, atom[i].end, atom[j].end);
                 if (r < system->settings.cutoff)
-                    energy += fabs(pair_energy(system, constants, atom[i].kind, atom[j].kind, r)) / 2;
+                    energy += fabs(of_pair(system, constants, atom[i].kind, atom[j].kind, r)) / 2;
             }
         }
     }
     return energy;
 }
 
-// The drift with a share of the estimated margin, over the tolerance. Each trial scatters the molecules anew.
-static double counted_over_tolerated(System *system, int age, double tolerance, double share, int trials)
+// The mean sum over the pairs that a list of that age misses. Each trial scatters the molecules anew.
+static double count_missed(const System *system, int age, double radius, __typeof__(pair_energy) *of_pair, int trials)
 {
-    set_thermostat(system, 300);
-    const double radius = system->settings.cutoff + share * margin(system, age, tolerance), dt = system->settings.dt;
-    assert_true(radius > system->settings.cutoff);
+    const double dt = system->settings.dt;
     const int atoms = system->tile_atoms, size = system->molecule_types[0].atoms;
     Flight *atom = NEW(Flight, atoms);
     uint64_t random = 7;
@@ -260,10 +259,19 @@ static double counted_over_tolerated(System *system, int age, double tolerance, 
             fly(&atom[first], size, age * dt, BOLTZMANN * 300, &random);
         }
         sort_into_columns(atom, atoms, &system->box);
-        energy += missed_energy(system, atom, radius);
+        energy += sum_missed(system, atom, radius, of_pair);
     }
     free(atom);
-    const double ratio = energy / trials / atoms / ((age + 1) * dt) / tolerance;
+    return energy / trials;
+}
+
+// The drift with a share of the estimated margin, over the tolerance.
+static double counted_over_tolerated(const System *system, int age, double tolerance, double share, int trials)
+{
+    const double radius = system->settings.cutoff + share * margin(system, age, tolerance);
+    assert_true(radius > system->settings.cutoff);
+    const double ratio = count_missed(system, age, radius, pair_energy, trials) / system->tile_atoms /
+                         ((age + 1) * system->settings.dt) / tolerance;
     print_message("age %d, radius %.3f nm: the counted drift is %.2f of the tolerance\n", age, radius, ratio);
     return ratio;
 }
@@ -281,6 +289,22 @@ static void free_atoms_drift_as_estimated(void **state)
             system->x[i][d] *= 2;
     }
     assert_near(counted_over_tolerated(system, 100, 1e-3, 1, 20), 0.75, 0.25);
+    system_destroy(system);
+}
+
+static void the_pressure_errs_as_estimated(void **state)
+{
+    System *system = synthetic_system(&(Recipe){.box = box_rectangular(3.5), .contents = CONTENTS_ARGON});
+    const int age = 39;
+    const double tolerance = 0.05, without = margin(system, age, system->settings.buffer_tolerance);
+    system->settings.buffer_pressure_tolerance = tolerance;
+    const double with = margin(system, age, system->settings.buffer_tolerance);
+    assert_true(with > without + 0.02);
+    double pressure = 0;
+    for (int now = 2; now < age; now += 5)
+        pressure += count_missed(system, now, system->settings.cutoff + with, pair_virial, 12) / 8;
+    pressure *= BAR_PER_ENERGY_DENSITY / box_volume(&system->box);
+    assert_near(pressure / tolerance, 0.75, 0.25);
     system_destroy(system);
 }
 
@@ -330,11 +354,12 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(radius_follows_age_and_tolerance),
-        cmocka_unit_test(temperature_is_the_thermostats_or_the_velocities),
-        cmocka_unit_test(the_hottest_bath_counts),
+        cmocka_unit_test(the_first_temperature_is_the_hotter_of_the_thermostats_and_the_velocities),
+        cmocka_unit_test(no_tolerance_lets_a_gas_collide_unlisted),
         cmocka_unit_test(sites_and_constrained_bonds_have_finite_speeds),
         cmocka_unit_test(vacuum_and_tiles_do_not_shrink_the_radius),
         cmocka_unit_test(free_atoms_drift_as_estimated),
+        cmocka_unit_test(the_pressure_errs_as_estimated),
         cmocka_unit_test(other_potentials_drift_less_than_estimated),
         cmocka_unit_test(rigid_water_drifts_less_than_estimated),
     };

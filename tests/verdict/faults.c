@@ -9,7 +9,7 @@
 #include "md/rank.h"
 #include "plan/verlet_buffer.h"
 #include "report/verdict.h"
-#include "support/systems.h"
+#include "support/lattices.h"
 #include "support/testing.h"
 #include "verdict/wrap.h"
 
@@ -17,6 +17,12 @@ typedef enum {
     NO_FAULT,
     DROPPED_HALO_FORCES,
     NO_BUFFER,
+    NO_INNER_BUFFER,
+    NO_CORE,
+    SHORT_LISTS_FOR_A_WHILE,
+    MISSED_COLLISION,
+    WRONG_BONDS,
+    WRONG_WATER_FOR_A_WHILE,
     WRONG_MESH,
     ONE_RANK_SLIGHTLY_WRONG,
     LOST_ATOM,
@@ -31,6 +37,7 @@ enum { VICTIM = 1 }; // the rank with the fault, where only one has it
 static Comm *world;
 static Fault fault;
 static Simulation *running;
+static double cutoff; // of its system
 
 // ---- The faults ----
 
@@ -59,9 +66,56 @@ void wrapped_exchange_begin(Exchange *exchange, Cargo cargo)
 }
 
 WRAP(verlet_buffer_radius);
-double wrapped_verlet_buffer_radius(const VerletBuffer *buffer, int age, double tolerance)
+double wrapped_verlet_buffer_radius(const VerletBuffer *buffer, int age, double share, double spreading)
 {
-    return real_verlet_buffer_radius(buffer, fault == NO_BUFFER ? 0 : age, tolerance);
+    return real_verlet_buffer_radius(buffer, fault == NO_BUFFER ? 0 : age, share, fault == NO_CORE ? 0 : spreading);
+}
+
+WRAP(nonbonded_set_lists);
+void wrapped_nonbonded_set_lists(Nonbonded *nonbonded, ListPlan plan)
+{
+    plan.inner_radius = fault == NO_INNER_BUFFER ? cutoff : plan.inner_radius;
+    real_nonbonded_set_lists(nonbonded, plan);
+}
+
+WRAP(verlet_buffer_largest_spread);
+double wrapped_verlet_buffer_largest_spread(const VerletBuffer *buffer, int age, double share, double radius)
+{
+    return fault == NO_BUFFER || fault == NO_CORE || fault == MISSED_COLLISION
+               ? INFINITY
+               : real_verlet_buffer_largest_spread(buffer, age, share, radius);
+}
+
+// The list of a missed collision is so short that two atoms that approach each other are never in it.
+WRAP(pair_list_build);
+void wrapped_pair_list_build(PairList *list, const Grid *grid, const PairTables *tables, const Atoms *atoms,
+                             double radius)
+{
+    const int64_t step = running->outlook.steps;
+    const bool short_list =
+        (fault == SHORT_LISTS_FOR_A_WHILE && step >= 300 && step < 500) || fault == MISSED_COLLISION;
+    real_pair_list_build(list, grid, tables, atoms, short_list ? cutoff : radius);
+}
+
+// So that the check of the forces stands alone.
+WRAP(watch_lists);
+void wrapped_watch_lists(Watch *watch, const System *system, const Box *box, double extent, ListFindings findings)
+{
+    if (fault != MISSED_COLLISION)
+        real_watch_lists(watch, system, box, extent, findings);
+}
+
+// An atom is knocked aside after one update, and SETTLE mends its water in the next.
+WRAP(survey_measure);
+void wrapped_survey_measure(Survey *survey)
+{
+    if (strikes(WRONG_WATER_FOR_A_WHILE) && running->search_step == 4) {
+        Float4 xq;
+        stream_read(running->local, &xq, running->atoms.xq, 0, sizeof xq);
+        xq.x += 1e-3F;
+        stream_write(running->local, running->atoms.xq, 0, &xq, sizeof xq);
+    }
+    real_survey_measure(survey);
 }
 
 // The mesh's forces come out 1% too weak.
@@ -130,11 +184,14 @@ static Verdict verdict_with(Fault which, System *system, int steps, int search_i
     options.search_interval = search_interval;
     options.tune_mesh = false;
     fault = which;
+    cutoff = system->settings.cutoff;
     Error error;
     RunResult result;
     running = simulation_create(system, &options, world, &error);
     if (fault == WRONG_WATER || fault == WRONG_SITES)
         change_parameters(system, fault == WRONG_WATER ? INTERACTION_SETTLE : INTERACTION_SITE_3, 1.01);
+    if (fault == WRONG_BONDS)
+        change_parameters(system, INTERACTION_CONSTRAINT, 1.0175);
     if (!running || !simulation_run(running, NULL, &result, &error))
         error_abort("%s", error.message);
     simulation_destroy(running);
@@ -151,6 +208,22 @@ static System *water(void)
 {
     Error error;
     return input_read_case("water", &error);
+}
+
+// As a user's file is: with no stored energy, so that its drift is only a warning.
+static System *water_file(void)
+{
+    System *system = water();
+    system->stored_energy = 0;
+    return system;
+}
+
+static System *gas(void)
+{
+    System *system = lattice_system(CONTENTS_ARGON, (int[]){4, 4, 4}, 2.5, 1);
+    system->settings.dt = 0.005;
+    system->settings.cutoff = system->settings.lj_cutoff = 1;
+    return system;
 }
 
 static System *argon(void)
@@ -217,13 +290,56 @@ static void dropped_halo_forces_fail(void **state)
     assert_outcome(verdict, CHECK_WORST_FORCE, OUTCOME_FAILED);
 }
 
-// On an even schedule, this run's last step would have a fresh list.
 static void a_list_with_no_buffer_fails(void **state)
 {
     (void)state;
-    const Verdict verdict = verdict_with(NO_BUFFER, water(), 100, 100);
+    const Verdict verdict = verdict_with(NO_BUFFER, water(), 320, 100);
     assert_false(verdict.valid);
     assert_outcome(verdict, CHECK_FORCES, OUTCOME_FAILED);
+    assert_outcome(verdict, CHECK_MISSED_ENERGY, OUTCOME_FAILED);
+}
+
+static void an_inner_list_with_no_buffer_fails(void **state)
+{
+    (void)state;
+    const Verdict verdict = verdict_with(NO_INNER_BUFFER, water_file(), 100, 50);
+    assert_false(verdict.valid);
+    assert_outcome(verdict, CHECK_INNER_LIST, OUTCOME_FAILED);
+}
+
+static void a_buffer_that_knows_no_core_fails_in_a_gas(void **state)
+{
+    (void)state;
+    assert_outcome(verdict_with(NO_FAULT, gas(), 4000, 400), CHECK_MISSED_ENERGY, OUTCOME_PASSED);
+    const Verdict verdict = verdict_with(NO_CORE, gas(), 4000, 400);
+    assert_false(verdict.valid);
+    assert_outcome(verdict, CHECK_MISSED_ENERGY, OUTCOME_FAILED);
+}
+
+static void a_fault_of_the_lists_that_has_passed_fails(void **state)
+{
+    (void)state;
+    const Verdict verdict = verdict_with(SHORT_LISTS_FOR_A_WHILE, water_file(), 1000, 100);
+    assert_false(verdict.valid);
+    assert_outcome(verdict, CHECK_FORCES, OUTCOME_PASSED);
+    assert_non_null(strstr(verdict.checks[CHECK_MISSED_ENERGY].note, "in steps 321 to 520"));
+}
+
+// Two atoms of a gas at rest fly at each other through a face of the cell, and are 0.25 nm apart at the last step.
+static void a_missed_collision_is_no_part_of_its_own_limit(void **state)
+{
+    (void)state;
+    System *system = gas();
+    const int steps = 400;
+    const double speed = 1, apart = 0.25 + speed * steps * system->settings.dt;
+    set_temperature(system, 0);
+    set_thermostat(system, 300, 1e9); // for which the lists are planned
+    system->settings.thermostat_interval = 2 * steps;
+    memcpy(system->x[1], (double[]){system->x[0][0] - apart, system->x[0][1], system->x[0][2]}, sizeof *system->x);
+    system->x[3 * 64][1] += 1.2; // out of their way
+    system->v[1][0] = speed;
+    const Check worst = verdict_with(MISSED_COLLISION, system, steps, 200).checks[CHECK_WORST_FORCE];
+    assert_true(worst.figure > 500 && worst.limit < 1);
 }
 
 static void wrong_mesh_forces_fail(void **state)
@@ -249,7 +365,7 @@ static void a_lost_or_doubled_atom_fails(void **state)
 {
     (void)state;
     for (Fault which = LOST_ATOM; which <= DOUBLED_ATOM; which++) {
-        const Verdict verdict = verdict_with(which, argon(), 1, 2);
+        const Verdict verdict = verdict_with(which, argon(), 0, 2);
         assert_false(verdict.valid);
         assert_outcome(verdict, CHECK_ATOMS, OUTCOME_FAILED);
         assert_near(verdict.checks[CHECK_ATOMS].figure, 1, 0);
@@ -261,13 +377,19 @@ static void wrong_shapes_fail(void **state)
     (void)state;
     assert_outcome(verdict_with(WRONG_WATER, mixture(4), 1, 5), CHECK_CONSTRAINTS, OUTCOME_FAILED);
     assert_outcome(verdict_with(WRONG_SITES, mixture(4), 1, 5), CHECK_SITES, OUTCOME_FAILED);
+    assert_outcome(verdict_with(WRONG_BONDS, mixture(4), 1, 5), CHECK_CONSTRAINTS, OUTCOME_FAILED);
+
+    const Check passing = verdict_with(WRONG_WATER_FOR_A_WHILE, water_file(), 30, 10).checks[CHECK_CONSTRAINTS];
+    assert_int_equal(passing.outcome, OUTCOME_FAILED);
+    assert_non_null(strstr(passing.note, "step 13, rank 1"));
 }
 
 static void drift_fails_a_built_in_case_and_warns_of_a_file(void **state)
 {
     (void)state;
     assert_outcome(verdict_with(NO_FAULT, argon(), 100, 10), CHECK_DRIFT, OUTCOME_PASSED);
-    assert_outcome(verdict_with(LEAKING_ENERGY, argon(), 99, 10), CHECK_DRIFT, OUTCOME_NOT_JUDGED);
+    assert_outcome(verdict_with(NO_FAULT, argon(), 99, 10), CHECK_DRIFT, OUTCOME_NOT_JUDGED);
+    assert_outcome(verdict_with(LEAKING_ENERGY, argon(), 20, 10), CHECK_DRIFT, OUTCOME_WARNING);
     Verdict verdict = verdict_with(LEAKING_ENERGY, argon(), 100, 10);
     assert_outcome(verdict, CHECK_DRIFT, OUTCOME_WARNING);
     assert_true(verdict.valid);
@@ -280,14 +402,20 @@ static void drift_fails_a_built_in_case_and_warns_of_a_file(void **state)
     assert_outcome(verdict, CHECK_LAST_ENERGY, OUTCOME_FAILED);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    if (argc == 2)
+        cmocka_set_test_filter(argv[1]);
     world = comm_start();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_built_in_case_passes),
         cmocka_unit_test(every_term_site_and_mesh_passes_in_a_changing_cell),
         cmocka_unit_test(dropped_halo_forces_fail),
         cmocka_unit_test(a_list_with_no_buffer_fails),
+        cmocka_unit_test(an_inner_list_with_no_buffer_fails),
+        cmocka_unit_test(a_buffer_that_knows_no_core_fails_in_a_gas),
+        cmocka_unit_test(a_fault_of_the_lists_that_has_passed_fails),
+        cmocka_unit_test(a_missed_collision_is_no_part_of_its_own_limit),
         cmocka_unit_test(wrong_mesh_forces_fail),
         cmocka_unit_test(a_slightly_wrong_rank_is_named),
         cmocka_unit_test(a_lost_or_doubled_atom_fails),

@@ -4,7 +4,8 @@
 #include "support/testing.h"
 #include "verdict/wrap.h"
 
-enum { INTERVAL = 10 };
+// The first lists serve 1, 3 and 9 steps.
+enum { INTERVAL = 10, SETTLED = 13 };
 
 static int64_t tuning_end, last_search;
 static int searches;
@@ -57,29 +58,29 @@ static void assert_window(RunResult result, WindowStart start, int64_t reset_ste
 static void the_last_step_has_the_oldest_lists_at_no_cost(void **state)
 {
     (void)state;
-    for (int steps = 0; steps <= 3 * INTERVAL; steps++) {
+    for (int steps = SETTLED + INTERVAL - 1; steps <= SETTLED + 3 * INTERVAL; steps++) {
         assert_int_equal(run(options_for(steps), 0).steps_done, steps);
-        assert_int_equal(last_search, steps < INTERVAL ? 0 : steps - (INTERVAL - 1));
-        assert_int_equal(searches, steps / INTERVAL + 1);
+        assert_int_equal(last_search, steps - (INTERVAL - 1));
+        assert_int_equal(searches, 3 + (steps - SETTLED) / INTERVAL + 1);
     }
     RunOptions options = options_for(-1);
     options.max_hours = 1e-12;
     const RunResult result = run(options, 0);
     assert_int_equal(result.stop, STOP_TIME_LIMIT);
-    assert_int_equal(result.steps_done, last_search + 1); // it was overdue
+    assert_int_equal(result.steps_done, 1); // it was overdue
 }
 
 static void the_window_opens_after_warm_up_and_tuning(void **state)
 {
     (void)state;
     assert_window(run(options_for(15), 0), WINDOW_WHOLE_RUN, -1);
-    assert_window(run(options_for(250), 65), WINDOW_AUTOMATIC, 70);
+    assert_window(run(options_for(250), 65), WINDOW_AUTOMATIC, 73);
     assert_window(run(options_for(250), 1000), WINDOW_WHOLE_RUN, -1);
     const RunResult result = run(options_for(250), 0);
-    assert_window(result, WINDOW_AUTOMATIC, 30);
+    assert_window(result, WINDOW_AUTOMATIC, 33);
 
     const StepSpread spread = result.spread;
-    assert_int_equal(spread.samples, 20); // between the searches at 40 and 240
+    assert_int_equal(spread.samples, 19); // between the searches at 43 and 233
     assert_true(0 < spread.least && spread.least <= spread.low && spread.low <= spread.median);
     assert_true(spread.median <= spread.high && spread.high <= spread.most);
     assert_true(spread.least * spread.samples * INTERVAL < result.wall_seconds);
@@ -91,11 +92,11 @@ static void a_reset_that_is_asked_for_waits_for_tuning(void **state)
     RunOptions options = options_for(90);
     options.reset_halfway = true;
     assert_window(run(options, 40), WINDOW_ASKED, 45);
-    assert_window(run(options, 55), WINDOW_PUT_OFF, 60);
+    assert_window(run(options, 55), WINDOW_PUT_OFF, 63);
     options = options_for(90);
     options.reset_step = 3;
     assert_window(run(options, 0), WINDOW_ASKED, 3);
-    assert_window(run(options, 15), WINDOW_PUT_OFF, 20);
+    assert_window(run(options, 15), WINDOW_PUT_OFF, 23);
     options.reset_step = 91;
     assert_window(run(options, 0), WINDOW_WHOLE_RUN, -1);
 }
