@@ -5,7 +5,7 @@
 
 static double travel(const Simulation *s)
 {
-    return outlook_travel(&s->outlook, &s->plan.current, s->system->settings.dt);
+    return outlook_travel(&s->outlook, &s->plan.current, s->system);
 }
 
 static Stream *stream_of(const Simulation *s)

@@ -99,14 +99,10 @@ static bool make_plan(Simulation *s, Error *error)
                       .fixed_lists = settings->buffer_tolerance <= 0,
                       .trials = {{{settings->mesh[0], settings->mesh[1], settings->mesh[2]}, settings->cutoff, 0}}};
     nonbonded_describe(s->system, s->options.kernels, plan->pair_flavour, sizeof plan->pair_flavour);
-    Conditions wanted = {0};
-    if (plans)
-        s->outlook = outlook_at_start(s->system, &wanted);
+    const Conditions wanted = plans ? outlook_first_conditions(s->system) : (Conditions){0};
     if (plans && s->options.mesh_ranks < 0)
         s->options.mesh_ranks = planning_mesh_ranks(s, &wanted, placement_has_gpu(&s->options));
     comm_broadcast(s->world, 0, &s->options.mesh_ranks, sizeof s->options.mesh_ranks);
-    comm_broadcast(s->world, 0, &s->outlook, sizeof s->outlook);
-    s->density = s->outlook.now.density;
     if (!placement_choose(&s->options, s->world, settings_have_mesh(&s->system->settings), plan->places, error))
         return false;
     for (int r = 0; r < plan->ranks; r++) {
@@ -116,6 +112,8 @@ static bool make_plan(Simulation *s, Error *error)
     }
     const bool ok = !plans || planning_make(s, plan->trials, &wanted, plan->asked_interval, &plan->current, error);
     comm_broadcast(s->world, 0, &plan->current, sizeof plan->current);
+    s->outlook = outlook_begin(&plan->current, s->system);
+    s->density = s->outlook.now.density;
     tuning_set_up(s);
     return comm_agree(s->world, ok, error);
 }

@@ -17,12 +17,21 @@ static double temperature_to_plan_for(const System *system, double temperature)
     return (1.03 + temperature_noise(system)) * fmax(expected, coldest);
 }
 
-Outlook outlook_at_start(const System *system, Conditions *wanted)
+static bool fixes_lists(const System *system)
 {
-    const Outlook outlook = {.now = conditions_at_start(system), .lifetime = 1};
-    *wanted = outlook.now;
-    wanted->temperature = temperature_to_plan_for(system, outlook.now.temperature);
-    return outlook;
+    return system->settings.buffer_tolerance <= 0;
+}
+
+Conditions outlook_first_conditions(const System *system)
+{
+    Conditions wanted = conditions_at_start(system);
+    wanted.temperature = temperature_to_plan_for(system, wanted.temperature);
+    return wanted;
+}
+
+Outlook outlook_begin(const Plan *plan, const System *system)
+{
+    return (Outlook){plan->conditions, .lifetime = fixes_lists(system) ? plan->search_interval : 1};
 }
 
 // ---- Lifetimes, in steps. Each takes the system to go on changing as it has since the last search. ----
@@ -74,8 +83,8 @@ bool outlook_leaves_plan(const Outlook *outlook, const Plan *plan, const System 
     const bool cramped =
         plan->outer_radius > box_largest_radius(box) || plan->halo_radius > plan_largest_halo(plan, box);
     // Longer lists are no longer bringing the plan's interval within reach, so the atoms fly freely.
-    const bool flying =
-        full && lifetime_by_spreading(plan, system, measured) < fmin(plan->search_interval, 1.25 * steps);
+    const bool flying = !fixes_lists(system) && full &&
+                        lifetime_by_spreading(plan, system, measured) < fmin(plan->search_interval, 1.25 * steps);
 
     // A system that is heating up gets more room, or it would need a new plan at every search.
     *wanted = *measured;
@@ -98,7 +107,8 @@ void outlook_advance(Outlook *outlook, const Plan *plan, const System *system, c
                              lifetime_by_strain(outlook, plan, system, measured, steps)));
         spreading = measured->spreading;
     }
-    outlook->lifetime = (int)fmax(fmin(lifetime, plan->search_interval), 1);
+    outlook->lifetime =
+        fixes_lists(system) ? plan->search_interval : (int)fmax(fmin(lifetime, plan->search_interval), 1);
     outlook->steps += steps;
     outlook->settled |=
         outlook->lifetime == plan->search_interval || outlook->steps >= 2 * (int64_t)plan->search_interval;
@@ -107,8 +117,9 @@ void outlook_advance(Outlook *outlook, const Plan *plan, const System *system, c
 }
 
 // Its molecule flies freely at five times the thermal speed, or at six times the speed that was measured, and turns a
-// bond round.
-double outlook_travel(const Outlook *outlook, const Plan *plan, double dt)
+// bond round. Before the first measurement, it allows for a hot start, since fixed lists do not begin short.
+double outlook_travel(const Outlook *outlook, const Plan *plan, const System *system)
 {
-    return fmax(5 * plan->molecule_speed, 6 * outlook->now.spreading / sqrt(2)) * outlook->lifetime * dt + 0.2;
+    const double speed = fmax(5 * plan->molecule_speed, 6 * outlook->now.spreading / sqrt(2));
+    return (outlook->steps == 0 ? 5 : 1) * speed * outlook->lifetime * system->settings.dt + 0.2;
 }

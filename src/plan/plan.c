@@ -158,7 +158,7 @@ static int choose_interval(Planner *planner)
     return asked > 0 ? longest_interval(planner, asked) : cheapest_interval(planner);
 }
 
-// What the outer list can stand. An input that fixes the list gets it as it is, and the verdict judges the outcome.
+// What the outer list can stand.
 static void find_limits(const Planner *planner)
 {
     Plan *plan = planner->plan;

@@ -9,6 +9,7 @@
 #include "core/clock.h"
 #include "core/memory.h"
 #include "core/units.h"
+#include "reference/region.h"
 
 // ---- Checks ----
 

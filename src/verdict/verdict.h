@@ -1,9 +1,9 @@
 // Whether a run has computed what its input asks for. docs/verdict.md describes the checks and derives their limits.
 #pragma once
 
+#include "comm/comm.h"
 #include "core/energies.h"
 #include "core/kernels/vector.h"
-#include "reference/region.h"
 #include "verdict/watch.h"
 
 typedef enum {

@@ -7,8 +7,10 @@
 #include "backends/backend.h"
 #include "core/memory.h"
 #include "devices/adversary.h"
+#include "plan/outlook.h"
 #include "pme/pme.h"
 #include "support/runs.h"
+#include "verdict/wrap.h"
 
 enum { NO_MORE = -1, FLOW = -2 };
 
@@ -233,6 +235,14 @@ static bool run_flow(const Comm *group, Error *error)
     return ok;
 }
 
+static bool without_room; // on rank 0, for its atoms to move in
+
+WRAP(outlook_travel);
+double wrapped_outlook_travel(const Outlook *outlook, const Plan *plan, const System *system)
+{
+    return without_room ? 0 : real_outlook_travel(outlook, plan, system);
+}
+
 // Collective over the world; rank 0 chooses the layout, or FLOW. Returns false after the last.
 static bool join(int index, Findings *findings, Error *error)
 {
@@ -275,10 +285,13 @@ static void layout_agrees_with_one_thread(void **state)
     findings_free(&want);
 }
 
-static void a_run_whose_atoms_outrun_the_mesh_fails(void **state)
+static void the_mesh_follows_fast_atoms_or_the_run_fails(void **state)
 {
     (void)state;
     Error error = {0};
+    join(FLOW, &(Findings){0}, &error);
+    assert_int_equal(error.status, STATUS_OK);
+    without_room = true;
     join(FLOW, &(Findings){0}, &error);
     assert_int_equal(error.status, STATUS_FAILED);
     assert_non_null(strstr(error.message, "part of the PME grid"));
@@ -286,7 +299,7 @@ static void a_run_whose_atoms_outrun_the_mesh_fails(void **state)
 
 static int lead(void)
 {
-    struct CMUnitTest tests[LENGTH(layouts) + 1] = {cmocka_unit_test(a_run_whose_atoms_outrun_the_mesh_fails)};
+    struct CMUnitTest tests[LENGTH(layouts) + 1] = {cmocka_unit_test(the_mesh_follows_fast_atoms_or_the_run_fails)};
     for (int n = 0; n < LENGTH(layouts); n++)
         tests[n + 1] = (struct CMUnitTest){
             .name = layouts[n].name, .test_func = layout_agrees_with_one_thread, .initial_state = (void *)&layouts[n]};

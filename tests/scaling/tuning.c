@@ -135,7 +135,7 @@ static void tuning_keeps_the_fastest_mesh_and_the_accuracy(void **state)
         for (int d = 0; d < 3; d++)
             assert_true(trial->cutoff * trial->mesh[d] >= input->cutoff * input->mesh[d] - 1e-9);
     }
-    assert_true(plan.inner_radius >= kept->cutoff);
+    assert_true(plan.current.inner_radius >= kept->cutoff);
     // Energy has moved from the mesh to the pairs, and little has come or gone.
     assert_true(result.last.term[TERM_COULOMB_MESH] < 0.8 * untuned.term[TERM_COULOMB_MESH]);
     const double moved = untuned.term[TERM_COULOMB_MESH] - result.last.term[TERM_COULOMB_MESH];

@@ -19,10 +19,10 @@ static Story story_begin(void)
     story.system->settings.dt = 0.005;
     set_thermostat(story.system, 300, 1);
     set_barostat(story.system, 1, 1e-4, 1);
-    Conditions wanted;
+    const Conditions wanted = outlook_first_conditions(story.system);
     Error error;
-    story.outlook = outlook_at_start(story.system, &wanted);
     assert_true(plan_make(&story.plan, story.system, &wanted, &request, &error));
+    story.outlook = outlook_begin(&story.plan, story.system);
     return story;
 }
 
@@ -81,12 +81,12 @@ static void heating_shortens_the_lists_and_cooling_the_radii(void **state)
 {
     (void)state;
     Story story = settled_liquid();
-    const double cold = story.plan.outer_radius, travel = outlook_travel(&story.outlook, &story.plan, 0.005);
+    const double cold = story.plan.outer_radius, travel = outlook_travel(&story.outlook, &story.plan, story.system);
     assert_in_range(search(&story, 1200, 0.03, 1), 1, 30);
     assert_true(story.plan.conditions.temperature > 1200 && story.plan.outer_radius > cold + 0.1);
     while (search(&story, 1200, 0.03, 1) < 100)
         continue;
-    assert_true(outlook_travel(&story.outlook, &story.plan, 0.005) - 0.2 > 2 * (travel - 0.2));
+    assert_true(outlook_travel(&story.outlook, &story.plan, story.system) - 0.2 > 2 * (travel - 0.2));
     search(&story, 300, 0.03, 1);
     assert_near(story.plan.outer_radius, cold, 0.001);
     assert_int_equal(story.changes, 2);
