@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 SOURCE = Path(__file__).resolve().parent.parent / "src"
 
 # A folder may include itself and any later layer, but not the others of its own layer.
-LAYERS = ["app", "report", "md", "dd nbnxm pme listed update io verdict", "plan", "comm", "backends", "core"]
+LAYERS = ["app", "report", "output", "md", "dd nbnxm pme listed update io verdict", "plan", "comm", "backends", "core"]
 DEPTH = {folder: depth for depth, layer in enumerate(LAYERS) for folder in layer.split()}
 
 # The only folders that may include these libraries' headers.
@@ -34,6 +34,9 @@ def objection(path, include):
     if folder == "reference":
         shared = header.parent.as_posix() == "core" or str(header) == "comm/comm.h"
         return None if shared else "the reference shares only core's host headers, and groups of ranks"
+    if folder == "report":
+        shared = target == "core" or str(header) == "output/values.h"
+        return None if shared else "reports know result files, and nothing of the run that wrote them"
     if target == "reference":
         return None if folder == "verdict" else "only the verdict and the tests use the reference"
     if str(header) == "backends/kernel.h" and "kernels" in PurePosixPath(path).parts:
@@ -66,7 +69,8 @@ class Layers(unittest.TestCase):
                               ("md/a.c", "<hwloc.h>"), ("pme/a.c", "<fftw3.h>"), ("comm/a.c", "<cuda.h>"),
                               ("md/a.c", '"comm/internal.h"'), ("pme/a.c", '"reference/region.h"'),
                               ("reference/a.c", '"core/kernels/vector.h"'), ("reference/a.c", '"io/input.h"'),
-                              ("dd/a.c", '"core/../md/step.h"'), ("new/a.c", "<stdio.h>"), ("io/a.c", "<md/step.h>")]:
+                              ("dd/a.c", '"core/../md/step.h"'), ("new/a.c", "<stdio.h>"), ("io/a.c", "<md/step.h>"),
+                              ("report/a.c", '"output/log.h"'), ("output/a.c", '"report/compare.h"')]:
             with self.subTest(path=path, include=include):
                 self.assertIsNotNone(objection(path, include))
 

@@ -5,7 +5,7 @@
 #include "app/flags.h"
 #include "core/memory.h"
 #include "io/sha256.h"
-#include "report/values.h"
+#include "output/values.h"
 
 typedef struct {
     int rank; // in the job

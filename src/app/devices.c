@@ -2,7 +2,7 @@
 #include "app/commands.h"
 #include "core/memory.h"
 #include "md/placement.h"
-#include "report/ranks.h"
+#include "output/ranks.h"
 
 static void list_backend(const Backend *backend)
 {

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "core/memory.h"
-#include "report/log.h"
+#include "output/log.h"
 
 #define AT(member) offsetof(Options, member)
 #define NAME_OF(output) AT(output_name[OUTPUT_##output])

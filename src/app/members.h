@@ -3,7 +3,7 @@
 #pragma once
 
 #include "app/options.h"
-#include "report/values.h"
+#include "output/values.h"
 
 typedef struct {
     const Comm *job;

@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 
 #include "core/error.h"
-#include "report/values.h"
+#include "output/values.h"
 
 typedef struct {
     const char *name; // as the user knows it; NULL if the command does not write this output

@@ -8,11 +8,11 @@
 #include "dd/gather.h"
 #include "io/input.h"
 #include "io/output.h"
-#include "report/log.h"
-#include "report/ranks.h"
-#include "report/record.h"
-#include "report/trace.h"
-#include "report/verdict.h"
+#include "output/log.h"
+#include "output/ranks.h"
+#include "output/record.h"
+#include "output/trace.h"
+#include "output/verdict.h"
 
 static bool is_first(const Run *run)
 {

@@ -4,7 +4,7 @@
 
 #include "app/members.h"
 #include "app/output_file.h"
-#include "report/progress.h"
+#include "output/progress.h"
 
 // Starts with only the first two set.
 typedef struct {

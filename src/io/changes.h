@@ -2,7 +2,7 @@
 // record, so the result is refused and validated exactly as a file is.
 #pragma once
 
-#include "io/tpr.h"
+#include "io/tpr/tpr.h"
 
 // Also makes the companions fit: the PME grid, and coupling intervals. Writes to `idle` the keys that have no effect
 // on this input, separated by commas.

@@ -1,7 +1,7 @@
 // What Halyard can run. Physics that it lacks is refused, and settings that it passes over are named.
 #pragma once
 
-#include "io/tpr.h"
+#include "io/tpr/tpr.h"
 
 // The type in a System of a file's interaction type, or INTERACTION_TYPES if Halyard lacks it.
 InteractionType support_interaction_type(int tpr_type);

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "core/error.h"
-#include "report/values.h"
+#include "output/values.h"
 
 typedef enum { FINDING_NONE, FINDING_OK, FINDING_SLOW, FINDING_INCOMPARABLE, FINDING_WRONG, FINDING_FAILED } Finding;
 typedef enum { SCALING_STRONG, SCALING_WEAK, SCALING_COUNT } Scaling;

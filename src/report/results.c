@@ -6,7 +6,6 @@
 
 #include "core/memory.h"
 #include "report/compare.h"
-#include "report/record.h"
 
 // Control characters would let a name steer the terminal, or break a row of a table.
 static json_t *make_printable(json_t *value)

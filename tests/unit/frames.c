@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "core/memory.h"
-#include "io/cursor.h"
 #include "io/input.h"
 #include "io/output.h"
+#include "io/tpr/cursor.h"
 #include "io/whole.h"
 
 static Error error;

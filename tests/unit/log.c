@@ -1,10 +1,10 @@
 // The layout of the log and of the progress line, to the character.
-#include "report/log.h"
+#include "output/log.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "report/progress.h"
+#include "output/progress.h"
 #include "support/testing.h"
 
 static FILE *file;

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "backends/cpu/simd_sets.h"
-#include "report/log.h"
-#include "report/ranks.h"
-#include "report/record.h"
+#include "output/log.h"
+#include "output/ranks.h"
+#include "output/record.h"
 
 static const char *plural(int64_t count)
 {

@@ -1,10 +1,10 @@
-#include "report/record.h"
+#include "output/record.h"
 
 #include <math.h>
 #include <string.h>
 #include <time.h>
 
-#include "report/log.h"
+#include "output/log.h"
 
 extern const char build_commit[]; // from cmake/Report.cmake
 

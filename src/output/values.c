@@ -1,4 +1,4 @@
-#include "report/values.h"
+#include "output/values.h"
 
 #include <math.h>
 #include <stdarg.h>

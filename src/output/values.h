@@ -1,8 +1,11 @@
-// JSON values from C values that Jansson would refuse. Each json_t is a new reference.
+// What the writers and the readers of result files share: JSON values from C values that Jansson would refuse, and the
+// version of the schema. Each json_t is a new reference.
 #pragma once
 
 #include <jansson.h>
 #include <stdbool.h>
+
+enum { RECORD_VERSION = 1 };
 
 // Any bytes; those that are not UTF-8 become U+FFFD. NULL gives null.
 json_t *value_text(const char *bytes);

@@ -1,4 +1,4 @@
-#include "report/ranks.h"
+#include "output/ranks.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 // The header, box and coordinates of a .tpr file, and the order of its parts.
-#include "io/tpr.h"
+#include "io/tpr/tpr.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "report/trace.h"
+#include "output/trace.h"
 
 #include <jansson.h>
 #include <math.h>

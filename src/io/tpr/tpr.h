@@ -6,7 +6,7 @@
 #pragma once
 
 #include "core/system.h"
-#include "io/cursor.h"
+#include "io/tpr/cursor.h"
 
 // Interaction types, as the newest files number them.
 enum {

@@ -1,5 +1,5 @@
 // The settings under their .mdp names, for the log and the result file alike.
-#include "report/record.h"
+#include "output/record.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include <inttypes.h>
 
-#include "report/log.h"
+#include "output/log.h"
 
 static double ratio(double value, double whole)
 {

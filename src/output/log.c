@@ -1,4 +1,4 @@
-#include "report/log.h"
+#include "output/log.h"
 
 #include <inttypes.h>
 #include <time.h>

@@ -1,4 +1,4 @@
-#include "report/verdict.h"
+#include "output/verdict.h"
 
 #include <inttypes.h>
 

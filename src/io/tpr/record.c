@@ -1,5 +1,5 @@
 // The input record of a .tpr file: the settings that grompp took from the .mdp file.
-#include "io/tpr.h"
+#include "io/tpr/tpr.h"
 
 #include "core/memory.h"
 

@@ -1,5 +1,5 @@
 // The topology of a .tpr file: parameter entries, molecule types, blocks and groups.
-#include "io/tpr.h"
+#include "io/tpr/tpr.h"
 
 #include "core/memory.h"
 

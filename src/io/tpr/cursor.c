@@ -1,4 +1,4 @@
-#include "io/cursor.h"
+#include "io/tpr/cursor.h"
 
 #include <string.h>
 

@@ -3,9 +3,7 @@
 #pragma once
 
 #include "md/simulation.h"
-#include "report/values.h"
-
-enum { RECORD_VERSION = 1 };
+#include "output/values.h"
 
 // What was asked for. Lists of what is not applied are separated by ", ".
 typedef struct {
