@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "app/environment.h"
 #include "app/flags.h"
 #include "core/memory.h"
 #include "io/sha256.h"
@@ -76,15 +77,13 @@ static bool are_other_words(const char *const *words, int count, const Comm *gro
 // Values count, and not their spelling: a flag that states its default is the same as none.
 static bool has_other_value(const Flag *flag, const Options *options, const Comm *group)
 {
-    static const size_t sizes[] = {
-        [FLAG_BOOLEAN] = sizeof(bool),  [FLAG_INT] = sizeof(int),     [FLAG_TRIPLE] = sizeof(int[3]),
-        [FLAG_STEPS] = sizeof(int64_t), [FLAG_REAL] = sizeof(double), [FLAG_CHOICE] = sizeof(int)};
     const void *field = (const char *)options + flag->field;
     if (flag->agreement == AGREE_FIRST) {
-        const bool given = options->given[flag - flags].count > 0;
+        const bool given = flag_typed(options, flag).count > 0;
         return are_other_bytes(&given, sizeof given, group) && given;
     }
     switch (flag->kind) {
+    case FLAG_NAME:
     case FLAG_TEXT:
         return are_other_words(field, *(const char *const *)field != NULL, group);
     case FLAG_CHANGE:
@@ -92,13 +91,13 @@ static bool has_other_value(const Flag *flag, const Options *options, const Comm
     case FLAG_WORDS:
         return are_other_words((const char *const *)((const Words *)field)->word, ((const Words *)field)->count, group);
     default:
-        return are_other_bytes(field, sizes[flag->kind], group);
+        return are_other_bytes(field, flag->size, group);
     }
 }
 
 static bool same_flags(const Options *options, Agreement agreement, const Comm *group, const Comm *job, Error *error)
 {
-    for (const Flag *flag = flags; flag < flags + flag_count; flag++) {
+    for (const Flag *flag = flags; flag->name; flag++) {
         char what[64];
         snprintf(what, sizeof what, "the flag -%s", flag->name);
         if (flag->agreement == agreement &&
@@ -119,8 +118,10 @@ bool agree_on_command(const Options *options, const Comm *job, Error *error)
 
 bool agree_on_flags(const Options *options, const Comm *group, const Comm *job, Error *error)
 {
-    const bool ok = none_differs(are_other_bytes(options->variables, strlen(options->variables), group),
-                                 "the variables that choose kernels (GMX_GPU_NB_*)", group, job, error) &&
+    json_t *variables = value_list(environment_variables(), " ");
+    const bool differ = are_other_bytes(json_string_value(variables), json_string_length(variables), group);
+    json_decref(variables);
+    const bool ok = none_differs(differ, "the variables that choose kernels (GMX_GPU_NB_*)", group, job, error) &&
                     same_flags(options, AGREE_RUN, group, job, error) &&
                     same_flags(options, AGREE_FIRST, group, job, error);
     return comm_agree(job, ok, error);

@@ -7,5 +7,6 @@
 bool command_run(const Options *options, const Comm *world, Error *error); // mdrun, forces and screen
 bool command_devices(const Options *options, const Comm *world, Error *error);
 
-// Needs no MPI.
+// These need no MPI. The help is for all commands if there is none.
+void command_help(Command command);
 bool command_report(const Options *options, Error *error);

@@ -1,50 +1,56 @@
-// GROMACS's environment variables for the form of the pair kernel.
-#include "app/options.h"
+#include "app/environment.h"
 
-#include <stdarg.h>
-#include <string.h>
+#include <stdlib.h>
 
-#include "core/memory.h"
+enum { ANALYTICAL, TABULATED, TWIN_CUTOFF, VARIABLES, SPELLINGS = 3 };
 
-// The first is the present spelling.
-static const char *const prefixes[] = {"GMX_GPU_NB_", "GMX_CUDA_NB_", "GMX_OCL_NB_"};
+// The first spelling is the present one.
+#define SPELL(suffix) "GMX_GPU_NB_" suffix, "GMX_CUDA_NB_" suffix, "GMX_OCL_NB_" suffix
+static const char *const names[VARIABLES][SPELLINGS] = {
+    {SPELL("ANA_EWALD")}, {SPELL("TAB_EWALD")}, {SPELL("EWALD_TWINCUT")}};
 
-__attribute__((format(printf, 3, 4))) static void append(char *text, size_t size, const char *format, ...)
+static bool is_set(int variable)
 {
-    const size_t used = strlen(text);
-    va_list values;
-    va_start(values, format);
-    vsnprintf(text + used, size - used, format, values);
-    va_end(values);
+    return getenv(names[variable][0]) || getenv(names[variable][1]) || getenv(names[variable][2]);
 }
 
-// Whether the variable is set in any spelling, to any value.
-static bool is_set(Options *options, const char *suffix)
+static json_t *those_set_before(int end)
 {
-    bool set = false;
-    for (int p = 0; p < LENGTH(prefixes); p++) {
-        char name[32];
-        snprintf(name, sizeof name, "%s%s", prefixes[p], suffix);
-        if (!getenv(name))
-            continue;
-        set = true;
-        append(options->variables, sizeof options->variables, "%s%s", *options->variables ? ", " : "", name);
-        if (p > 0)
-            append(options->notes, sizeof options->notes, "Note: %s is deprecated; use %s%s.\n", name, prefixes[0],
-                   suffix);
+    json_t *list = json_array();
+    for (int v = 0; v < end; v++)
+        for (int s = 0; s < SPELLINGS; s++)
+            if (getenv(names[v][s]))
+                json_array_append_new(list, json_string(names[v][s]));
+    return list;
+}
+
+json_t *environment_variables(void)
+{
+    return those_set_before(VARIABLES);
+}
+
+bool environment_choose_kernels(KernelChoices *kernels, Error *error)
+{
+    const bool analytical = is_set(ANALYTICAL) || kernels->ewald == EWALD_ANALYTICAL;
+    const bool tabulated = is_set(TABULATED) || kernels->ewald == EWALD_TABULATED;
+    if (analytical && tabulated) {
+        json_t *set = value_list(those_set_before(TWIN_CUTOFF), ", ");
+        error_set(error, STATUS_BAD_INPUT, "%s%s ask for both the analytical and the tabulated Ewald kernel",
+                  json_string_value(set), kernels->ewald == EWALD_AUTO ? "" : " and -ewald");
+        json_decref(set);
+        return false;
     }
-    return set;
+    kernels->ewald = analytical ? EWALD_ANALYTICAL : tabulated ? EWALD_TABULATED : EWALD_AUTO;
+    kernels->twin_cutoff |= is_set(TWIN_CUTOFF);
+    return true;
 }
 
-bool options_read_environment(Options *options, Error *error)
+bool environment_print_notes(FILE *file)
 {
-    KernelChoices *kernels = &options->run.kernels;
-    const bool analytical = is_set(options, "ANA_EWALD") || kernels->ewald == EWALD_ANALYTICAL;
-    const bool tabulated = is_set(options, "TAB_EWALD") || kernels->ewald == EWALD_TABULATED;
-    if (analytical && tabulated)
-        return error_set(error, STATUS_BAD_INPUT, "%s%s ask for both the analytical and the tabulated Ewald kernel",
-                         options->variables, kernels->ewald == EWALD_AUTO ? "" : " and -ewald");
-    kernels->ewald = analytical ? EWALD_ANALYTICAL : tabulated ? EWALD_TABULATED : EWALD_AUTO;
-    kernels->twin_cutoff |= is_set(options, "EWALD_TWINCUT");
-    return true;
+    bool any = false;
+    for (int v = 0; v < VARIABLES; v++)
+        for (int s = 1; s < SPELLINGS; s++)
+            if (getenv(names[v][s]))
+                any |= fprintf(file, "Note: %s is deprecated; use %s.\n", names[v][s], names[v][0]) > 0;
+    return any;
 }

@@ -1,4 +1,5 @@
-// The table of flags, which drives the parser, the help text and the list of what is not applied.
+// The table of flags, which drives the parser, the help, the ranks' agreement and the list of what is not applied.
+// A new flag is a row in flags.c and a field in Options.
 #pragma once
 
 #include "app/options.h"
@@ -10,23 +11,12 @@ typedef enum {
     FLAG_TRIPLE,  // int[3]
     FLAG_STEPS,   // int64_t
     FLAG_REAL,    // double
-    FLAG_CHOICE,  // int: the place of the word among the flag's values
+    FLAG_CHOICE,  // an enumeration, in the order of the flag's values
+    FLAG_NAME,    // const char *: one of the flag's values, or NULL for the first, which is `auto`
     FLAG_TEXT,    // const char *
     FLAG_CHANGE,  // InputChanges, to which each use of the flag adds
     FLAG_WORDS    // Words: all up to the next flag
 } FlagKind;
-
-// In the order of the help text.
-typedef enum {
-    GROUP_FILES,
-    GROUP_RUN,
-    GROUP_KERNELS,
-    GROUP_LAUNCH,
-    GROUP_COMPARING,
-    GROUP_GENERAL,
-    GROUP_TOLERATED,
-    GROUP_COUNT
-} FlagGroup;
 
 // Which ranks must agree on a flag, because a launcher can give each its own command line.
 typedef enum {
@@ -36,21 +26,30 @@ typedef enum {
     AGREE_NONE   // it describes the rank's own hardware, paths or terminal
 } Agreement;
 
+// Whether a run, as it has been planned, does what a flag asks. A flag that says `auto`, `no` or `off` asks nothing.
+typedef struct PlannedRun PlannedRun;
+typedef bool Applied(const PlannedRun *run, const void *field);
+
 typedef struct {
     const char *name;
-    FlagGroup group;
-    Agreement agreement;
     FlagKind kind;
-    size_t field;       // its offset in Options; 0 if the value is checked and dropped
-    const char *values; // for the help text; a choice's words are separated by '|'
-    const char *help;
-    int least, most; // of a whole number; 0 for `most` leaves it to the type
+    size_t field, size; // in Options
+    unsigned commands;  // a bit for each that takes it
+    Agreement agreement;
+    const char *values;  // for the help; a choice's words are separated by '|'
+    const char *help;    // NULL if the next row's covers this flag too
+    const char *heading; // of the rows from this one on, in the help for all commands
+    Applied *applied;    // NULL: always
+    int least, most;     // of a whole number; 0 for `most` leaves it to the type
 } Flag;
 
-extern const Flag flags[];
-extern const int flag_count;
+extern const Flag flags[]; // ends with a row that has no name
 
-// The flag's place in the table, or -1. The name has no dash.
-int flag_find(const char *name);
+// The flag that a word such as -v, --v or -nov names, or NULL.
+const Flag *flag_named(const char *word, bool *negated);
 
-bool flag_suits(const Flag *flag, Command command);
+// A flag's last use on the command line, with its values up to the third; no words if it was not given.
+Words flag_typed(const Options *options, const Flag *flag);
+
+// A negative number is a value.
+bool word_is_flag(const char *word);

@@ -5,31 +5,12 @@
 #include "app/agreement.h"
 #include "app/commands.h"
 #include "app/output_file.h"
-#include "io/changes.h"
-
-static void print_names(const char *heading, const char *(*name)(int))
-{
-    int column = printf("%s:", heading);
-    for (int n = 0; name(n); n++) {
-        if (column + strlen(name(n)) > 100)
-            column = printf("\n ");
-        column += printf(" %s%s", name(n), name(n + 1) ? "," : ".\n");
-    }
-}
-
-static void print_help(void)
-{
-    options_print_help(stdout);
-    print_names("Built-in cases", input_case_name);
-    print_names("Their named sizes", input_size_name);
-    print_names("Keys of -set", changes_key_name);
-}
 
 static bool dispatch(const Options *options, const Comm *world, Error *error)
 {
     if (options->help || options->version) {
         if (comm_rank(world) == 0 && options->help)
-            print_help();
+            command_help(options->command);
         else if (comm_rank(world) == 0)
             puts("Halyard " HALYARD_VERSION);
         return true;

@@ -41,7 +41,7 @@ bool member_join(Member *member, const Options *options, const Comm *job, Error 
     if (options->folders.count > 0)
         return join_ensemble(member, &options->folders, error);
     if (options->command == COMMAND_SCREEN)
-        join_screening(member, options->per_node);
+        join_screening(member, options->screened == SCREEN_NODES);
     else
         member->ranks = comm_split(job, 0);
     return true;

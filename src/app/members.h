@@ -9,7 +9,7 @@ typedef struct {
     const Comm *job;
     Comm *ranks; // of this member
     int index, count;
-    char name[256]; // its folder, or its place; empty in a plain run
+    char name[PATH_MAX]; // its folder, or its place; empty in a plain run
 } Member;
 
 // Also enters the member's folder. Call member_leave even if that fails, which it may do on some ranks only.

@@ -1,32 +1,33 @@
 #include "app/options.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
+#include "app/environment.h"
 #include "app/flags.h"
 #include "core/memory.h"
 #include "io/words.h"
 
 #define BAD_USAGE(...) error_set(error, STATUS_BAD_INPUT, __VA_ARGS__)
 
-static const char *const command_names[] = {[COMMAND_MDRUN] = "mdrun",
-                                            [COMMAND_FORCES] = "forces",
-                                            [COMMAND_SCREEN] = "screen",
-                                            [COMMAND_REPORT] = "report",
-                                            [COMMAND_DEVICES] = "devices"};
+const struct CommandText commands[] = {
+    [COMMAND_NONE] = {"COMMAND", "`halyard help COMMAND` shows the flags of one of these commands:"},
+    [COMMAND_MDRUN] = {"mdrun", "Runs molecular dynamics from a GROMACS .tpr file, and times it."},
+    [COMMAND_FORCES] = {"forces", "Computes forces and energies once, at the stored coordinates."},
+    [COMMAND_SCREEN] = {"screen", "Runs the input on each rank or node alone, and names the slow and the wrong ones."},
+    [COMMAND_REPORT] = {"report", "Compares result files."},
+    [COMMAND_DEVICES] = {"devices", "Lists back ends and devices, and where each rank would run."},
+};
 
-// ---- Suggestions ----
-
-static bool unknown_flag(const char *word, const char *name, Error *error)
+static bool unknown_flag(const char *word, Error *error)
 {
     char nearest[32] = "";
     int least = INT_MAX;
-    for (int f = 0; f < flag_count; f++)
-        for (int negated = 0; negated <= (flags[f].kind == FLAG_BOOLEAN); negated++) {
+    for (const Flag *flag = flags; flag->name; flag++)
+        for (int negated = 0; negated <= (flag->kind == FLAG_BOOLEAN); negated++) {
             char candidate[sizeof nearest];
-            snprintf(candidate, sizeof candidate, "%s%s", negated ? "no" : "", flags[f].name);
-            const int distance = word_distance(name, candidate);
+            snprintf(candidate, sizeof candidate, "%s%s", negated ? "no" : "", flag->name);
+            const int distance = word_distance(word + (word[1] == '-' ? 2 : 1), candidate);
             if (distance < least) {
                 least = distance;
                 memcpy(nearest, candidate, sizeof nearest);
@@ -36,12 +37,6 @@ static bool unknown_flag(const char *word, const char *name, Error *error)
 }
 
 // ---- Values ----
-
-// A negative number is a value.
-static bool is_flag(const char *word)
-{
-    return word[0] == '-' && (isalpha((unsigned char)word[1]) || word[1] == '-');
-}
 
 static bool parse_integer(const Flag *flag, const char *word, int64_t *value, Error *error)
 {
@@ -68,10 +63,19 @@ static bool parse_choice(const Flag *flag, const char *word, int *value, Error *
     return BAD_USAGE("-%s takes one of %s, not '%s'", flag->name, flag->values, word);
 }
 
+static bool add_change(InputChanges *changes, const char *word, Error *error)
+{
+    if (changes->count == LENGTH(changes->text))
+        return BAD_USAGE("-set is given more than %d times", changes->count);
+    changes->text[changes->count++] = word;
+    return strchr(word, '=') || BAD_USAGE("-set takes KEY=VALUE as one word, not '%s'", word);
+}
+
 // Stores value number `index` of a flag that is not a boolean.
 static bool parse_value(const Flag *flag, const char *word, int index, void *field, Error *error)
 {
     int64_t whole = 0;
+    int choice = 0;
     switch (flag->kind) {
     case FLAG_INT:
     case FLAG_TRIPLE:
@@ -85,6 +89,13 @@ static bool parse_value(const Flag *flag, const char *word, int index, void *fie
         return word_to_real(word, field) || BAD_USAGE("-%s takes a number, not '%s'", flag->name, word);
     case FLAG_CHOICE:
         return parse_choice(flag, word, field, error);
+    case FLAG_NAME:
+        if (!parse_choice(flag, word, &choice, error))
+            return false;
+        *(const char **)field = choice > 0 ? word : NULL;
+        return true;
+    case FLAG_CHANGE:
+        return add_change(field, word, error);
     case FLAG_WORDS: // parse_flag takes them all at once
         return true;
     default:
@@ -93,21 +104,13 @@ static bool parse_value(const Flag *flag, const char *word, int index, void *fie
     }
 }
 
-static bool add_change(InputChanges *changes, const char *word, Error *error)
-{
-    if (changes->count == LENGTH(changes->text))
-        return BAD_USAGE("-set is given more than %d times", changes->count);
-    changes->text[changes->count++] = word;
-    return strchr(word, '=') || BAD_USAGE("-set takes KEY=VALUE as one word, not '%s'", word);
-}
-
 // ---- Words ----
 
 // Moves past all words up to the next flag.
 static Words take_words(const Options *options, int *next)
 {
     const int first = *next;
-    while (*next < options->argc && !is_flag(options->argv[*next]))
+    while (*next < options->argc && !word_is_flag(options->argv[*next]))
         ++*next;
     return (Words){options->argv + first, *next - first};
 }
@@ -116,67 +119,44 @@ static Words take_words(const Options *options, int *next)
 static bool parse_flag(Options *options, int *next, Error *error)
 {
     const int first = (*next)++;
-    const char *word = options->argv[first], *name = word + (word[1] == '-' ? 2 : 1);
-    int f = flag_find(strcmp(name, "help") == 0 ? "h" : name);
-    const bool negated = f < 0 && strncmp(name, "no", 2) == 0;
-    if (negated)
-        f = flag_find(name + 2);
-    if (f < 0 || (negated && flags[f].kind != FLAG_BOOLEAN))
-        return unknown_flag(word, name, error);
-
-    const Flag *flag = &flags[f];
-    union {
-        int number;
-        const char *text;
-    } dropped;
-    void *field = flag->field ? (void *)((char *)options + flag->field) : &dropped;
+    bool negated = false;
+    const Flag *flag = flag_named(options->argv[first], &negated);
+    if (!flag)
+        return unknown_flag(options->argv[first], error);
+    void *field = (char *)options + flag->field;
     if (flag->kind == FLAG_BOOLEAN) {
         const char *answer = !negated && *next < options->argc ? options->argv[*next] : "";
         const bool yes = strcmp(answer, "yes") == 0, no = strcmp(answer, "no") == 0;
         *(bool *)field = !negated && !no;
         *next += yes || no;
-    } else if (options->given[f].count && flag->kind != FLAG_CHANGE) {
-        return BAD_USAGE("-%s is given twice", flag->name);
-    } else {
-        for (int v = 0; v < (flag->kind == FLAG_TRIPLE ? 3 : 1); v++, ++*next) {
-            if (*next == options->argc || !*options->argv[*next] || is_flag(options->argv[*next]))
-                return BAD_USAGE("-%s lacks a value: write -%s %s", flag->name, flag->name, flag->values);
-            const char *value = options->argv[*next];
-            if (flag->kind == FLAG_CHANGE ? !add_change(&options->changes, value, error)
-                                          : !parse_value(flag, value, v, field, error))
-                return false;
-        }
+        return true;
+    }
+    for (int v = 0; v < (flag->kind == FLAG_TRIPLE ? 3 : 1); v++, ++*next) {
+        if (*next == options->argc || !*options->argv[*next] || word_is_flag(options->argv[*next]))
+            return BAD_USAGE("-%s lacks a value: write -%s %s", flag->name, flag->name, flag->values);
+        if (!parse_value(flag, options->argv[*next], v, field, error))
+            return false;
     }
     if (flag->kind == FLAG_WORDS) {
         *next = first + 1;
         *(Words *)field = take_words(options, next);
     }
-    options->given[f].first = first;
-    options->given[f].count = *next - first;
-    return true;
+    return flag->kind == FLAG_CHANGE || flag_typed(options, flag).word == options->argv + first ||
+           BAD_USAGE("-%s is given twice", flag->name);
 }
 
 static bool parse_command(Options *options, const char *word, Error *error)
 {
-    for (int c = COMMAND_MDRUN; c < LENGTH(command_names); c++)
-        if (strcmp(word, command_names[c]) == 0)
-            options->command = (Command)c;
-    if (options->command != COMMAND_NONE)
-        return true;
-    if (strcmp(word, "help") == 0) {
-        options->help = true;
-        return true;
-    }
-    return BAD_USAGE("unknown command '%s'; the commands are mdrun, forces, screen, report, devices and help", word);
+    for (Command c = COMMAND_MDRUN; c < COMMAND_COUNT; c++)
+        if (strcmp(word, commands[c].name) == 0)
+            options->command = c;
+    const bool help = strcmp(word, "help") == 0;
+    options->help |= help;
+    return help || options->command != COMMAND_NONE ||
+           BAD_USAGE("unknown command '%s'; the commands are mdrun, forces, screen, report, devices and help", word);
 }
 
 // ---- What the flags mean together ----
-
-// The value of a flag that was given.
-static const char *typed(const Options *options, const char *name)
-{
-    return options->argv[options->given[flag_find(name)].first + 1];
-}
 
 static bool has_extension(const char *name, const char *extension)
 {
@@ -243,35 +223,28 @@ static bool make_paths(Options *options, Error *error)
 static bool make_run_options(Options *options, Error *error)
 {
     RunOptions *run = &options->run;
-    run->pair_target = (Target)options->pair_target;
-    run->mesh_target = (Target)options->mesh_target;
-    run->kernels.ewald = (EwaldForm)options->ewald;
-    run->kernels.twin_cutoff = options->twin_cutoff;
-    run->kernels.prune = (PruneForm)options->prune;
-    run->backend = options->backend > 0 ? backend_named(typed(options, "backend")) : NULL;
-    run->simd = options->simd > 0 ? typed(options, "simd") : NULL;
-    run->transport = (Transport)options->transport;
+    run->backend = options->backend_name ? backend_named(options->backend_name) : NULL;
     run->serial = !options->overlap;
-    run->balance = (Choice)options->balance;
-    run->pin = options->pin > CHOICE_NO ? CHOICE_YES : (Choice)options->pin; // `on` inherits the binding too
+    run->pin = run->pin > CHOICE_NO ? CHOICE_YES : run->pin; // `on` inherits the binding too
     const int zeros = !run->domains[0] + !run->domains[1] + !run->domains[2];
     if (zeros == 1 || zeros == 2)
         return BAD_USAGE("-dd takes three positive numbers, or 0 0 0 to leave the choice to Halyard");
-    return true;
+    return environment_choose_kernels(&run->kernels, error);
 }
 
 static bool check_command(const Options *options, Error *error)
 {
     if (options->command == COMMAND_NONE)
         return BAD_USAGE("no command: give mdrun, forces, screen, report, devices or help");
-    for (int f = 0; f < flag_count; f++)
-        if (options->given[f].count && !flag_suits(&flags[f], options->command))
-            return BAD_USAGE("`halyard %s` does not take -%s", command_names[options->command], flags[f].name);
+    for (const Flag *flag = flags; flag->name; flag++)
+        if (!(flag->commands >> options->command & 1) && flag_typed(options, flag).count > 0)
+            return BAD_USAGE("`halyard %s` does not take -%s", commands[options->command].name, flag->name);
+    const Words tolerance = flag_typed(options, flag_named("-tolerance", &(bool){false}));
     if (options->tolerance < 0 || options->tolerance >= 100)
-        return BAD_USAGE("-tolerance is a percentage from 0 to below 100, not %s", typed(options, "tolerance"));
+        return BAD_USAGE("-tolerance is a percentage from 0 to below 100, not %s", tolerance.word[1]);
     if (options->command != COMMAND_REPORT)
         return true;
-    if (options->given[flag_find("tolerance")].count && !options->baseline)
+    if (tolerance.count > 0 && !options->baseline)
         return BAD_USAGE("-tolerance needs a -baseline");
     return options->results.count > 0 || BAD_USAGE("no results: write `halyard report A.json B.json ...`");
 }
@@ -288,7 +261,7 @@ bool options_parse(int argc, char *const *argv, Options *options, Error *error)
                          .overlap = true};
     for (int next = 1; next < argc;) {
         bool ok = true;
-        if (is_flag(argv[next]))
+        if (word_is_flag(argv[next]))
             ok = parse_flag(options, &next, error);
         else if (options->command == COMMAND_NONE)
             ok = parse_command(options, argv[next++], error);
@@ -301,6 +274,5 @@ bool options_parse(int argc, char *const *argv, Options *options, Error *error)
     }
     if (options->help || options->version)
         return true;
-    return check_command(options, error) && make_run_options(options, error) &&
-           options_read_environment(options, error) && make_paths(options, error);
+    return check_command(options, error) && make_run_options(options, error) && make_paths(options, error);
 }

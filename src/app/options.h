@@ -2,12 +2,24 @@
 #pragma once
 
 #include <limits.h>
-#include <stdio.h>
 
 #include "io/input.h"
 #include "md/simulation.h"
+#include "output/values.h"
 
-typedef enum { COMMAND_NONE, COMMAND_MDRUN, COMMAND_FORCES, COMMAND_SCREEN, COMMAND_REPORT, COMMAND_DEVICES } Command;
+typedef enum {
+    COMMAND_NONE,
+    COMMAND_MDRUN,
+    COMMAND_FORCES,
+    COMMAND_SCREEN,
+    COMMAND_REPORT,
+    COMMAND_DEVICES,
+    COMMAND_COUNT
+} Command;
+
+extern const struct CommandText {
+    const char *name, *purpose;
+} commands[COMMAND_COUNT];
 
 // Consecutive arguments.
 typedef struct {
@@ -26,8 +38,6 @@ typedef enum {
     OUTPUT_COUNT
 } Output;
 
-enum { MAX_FLAGS = 64 };
-
 // Strings point into the arguments, which must outlive the options.
 typedef struct {
     int argc;
@@ -39,37 +49,29 @@ typedef struct {
     InputChanges changes;
     int tiles[3];
     RunOptions run;
-    Words folders;     // -multidir
-    int per_node;      // -per: a member of a screening is a node, and not a rank
-    const char *label; // or NULL
-    Words results;     // the files that `report` reads
+    Words folders;                                // -multidir
+    enum { SCREEN_RANKS, SCREEN_NODES } screened; // -per
+    const char *label;                            // or NULL
+    Words results;                                // the files that `report` reads
     const char *baseline;
-    double tolerance;    // percent
-    char variables[256]; // the names of those of the environment that chose kernels, separated by commas
-    char notes[512];     // whole lines, for the user
+    double tolerance; // percent
 
     // With their extensions. An output that the command does not write has an empty path.
     char input_path[PATH_MAX], output_path[OUTPUT_COUNT][PATH_MAX];
 
-    // As typed, for the functions below alone.
-    const char *input_name, *output_name[OUTPUT_COUNT], *default_name;
-    bool confout, overlap, twin_cutoff;
-    int backend, transport, balance, pin, pair_target, mesh_target, listed_target, update_target, fft_target;
-    int ewald, prune, simd, thread_ranks, total_threads, mesh_threads;
+    // As typed. options_parse makes the paths and the run's options from them.
+    const char *input_name, *output_name[OUTPUT_COUNT], *default_name, *backend_name;
+    bool confout, overlap;
+
+    // GROMACS's flags, which Halyard only compares with what it does.
+    Target listed_target, update_target, fft_target;
+    int thread_ranks, total_threads, mesh_threads;
     double checkpoint_minutes;
-    struct {
-        int first, count; // the words of argv; none if the flag was not given
-    } given[MAX_FLAGS];
+    const char *unwritten_name;
 } Options;
 
 // Reads the arguments of main and the environment. Touches no file and no device.
 bool options_parse(int argc, char *const *argv, Options *options, Error *error);
 
-// The part of it that adds the environment's choices to those of the flags.
-bool options_read_environment(Options *options, Error *error);
-
-void options_print_help(FILE *file);
-
-// The flags and variables that were given, but that this run does not follow, as typed and separated by commas.
-void options_not_applied(const Options *options, const RunPlan *plan, const Settings *settings, char *text,
-                         size_t size);
+// A new array of the flags and variables that were given, but that this run does not follow, as typed.
+json_t *options_not_applied(const Options *options, const RunPlan *plan, const Settings *settings);

@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "app/environment.h"
 #include "core/clock.h"
 #include "core/memory.h"
 #include "dd/gather.h"
@@ -58,16 +59,16 @@ bool run_set_up(Run *run, Error *error)
 
     const RunPlan *plan = simulation_plan(run->simulation);
     const RankPlace *own = &plan->places[comm_rank(member->ranks)];
-    if (options->command == COMMAND_SCREEN && !options->per_node && *own->pci)
+    if (options->command == COMMAND_SCREEN && options->screened == SCREEN_RANKS && *own->pci)
         snprintf(run->place, sizeof run->place, "%s %s", own->host, own->pci);
     if (*run->place)
         error_name_origin(run->place);
-    options_not_applied(options, plan, &run->system->settings, run->unused_flags, sizeof run->unused_flags);
+    run->unused_flags = options_not_applied(options, plan, &run->system->settings);
     if (speaks(run)) {
         if (member->count > 1)
             fprintf(stderr, "The first of %d members, %s:\n", member->count, run->place);
         log_summary(stderr, run->system, plan, run->unused_flags);
-        fputs(options->notes, stderr);
+        environment_print_notes(stderr);
     }
     return true;
 }
@@ -92,7 +93,8 @@ static bool begin_files(Run *run, Error *error)
     log_header(run->log, options->argc, options->argv);
     log_input(run->log, input_name(options), options->changes.text, options->changes.count, run->system);
     log_not_applied(run->log, run->unused_flags, run->system);
-    fprintf(run->log, "%s%s", options->notes, *options->notes ? "\n" : "");
+    if (environment_print_notes(run->log))
+        fputc('\n', run->log);
     log_plan(run->log, simulation_plan(run->simulation));
     if (!stream_flush(run->log, log->name, error))
         return false;
@@ -367,6 +369,7 @@ void run_clear(Run *run)
 {
     timeline_free(&run->result.timeline);
     json_decref(run->record);
+    json_decref(run->unused_flags);
     simulation_destroy(run->simulation);
     system_destroy(run->system);
 }

@@ -12,7 +12,8 @@ typedef struct {
     const Member *member;
     System *system;
     Simulation *simulation;
-    char unused_flags[2048], place[256];
+    json_t *unused_flags; // from options_not_applied
+    char place[PATH_MAX];
     OutputFile files[OUTPUT_COUNT]; // from files_check, on the rank that writes them
     FILE *log;                      // the stream of one of those, while it is open
     bool writes_result;             // an earlier result file is out of the way

@@ -6,14 +6,15 @@
 #include <stdio.h>
 
 #include "md/simulation.h"
+#include "output/values.h"
 
 // ---- Before the run (setup.c) ----
 
 void log_header(FILE *file, int argc, char *const *argv);
 // `changes` are those of -set.
 void log_input(FILE *file, const char *name, const char *const *changes, int change_count, const System *system);
-// `flags` lists those of the command line, and may be empty.
-void log_not_applied(FILE *file, const char *flags, const System *system);
+// `flags` is an array of those of the command line, and may be empty.
+void log_not_applied(FILE *file, const json_t *flags, const System *system);
 void log_plan(FILE *file, const RunPlan *plan);
 // Choices that the user did not expect, a line each.
 void log_notes(FILE *file, const RunPlan *plan);
@@ -23,7 +24,7 @@ void log_new_plan(FILE *file, int64_t step, const RunPlan *plan);
 const char *instruction_set_of(const RunPlan *plan);
 
 // The gist of all that, for the terminal.
-void log_summary(FILE *file, const System *system, const RunPlan *plan, const char *unused_flags);
+void log_summary(FILE *file, const System *system, const RunPlan *plan, const json_t *unused_flags);
 
 // ---- The run and its end (log.c) ----
 

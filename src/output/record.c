@@ -24,14 +24,6 @@ static json_t *triple(const int values[3])
     return json_pack("[iii]", values[0], values[1], values[2]);
 }
 
-static json_t *texts(const char *const *words, int count)
-{
-    json_t *array = json_array();
-    for (int n = 0; n < count; n++)
-        json_array_append_new(array, value_text(words[n]));
-    return array;
-}
-
 static json_t *split(const char *list)
 {
     json_t *array = json_array();
@@ -64,7 +56,7 @@ static json_t *input(const Request *request, const System *system)
     set(object, "sha256", value_text(system->sha256));
     set(object, "atoms", json_integer(system_atom_count(system)));
     set(object, "tiles", triple(system->tiles));
-    set(object, "changes", texts(request->changes, request->change_count));
+    set(object, "changes", value_texts(request->changes, request->change_count));
     set(object, "settings", record_settings(&system->settings));
     return object;
 }
@@ -147,11 +139,12 @@ static json_t *record_begin(const Request *request, const System *system, const 
                                "atom_steps_per_second");
     set(record, "label", value_text(request->label));
     set(record, "date", date());
-    set(record, "command", texts((const char *const *)request->argv, request->argc));
+    set(record, "command", value_texts((const char *const *)request->argv, request->argc));
     set(record, "software", software());
     set(record, "input", input(request, system));
     set(record, "not_applied",
-        json_pack("{so so}", "flags", split(request->unused_flags), "settings", split(system->not_applied)));
+        json_pack("{so so}", "flags", plan ? json_incref(request->unused_flags) : json_array(), "settings",
+                  split(system->not_applied)));
     if (plan) {
         set(record, "plan", choices(plan));
         set(record, "transports", transports(&plan->transports));

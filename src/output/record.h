@@ -5,7 +5,7 @@
 #include "md/simulation.h"
 #include "output/values.h"
 
-// What was asked for. Lists of what is not applied are separated by ", ".
+// What was asked for.
 typedef struct {
     int argc;
     char *const *argv;
@@ -14,7 +14,7 @@ typedef struct {
     bool built_in;
     const char *const *changes;
     int change_count;
-    const char *unused_flags;
+    json_t *unused_flags; // an array of texts, if the run has a plan
     const RunOptions *options;
 } Request;
 

@@ -113,18 +113,19 @@ void log_input(FILE *file, const char *name, const char *const *changes, int cha
     print_settings(file, &system->settings);
 }
 
-static void print_not_applied(FILE *file, const char *flags, const System *system)
+static void print_not_applied(FILE *file, const json_t *flags, const System *system)
 {
-    if (*flags)
-        fprintf(file, "Flags not applied: %s\n", flags);
+    for (size_t n = 0, count = json_array_size(flags); n < count; n++)
+        fprintf(file, "%s%s%s", n ? "" : "Flags not applied: ", json_string_value(json_array_get(flags, n)),
+                n + 1 < count ? ", " : "\n");
     if (*system->not_applied)
         fprintf(file, "Input settings not applied: %s\n", system->not_applied);
 }
 
-void log_not_applied(FILE *file, const char *flags, const System *system)
+void log_not_applied(FILE *file, const json_t *flags, const System *system)
 {
     print_not_applied(file, flags, system);
-    if (*flags || *system->not_applied)
+    if (json_array_size(flags) > 0 || *system->not_applied)
         fputc('\n', file);
 }
 
@@ -194,7 +195,7 @@ void log_new_plan(FILE *file, int64_t step, const RunPlan *plan)
     fputs("\n\n", file);
 }
 
-void log_summary(FILE *file, const System *system, const RunPlan *plan, const char *unused_flags)
+void log_summary(FILE *file, const System *system, const RunPlan *plan, const json_t *unused_flags)
 {
     const RankPlace *first = plan->places;
     fprintf(file, "Halyard " HALYARD_VERSION ": '%s', %d atoms, on ", system->title, system_atom_count(system));

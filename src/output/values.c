@@ -59,6 +59,23 @@ json_t *value_join(json_t *text, const char *separator, json_t *more)
     return both;
 }
 
+json_t *value_texts(const char *const *words, int count)
+{
+    json_t *array = json_array();
+    for (int n = 0; n < count; n++)
+        json_array_append_new(array, value_text(words[n]));
+    return array;
+}
+
+json_t *value_list(json_t *array, const char *separator)
+{
+    json_t *text = json_string("");
+    for (size_t n = 0; n < json_array_size(array); n++)
+        text = value_join(text, separator, json_incref(json_array_get(array, n)));
+    json_decref(array);
+    return text;
+}
+
 json_t *value_text_if_any(const char *bytes)
 {
     return value_text(bytes && *bytes ? bytes : NULL);

@@ -14,6 +14,10 @@ json_t *value_format(const char *format, ...) __attribute__((format(printf, 1, 2
 // Both strings, with the separator unless the first is empty. Takes over both references.
 json_t *value_join(json_t *text, const char *separator, json_t *more);
 
+// An array of texts; and the strings of an array as one, for which it takes over the reference.
+json_t *value_texts(const char *const *words, int count);
+json_t *value_list(json_t *array, const char *separator);
+
 // Null for an empty text too.
 json_t *value_text_if_any(const char *bytes);
 

@@ -174,6 +174,21 @@ class Commands(Case):
         self.assertRegex(self.succeeds("mdrun -h").stdout, r"(?s)\AUsage:.*-nsteps N.*peptide, water")
         self.assertEqual(self.names(), [])
 
+    def test_help_for_each_command(self):
+        def flags(text):
+            return set(re.findall(r"(?:^  |, )-(?:\[no\])?(\w+)", text, re.MULTILINE))
+        everything, shown = flags(self.succeeds("help").stdout), {}
+        for command in "mdrun", "forces", "screen", "report", "devices":
+            text = self.succeeds(f"help {command}").stdout
+            self.assertRegex(text, rf"\AUsage: .*halyard {command} ")
+            self.assertLess(len(text.splitlines()), 40)
+            shown[command] = flags(text)
+        self.assertEqual(self.succeeds("report -h").stdout, self.succeeds("help report").stdout)
+        self.assertEqual(shown["report"], set("backup tolerance baseline csv html v quiet h version".split()))
+        self.assertEqual(everything - shown["mdrun"], set("per tolerance baseline csv html".split()))
+        self.assertEqual(set.union(*shown.values()), everything)
+        self.assertEqual(shown["devices"] & {"nb", "nsteps"}, {"nb"})
+
     def test_devices(self):
         listing = self.succeeds("devices -npme 1", ranks=3).stdout
         self.assertRegex(listing, r"\Acuda +no device: .+\ncpu +0: ")

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "app/environment.h"
+#include "app/flags.h"
 #include "core/memory.h"
 #include "support/testing.h"
 
@@ -148,11 +150,11 @@ static void check_not_applied(const char *line, bool has_mesh, const char *want)
 {
     RankPlace places[] = {{.gpu = true, .threads = 4, .pinning = UNPINNED_FOR_OPENMP},
                           {.role = ROLE_MESH, .threads = 2}};
-    char text[256];
     accepted(line);
-    options_not_applied(&options, &(RunPlan){.ranks = 2, .places = places},
-                        &(Settings){.coulomb = has_mesh ? COULOMB_PME : COULOMB_CUTOFF}, text, sizeof text);
-    assert_string_equal(text, want);
+    const Settings settings = {.coulomb = has_mesh ? COULOMB_PME : COULOMB_CUTOFF};
+    json_t *text = value_list(options_not_applied(&options, &(RunPlan){.ranks = 2, .places = places}, &settings), ", ");
+    assert_string_equal(json_string_value(text), want);
+    json_decref(text);
 }
 
 static void test_not_applied(void **state)
@@ -193,7 +195,11 @@ static void test_kernel_choices(void **state)
     setenv("GMX_OCL_NB_EWALD_TWINCUT", "1", 1);
     check_not_applied("mdrun -notwincut", true, "-notwincut");
     assert_true(kernels->ewald == EWALD_TABULATED && kernels->twin_cutoff);
-    assert_string_equal(options.notes, "Note: GMX_OCL_NB_EWALD_TWINCUT is deprecated; use GMX_GPU_NB_EWALD_TWINCUT.\n");
+    char notes[256] = "";
+    FILE *file = fmemopen(notes, sizeof notes, "w");
+    assert_true(environment_print_notes(file));
+    fclose(file);
+    assert_string_equal(notes, "Note: GMX_OCL_NB_EWALD_TWINCUT is deprecated; use GMX_GPU_NB_EWALD_TWINCUT.\n");
     check_not_applied("mdrun", false, "GMX_GPU_NB_TAB_EWALD, GMX_OCL_NB_EWALD_TWINCUT");
     assert_false(parse("mdrun -ewald analytical"));
     assert_non_null(strstr(error.message, "GMX_GPU_NB_TAB_EWALD and -ewald ask for both"));
@@ -205,11 +211,49 @@ static void test_kernel_choices(void **state)
     unsetenv("GMX_CUDA_NB_ANA_EWALD");
 }
 
+// The parser writes through a row's offset, so a field of another type would be overrun.
+static void test_rows_fit_their_fields(void **state)
+{
+    static const size_t sizes[] = {
+        [FLAG_BOOLEAN] = sizeof(bool),  [FLAG_INT] = sizeof(int),     [FLAG_TRIPLE] = sizeof(int[3]),
+        [FLAG_STEPS] = sizeof(int64_t), [FLAG_REAL] = sizeof(double), [FLAG_CHOICE] = sizeof(int),
+        [FLAG_NAME] = sizeof(char *),   [FLAG_TEXT] = sizeof(char *), [FLAG_CHANGE] = sizeof(InputChanges),
+        [FLAG_WORDS] = sizeof(Words)};
+    for (const Flag *flag = flags; flag->name; flag++) {
+        char word[32];
+        assert_true(snprintf(word, sizeof word, "-no%s", flag->name) < (int)sizeof word);
+        snprintf(word, sizeof word, "-%s", flag->name);
+        assert_ptr_equal(flag_named(word, &(bool){false}), flag);
+        assert_int_equal(flag->size, sizes[flag->kind]);
+        if (!flag->help) // it shares a line of the help with the next
+            assert_int_equal(flag->commands, flag[1].commands);
+    }
+}
+
+static void test_long_flags_are_listed_whole(void **state)
+{
+    static char value[5000];
+    memset(value, 'a', sizeof value - 1);
+    value[10] = ',', value[11] = ' ';
+    char *words[] = {"halyard", "mdrun", "-cpo", value, "-e", "last"};
+    assert_true(options_parse(LENGTH(words), words, &options, &error));
+    json_t *list = options_not_applied(&options, &(RunPlan){.ranks = 1, .places = &(RankPlace){0}}, &(Settings){0});
+    assert_int_equal(json_string_length(json_array_get(list, 0)), strlen("-cpo ") + strlen(value));
+    assert_string_equal(json_string_value(json_array_get(list, 1)), "-e last");
+    json_decref(list);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(test_values),         cmocka_unit_test(test_booleans),
-                                       cmocka_unit_test(test_file_names),     cmocka_unit_test(test_refusals),
-                                       cmocka_unit_test(test_not_applied),    cmocka_unit_test(test_changes_add_up),
-                                       cmocka_unit_test(test_kernel_choices), cmocka_unit_test(test_lists_of_words)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(test_values),
+                                       cmocka_unit_test(test_booleans),
+                                       cmocka_unit_test(test_file_names),
+                                       cmocka_unit_test(test_refusals),
+                                       cmocka_unit_test(test_not_applied),
+                                       cmocka_unit_test(test_changes_add_up),
+                                       cmocka_unit_test(test_kernel_choices),
+                                       cmocka_unit_test(test_lists_of_words),
+                                       cmocka_unit_test(test_rows_fit_their_fields),
+                                       cmocka_unit_test(test_long_flags_are_listed_whole)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
