@@ -57,6 +57,26 @@ class Reports(Case):
         self.assertEqual((float(row["ns_per_day"]), row["verdict"], row["joules_per_ns"]), (SPEED, "VALID", ""))
         self.assertNotIn("Warning", self.out)
 
+    def test_results_of_release_0_1(self):
+        """tests/cli/results holds what commit 8ac2771 wrote."""
+        paths = sorted(STORED.with_name("results").glob("*.json"))
+        stored = [json.loads(path.read_text()) for path in paths]
+        for result in stored:
+            SCHEMA.validate(result)
+        records = sum((result if isinstance(result, list) else [result] for result in stored), [])
+        self.assertEqual({record["software"]["commit"][:7] for record in records}, {"8ac2771"})
+        rows = self.rows(" ".join(f"'{path}'" for path in paths))
+        self.assertEqual([(name, row["verdict"], row["ranks"], row["case"]) for name, row in rows.items()],
+                         [("ensemble_member", "VALID", "1", "1"), ("failed", "FAILED", "1", "1"),
+                          ("invalid", "INVALID", "1", "2"), ("one_rank", "VALID", "1", "1"),
+                          ("screening: node rank 0", "VALID", "1", "1"), ("screening: node rank 1", "VALID", "1", "1"),
+                          ("three_ranks", "VALID", "3", "3")])
+        self.assertEqual([float(row["ns_per_day"] or 0) for row in rows.values()],
+                         [record["ns_per_day"] or 0 for record in records])
+        self.assertRegex(self.out, r"\nfailed: failed: cannot write.*\ninvalid: wrong: forces.*\nScreening, .*: 2 ok\n")
+        baseline = paths[0].with_name("one_rank.json")
+        self.assertEqual(self.rows(f"'{baseline}' -baseline '{baseline}'")["one_rank"]["relative"], "1")
+
     def test_scaling(self):
         self.write("one")
         self.write("strong", gpus=4, speed=3)
