@@ -64,13 +64,12 @@ static bool are_other_bytes(const void *bytes, size_t size, const Comm *group)
     return strcmp(own, first) != 0;
 }
 
-static bool are_other_words(const char *const *words, int count, const Comm *group)
+// Takes over the array.
+static bool are_other_texts(json_t *array, const Comm *group)
 {
-    char(*hashes)[65] = memory_allocate(count + 1, sizeof *hashes);
-    for (int w = 0; w < count; w++)
-        sha256_text(words[w], strlen(words[w]), hashes[w]);
-    const bool other = are_other_bytes(hashes, count * sizeof *hashes, group);
-    free(hashes);
+    json_t *text = value_list(array, "\n");
+    const bool other = are_other_bytes(json_string_value(text), json_string_length(text), group);
+    json_decref(text);
     return other;
 }
 
@@ -82,14 +81,15 @@ static bool has_other_value(const Flag *flag, const Options *options, const Comm
         const bool given = flag_typed(options, flag).count > 0;
         return are_other_bytes(&given, sizeof given, group) && given;
     }
+    const Words *words = field;
     switch (flag->kind) {
     case FLAG_NAME:
     case FLAG_TEXT:
-        return are_other_words(field, *(const char *const *)field != NULL, group);
+        return are_other_texts(value_texts(field, *(const char *const *)field != NULL), group);
     case FLAG_CHANGE:
-        return are_other_words(options->changes.text, options->changes.count, group);
+        return are_other_texts(value_texts(options->changes.text, options->changes.count), group);
     case FLAG_WORDS:
-        return are_other_words((const char *const *)((const Words *)field)->word, ((const Words *)field)->count, group);
+        return are_other_texts(value_texts((const char *const *)words->word, words->count), group);
     default:
         return are_other_bytes(field, flag->size, group);
     }
@@ -118,9 +118,7 @@ bool agree_on_command(const Options *options, const Comm *job, Error *error)
 
 bool agree_on_flags(const Options *options, const Comm *group, const Comm *job, Error *error)
 {
-    json_t *variables = value_list(environment_variables(), " ");
-    const bool differ = are_other_bytes(json_string_value(variables), json_string_length(variables), group);
-    json_decref(variables);
+    const bool differ = are_other_texts(environment_variables(), group);
     const bool ok = none_differs(differ, "the variables that choose kernels (GMX_GPU_NB_*)", group, job, error) &&
                     same_flags(options, AGREE_RUN, group, job, error) &&
                     same_flags(options, AGREE_FIRST, group, job, error);

@@ -2,7 +2,7 @@
 #include "app/commands.h"
 #include "core/memory.h"
 #include "md/placement.h"
-#include "output/ranks.h"
+#include "output/log.h"
 
 static void list_backend(const Backend *backend)
 {

@@ -9,7 +9,7 @@
 #include "report/compare.h"
 
 // Two members, or two flags, must not write one file.
-static bool check_outputs(const OutputFile *files, const Member *member, bool writes, Error *error)
+static bool check_outputs(const OutputFile *files, const JobMember *member, bool writes, Error *error)
 {
     json_t *own = writes ? json_array() : NULL;
     for (Output output = 0; own && output < OUTPUT_COUNT; output++)
@@ -31,10 +31,10 @@ static bool check_outputs(const OutputFile *files, const Member *member, bool wr
 }
 
 // No file changes until every member's input and flags have been accepted.
-static bool prepare(Run *run, Error *error)
+static bool prepare(MemberRun *run, Error *error)
 {
     const Options *options = run->options;
-    const Member *member = run->member;
+    const JobMember *member = run->member;
     const Comm *alike = options->command == COMMAND_SCREEN ? member->job : member->ranks;
     const bool writes = comm_rank(alike) == 0;
     return agree_on_flags(options, alike, member->job, error) &&
@@ -51,23 +51,19 @@ static void print_speeds(const json_t *records)
     double total = 0;
     fprintf(stderr, "\n%12s  %-7s  %s\n", "(ns/day)", "Verdict", "Folder");
     for (size_t m = 0; m < json_array_size(records); m++) {
-        const char *verdict = "", *folder = "";
-        json_t *speed = NULL;
-        json_unpack(json_array_get(records, m), "{ss so s{ss}}", "verdict", &verdict, "ns_per_day", &speed, "member",
-                    "name", &folder);
-        total += json_is_number(speed) ? json_number_value(speed) : NAN;
-        if (json_is_number(speed))
-            fprintf(stderr, "%12.3f  %-7s  %s\n", json_number_value(speed), verdict, folder);
-        else
-            fprintf(stderr, "%12s  %-7s  %s\n", "", verdict, folder);
+        const json_t *record = json_array_get(records, m);
+        const double speed = number_in(record, "ns_per_day");
+        total += speed;
+        fprintf(stderr, isnan(speed) ? "            " : "%12.3f", speed);
+        fprintf(stderr, "  %-7s  %s\n", text_in(record, "verdict"), text_in(json_object_get(record, "member"), "name"));
     }
     if (!isnan(total))
         fprintf(stderr, "Ensemble total: %.3f ns/day\n", total);
 }
 
-static bool run_members(Run *run, Error *error)
+static bool run_members(MemberRun *run, Error *error)
 {
-    const Member *member = run->member;
+    const JobMember *member = run->member;
     if (!members_agree(member, run_set_up(run, error), error))
         return false;
     if (!members_agree(member, run_begin_files(run, error), error))
@@ -88,26 +84,23 @@ static bool run_members(Run *run, Error *error)
 static bool conclude_screening(const Options *options, OutputFile *file, json_t *records, Error *error)
 {
     screening_judge(records, options->tolerance);
-    output_file_release(file);
     bool ok = output_file_write_json(file, records, true, error);
-    if (ok)
-        output_file_drop_earlier(file);
-    Comparison comparison = {0};
-    if (comparison_add(&comparison, json_deep_copy(records), file->name, "", error)) {
-        comparison_finish(&comparison);
-        write_text(stdout, &comparison);
+    Report report = {0};
+    if (report_add(&report, json_deep_copy(records), file->name, "", error)) {
+        report_finish(&report);
+        write_text(stdout, &report);
     } else {
         ok = false;
     }
-    ok = ok && stream_flush(stdout, "standard output", error) && comparison_accept(&comparison, error);
-    comparison_clear(&comparison);
+    ok = ok && stream_flush(stdout, "standard output", error) && report_accept(&report, error);
+    report_clear(&report);
     return ok;
 }
 
 // A member that cannot start, or that fails, is a finding, and the others go on.
-static bool screen_members(Run *run, Error *error)
+static bool screen_members(MemberRun *run, Error *error)
 {
-    const Member *member = run->member;
+    const JobMember *member = run->member;
     const Options *options = run->options;
     OutputFile *file = &run->files[OUTPUT_RESULT];
     const bool first = comm_rank(member->job) == 0;
@@ -135,8 +128,8 @@ bool command_run(const Options *options, const Comm *world, Error *error)
 {
     if (options->command != COMMAND_FORCES)
         run_catch_signals();
-    Member member;
-    Run run = {.options = options, .member = &member};
+    JobMember member;
+    MemberRun run = {.options = options, .member = &member};
     const bool ok = members_agree(&member, member_join(&member, options, world, error), error) &&
                     prepare(&run, error) &&
                     (options->command == COMMAND_SCREEN ? screen_members(&run, error) : run_members(&run, error));

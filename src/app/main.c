@@ -8,17 +8,15 @@
 
 static bool dispatch(const Options *options, const Comm *world, Error *error)
 {
-    if (options->help || options->version) {
-        if (comm_rank(world) == 0 && options->help)
-            command_help(options->command);
-        else if (comm_rank(world) == 0)
-            puts("Halyard " HALYARD_VERSION);
+    if (options->help && comm_rank(world) == 0)
+        command_help(options->command);
+    else if (options->version && comm_rank(world) == 0)
+        puts("Halyard " HALYARD_VERSION);
+    if (options->help || options->version)
         return true;
-    }
     if (options->command == COMMAND_REPORT)
         return command_report(options, error);
-    return options->command == COMMAND_DEVICES ? command_devices(options, world, error)
-                                               : command_run(options, world, error);
+    return (options->command == COMMAND_DEVICES ? command_devices : command_run)(options, world, error);
 }
 
 int main(int argc, char **argv)

@@ -6,7 +6,7 @@
 
 #include "core/memory.h"
 
-static bool join_ensemble(Member *member, const Words *folders, Error *error)
+static bool join_ensemble(JobMember *member, const Words *folders, Error *error)
 {
     const int ranks = comm_size(member->job);
     if (ranks % folders->count != 0)
@@ -21,7 +21,7 @@ static bool join_ensemble(Member *member, const Words *folders, Error *error)
            error_set(error, STATUS_BAD_INPUT, "cannot enter the folder: %s", strerror(errno));
 }
 
-static void join_screening(Member *member, bool per_node)
+static void join_screening(JobMember *member, bool per_node)
 {
     member->ranks = per_node ? comm_node(member->job) : comm_split(member->job, comm_rank(member->job));
     Comm *firsts = comm_subset(member->job, comm_rank(member->ranks) == 0);
@@ -35,9 +35,9 @@ static void join_screening(Member *member, bool per_node)
     snprintf(member->name, sizeof member->name, per_node ? "%s" : "%s rank %d", host, member->index);
 }
 
-bool member_join(Member *member, const Options *options, const Comm *job, Error *error)
+bool member_join(JobMember *member, const Options *options, const Comm *job, Error *error)
 {
-    *member = (Member){.job = job, .count = 1};
+    *member = (JobMember){.job = job, .count = 1};
     if (options->folders.count > 0)
         return join_ensemble(member, &options->folders, error);
     if (options->command == COMMAND_SCREEN)
@@ -47,12 +47,12 @@ bool member_join(Member *member, const Options *options, const Comm *job, Error 
     return true;
 }
 
-void member_leave(Member *member)
+void member_leave(JobMember *member)
 {
     comm_destroy(member->ranks);
 }
 
-bool members_agree(const Member *member, bool ok, Error *error)
+bool members_agree(const JobMember *member, bool ok, Error *error)
 {
     if (!ok && *member->name) {
         const Error cause = *error;
@@ -62,7 +62,7 @@ bool members_agree(const Member *member, bool ok, Error *error)
     return comm_agree(member->job, ok, error);
 }
 
-json_t *members_gather(const Member *member, const json_t *item)
+json_t *members_gather(const JobMember *member, const json_t *item)
 {
     const int ranks = comm_size(member->job);
     char *text = item ? json_dumps(item, JSON_COMPACT) : NULL;

@@ -10,15 +10,15 @@ typedef struct {
     Comm *ranks; // of this member
     int index, count;
     char name[PATH_MAX]; // its folder, or its place; empty in a plain run
-} Member;
+} JobMember;
 
 // Also enters the member's folder. Call member_leave even if that fails, which it may do on some ranks only.
-bool member_join(Member *member, const Options *options, const Comm *job, Error *error);
-void member_leave(Member *member);
+bool member_join(JobMember *member, const Options *options, const Comm *job, Error *error);
+void member_leave(JobMember *member);
 
 // Like comm_agree over the job, with the name of the member that failed in the message.
-bool members_agree(const Member *member, bool ok, Error *error);
+bool members_agree(const JobMember *member, bool ok, Error *error);
 
 // The first rank of each member gives an array or an object, and the other ranks NULL. Rank 0 of the job gets an array
 // of them in the members' order, and the other ranks an empty one.
-json_t *members_gather(const Member *member, const json_t *item);
+json_t *members_gather(const JobMember *member, const json_t *item);

@@ -175,39 +175,30 @@ static bool make_path(const Options *options, const char *name, const char *usua
     return true;
 }
 
-static bool is_written(const Options *options, Output output)
-{
-    const Command command = options->command;
-    switch (output) {
-    case OUTPUT_LOG:
-        return command == COMMAND_MDRUN || command == COMMAND_FORCES;
-    case OUTPUT_CONFIGURATION:
-        return command == COMMAND_MDRUN && options->confout;
-    case OUTPUT_FRAME:
-        return command == COMMAND_FORCES;
-    default:
-        return options->output_name[output] ? command != COMMAND_FORCES
-                                            : command == COMMAND_SCREEN && output == OUTPUT_RESULT;
-    }
-}
-
 static bool make_paths(Options *options, Error *error)
 {
-    static const struct {
+    const Command command = options->command;
+    const char *const *names = options->output_name;
+    const struct {
         const char *usual, *extension;
+        bool written;
     } kinds[OUTPUT_COUNT] = {
-        [OUTPUT_LOG] = {"md", ".log"},       [OUTPUT_CONFIGURATION] = {"confout", ".gro"},
-        [OUTPUT_FRAME] = {"forces", ".trr"}, [OUTPUT_RESULT] = {"screen", ".json"},
-        [OUTPUT_TRACE] = {NULL, ".json"},    [OUTPUT_CSV] = {NULL, ".csv"},
-        [OUTPUT_PAGE] = {NULL, ".html"},
+        [OUTPUT_LOG] = {"md", ".log", command == COMMAND_MDRUN || command == COMMAND_FORCES},
+        [OUTPUT_CONFIGURATION] = {"confout", ".gro", command == COMMAND_MDRUN && options->confout},
+        [OUTPUT_FRAME] = {"forces", ".trr", command == COMMAND_FORCES},
+        [OUTPUT_RESULT] = {"screen", ".json",
+                           command == COMMAND_SCREEN || (command == COMMAND_MDRUN && names[OUTPUT_RESULT])},
+        [OUTPUT_TRACE] = {NULL, ".json", command == COMMAND_MDRUN && names[OUTPUT_TRACE]},
+        [OUTPUT_CSV] = {NULL, ".csv", names[OUTPUT_CSV] != NULL},
+        [OUTPUT_PAGE] = {NULL, ".html", names[OUTPUT_PAGE] != NULL},
     };
     // To GROMACS these choose a format, so the user does not mean them as part of the name.
     static const char *const other_formats[] = {".pdb", ".g96", ".brk", ".ent", ".esp", ".tng", ".cpt", ".xtc"};
     if (options->case_name && options->input_name)
         return BAD_USAGE("give -s or -case, not both");
     for (Output output = 0; output < OUTPUT_COUNT; output++) {
-        const char *name = options->output_name[output], *extension = kinds[output].extension;
-        if (!is_written(options, output))
+        const char *name = names[output], *extension = kinds[output].extension;
+        if (!kinds[output].written)
             continue;
         const bool frame = output == OUTPUT_CONFIGURATION || output == OUTPUT_FRAME;
         for (int e = 0; frame && name && e < LENGTH(other_formats); e++)
@@ -216,7 +207,7 @@ static bool make_paths(Options *options, Error *error)
         if (!make_path(options, name, kinds[output].usual, extension, options->output_path[output], error))
             return false;
     }
-    options->run.trace_path = is_written(options, OUTPUT_TRACE) ? options->output_path[OUTPUT_TRACE] : NULL;
+    options->run.trace_path = kinds[OUTPUT_TRACE].written ? options->output_path[OUTPUT_TRACE] : NULL;
     return make_path(options, options->input_name, "topol", ".tpr", options->input_path, error);
 }
 

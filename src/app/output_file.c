@@ -173,26 +173,29 @@ void output_file_release(OutputFile *file)
 
 // ---- Writing ----
 
-bool output_file_open_live(OutputFile *file, Error *error)
+FILE *output_file_open_live(OutputFile *file, Error *error)
 {
     if (is_written_in_place(file->path))
         return output_file_open(file, error);
-    do {
-        if (!output_file_set_aside(file, error))
-            return false;
+    while (output_file_set_aside(file, error)) {
         file->stream = fopen(file->path, "wxe");
-    } while (!file->stream && errno == EEXIST);
-    if (!file->stream)
-        return cannot_write(file->name, STATUS_FAILED, error);
-    flock(fileno(file->stream), LOCK_EX); // without locks, a second job backs the file up, and it grows there
-    return true;
+        if (file->stream)
+            flock(fileno(file->stream), LOCK_EX); // without locks, a second job backs the file up, and it grows there
+        if (file->stream || (errno != EEXIST && !cannot_write(file->name, STATUS_FAILED, error)))
+            break;
+    }
+    return file->stream;
 }
 
-bool output_file_open(OutputFile *file, Error *error)
+FILE *output_file_open(OutputFile *file, Error *error)
 {
-    *file->draft = '\0';
+    if (!file->name)
+        return NULL;
+    output_file_release(file);
     file->stream = is_written_in_place(file->path) ? fopen(file->path, "a") : open_draft(file->path, file->draft);
-    return file->stream || cannot_write(file->name, STATUS_FAILED, error);
+    if (!file->stream)
+        cannot_write(file->name, STATUS_FAILED, error);
+    return file->stream;
 }
 
 bool stream_flush(FILE *stream, const char *name, Error *error)
@@ -217,6 +220,9 @@ static bool name_draft(OutputFile *file, Error *error)
 
 bool output_file_close(OutputFile *file, Error *error)
 {
+    if (!file->stream)
+        return !file->name;
+    output_file_release(file);
     bool ok = stream_flush(file->stream, file->name, error) &&
               (!*file->draft || fsync(fileno(file->stream)) == 0 || cannot_write(file->name, STATUS_FAILED, error));
     if (fclose(file->stream) != 0 && ok)
@@ -239,15 +245,15 @@ static void write_json(FILE *stream, const json_t *document, int layout)
     fputc('\n', stream);
 }
 
-bool output_file_write_json(OutputFile *file, const json_t *document, bool precious, Error *error)
+bool output_file_write_json(OutputFile *file, const json_t *document, bool finished, Error *error)
 {
-    if (output_file_open(file, error)) {
+    if (output_file_open(file, error))
         write_json(file->stream, document, JSON_INDENT(2));
-        if (output_file_close(file, error))
-            return true;
-    }
-    if (!precious)
-        return false;
+    const bool stored = output_file_close(file, error);
+    if (stored && finished)
+        output_file_drop_earlier(file);
+    if (stored || !finished)
+        return stored;
     write_json(stdout, document, JSON_COMPACT);
     const Error cause = *error;
     if (stream_flush(stdout, "", &(Error){0}))

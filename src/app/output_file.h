@@ -30,19 +30,21 @@ bool output_file_set_aside(OutputFile *file, Error *error);
 // With -nobackup, removes what was set aside. Call it when the file of a finished run is whole.
 void output_file_drop_earlier(OutputFile *file);
 
-// Holds room on the file's disk, if there is any, until it is released or the process ends.
+// Holds room on the file's disk, if there is any, until it is released, or the file is opened or closed.
 void output_file_reserve(OutputFile *file, size_t bytes);
 void output_file_release(OutputFile *file);
 
-// Opens `stream` under the name itself, for a file that is read as it grows. Other jobs are refused the name meanwhile.
-bool output_file_open_live(OutputFile *file, Error *error);
-// Opens `stream` on a draft, so that the name holds a whole file or none, whenever the program dies.
-bool output_file_open(OutputFile *file, Error *error);
-// Closes `stream`. A draft takes the name if all of it is stored, and is removed if not.
+// Opens the file under its own name, to be read as it grows. Other jobs are refused the name meanwhile.
+FILE *output_file_open_live(OutputFile *file, Error *error);
+// Opens a draft, so that the name holds a whole file or none, whenever the program dies. Gives NULL if that fails or
+// there is no name; output_file_close tells which. A draft takes the name if all of it is stored, and is removed if
+// not.
+FILE *output_file_open(OutputFile *file, Error *error);
 bool output_file_close(OutputFile *file, Error *error);
 
-// Both, for a result. One that cannot be stored goes to standard output if it is `precious`.
-bool output_file_write_json(OutputFile *file, const json_t *document, bool precious, Error *error);
+// Both, for a result. That of a `finished` run drops the earlier one, or goes to standard output if it cannot be
+// stored.
+bool output_file_write_json(OutputFile *file, const json_t *document, bool finished, Error *error);
 
 // Whether all that was written to a stream has arrived.
 bool stream_flush(FILE *stream, const char *name, Error *error);

@@ -10,18 +10,16 @@
 #include "io/input.h"
 #include "io/output.h"
 #include "output/log.h"
-#include "output/ranks.h"
 #include "output/record.h"
 #include "output/trace.h"
-#include "output/verdict.h"
 
-static bool is_first(const Run *run)
+static bool is_first(const MemberRun *run)
 {
     return comm_rank(run->member->ranks) == 0;
 }
 
 // One member speaks for all on the terminal.
-static bool speaks(const Run *run)
+static bool speaks(const MemberRun *run)
 {
     return comm_rank(run->member->job) == 0 && !run->options->quiet;
 }
@@ -33,7 +31,7 @@ static const char *input_name(const Options *options)
 
 // ---- Set-up ----
 
-bool run_read_input(Run *run, Error *error)
+bool run_read_input(MemberRun *run, Error *error)
 {
     const Options *options = run->options;
     run->system = options->case_name ? input_read_changed_case(options->case_name, &options->changes, error)
@@ -46,10 +44,10 @@ bool run_read_input(Run *run, Error *error)
     return true;
 }
 
-bool run_set_up(Run *run, Error *error)
+bool run_set_up(MemberRun *run, Error *error)
 {
     const Options *options = run->options;
-    const Member *member = run->member;
+    const JobMember *member = run->member;
     RunOptions shared = options->run;
     shared.job = member->job;
     snprintf(run->place, sizeof run->place, "%s", member->name);
@@ -79,16 +77,14 @@ size_t run_result_room(int ranks)
 }
 
 // The log comes first, because it may show that another job has these names.
-static bool begin_files(Run *run, Error *error)
+static bool begin_files(MemberRun *run, Error *error)
 {
     const Options *options = run->options;
     OutputFile *log = &run->files[OUTPUT_LOG], *result = &run->files[OUTPUT_RESULT];
-    if (!output_file_open_live(log, error))
+    run->log = output_file_open_live(log, error);
+    if (!run->log || !output_file_set_aside(result, error))
         return false;
-    run->log = log->stream;
-    if (!output_file_set_aside(result, error))
-        return false;
-    run->writes_result = result->name != NULL;
+    run->writes_result = true;
 
     log_header(run->log, options->argc, options->argv);
     log_input(run->log, input_name(options), options->changes.text, options->changes.count, run->system);
@@ -103,13 +99,13 @@ static bool begin_files(Run *run, Error *error)
     return true;
 }
 
-bool run_begin_files(Run *run, Error *error)
+bool run_begin_files(MemberRun *run, Error *error)
 {
     return comm_agree(run->member->ranks, !is_first(run) || begin_files(run, error), error);
 }
 
 // Room for a vector per atom of a tile on the first rank, and NULL elsewhere.
-static void *tile_vectors(const Run *run)
+static void *tile_vectors(const MemberRun *run)
 {
     return is_first(run) ? memory_allocate(run->system->tile_atoms, sizeof(float[3])) : NULL;
 }
@@ -117,12 +113,12 @@ static void *tile_vectors(const Run *run)
 // ---- Forces ----
 
 // The tiles are gathered even if the file cannot be opened, because the other ranks wait to send them.
-static bool write_forces(Run *run, Error *error)
+static bool write_forces(MemberRun *run, Error *error)
 {
     OutputFile *output = &run->files[OUTPUT_FRAME];
     Gather *gather = simulation_gather(run->simulation, GATHER_FORCES);
     float(*forces)[3] = tile_vectors(run);
-    FILE *file = is_first(run) && output_file_open(output, error) ? output->stream : NULL;
+    FILE *file = output_file_open(output, error);
     if (file)
         output_begin_forces(file, run->system);
     for (int tile = 0; tile < system_tile_count(run->system); tile++) {
@@ -132,10 +128,10 @@ static bool write_forces(Run *run, Error *error)
     }
     free(forces);
     gather_destroy(gather);
-    return !is_first(run) || (file && output_file_close(output, error));
+    return output_file_close(output, error);
 }
 
-static bool evaluate(Run *run, Error *error)
+static bool evaluate(MemberRun *run, Error *error)
 {
     Energies energies = {0};
     if (!simulation_evaluate(run->simulation, &energies, error))
@@ -167,7 +163,7 @@ void run_catch_signals(void)
 
 static void on_energies(void *context, const Energies *energies)
 {
-    Run *run = context;
+    MemberRun *run = context;
     log_energies(run->log, run->system, energies, TERM_COUNT - 1);
     // A run whose log fails goes on for its result, unless it would never end.
     if (fflush(run->log) != 0 && simulation_plan(run->simulation)->steps < 0 && run->options->run.max_hours <= 0)
@@ -188,11 +184,11 @@ static void on_new_plan(void *context, int64_t step, const Plan *old)
 
 static void on_progress(void *context, int64_t steps_done)
 {
-    Run *run = context;
+    MemberRun *run = context;
     progress_update(&run->progress, steps_done, clock_seconds());
 }
 
-static bool write_configuration(Run *run, Error *error)
+static bool write_configuration(MemberRun *run, Error *error)
 {
     OutputFile *output = &run->files[OUTPUT_CONFIGURATION];
     if (!*run->options->output_path[OUTPUT_CONFIGURATION])
@@ -200,7 +196,7 @@ static bool write_configuration(Run *run, Error *error)
     Gather *positions = simulation_gather(run->simulation, GATHER_POSITIONS);
     Gather *velocities = simulation_gather(run->simulation, GATHER_VELOCITIES);
     float(*x)[3] = tile_vectors(run), (*v)[3] = tile_vectors(run);
-    FILE *file = is_first(run) && output_file_open(output, error) ? output->stream : NULL;
+    FILE *file = output_file_open(output, error);
     Configuration configuration = {0};
     if (file)
         configuration = output_begin_configuration(file, run->system, &run->result.box);
@@ -216,19 +212,19 @@ static bool write_configuration(Run *run, Error *error)
     free(v);
     gather_destroy(positions);
     gather_destroy(velocities);
-    return !is_first(run) || (file && output_file_close(output, error));
+    return output_file_close(output, error);
 }
 
-static bool write_trace(Run *run, Error *error)
+static bool write_trace(MemberRun *run, Error *error)
 {
     OutputFile *output = &run->files[OUTPUT_TRACE];
-    if (output->name && output_file_open(output, error))
+    if (output_file_open(output, error))
         trace_write(output->stream, &run->result.timeline, simulation_plan(run->simulation)->places);
-    return !output->name || (output->stream && output_file_close(output, error));
+    return output_file_close(output, error);
 }
 
 // `failure` is NULL for a run that finished.
-static void make_record(Run *run, const Error *failure)
+static void make_record(MemberRun *run, const Error *failure)
 {
     const Options *options = run->options;
     const Request request = {.argc = options->argc,
@@ -249,7 +245,7 @@ static void make_record(Run *run, const Error *failure)
                                       "count", run->member->count));
 }
 
-static bool log_outcome(Run *run, const Speed *speed, Error *error)
+static bool log_outcome(MemberRun *run, const Speed *speed, Error *error)
 {
     const RunOptions *options = &run->options->run;
     const RunPlan *plan = simulation_plan(run->simulation);
@@ -268,25 +264,15 @@ static bool log_outcome(Run *run, const Speed *speed, Error *error)
     return stream_flush(run->log, run->files[OUTPUT_LOG].name, error);
 }
 
-static bool store_result(Run *run, Error *error)
-{
-    OutputFile *file = &run->files[OUTPUT_RESULT];
-    output_file_release(file);
-    if (!output_file_write_json(file, run->record, true, error))
-        return false;
-    output_file_drop_earlier(file);
-    return true;
-}
-
 // Puts the verdict and the speed in the result, in the log and on the terminal, each whatever becomes of the others.
-static bool conclude(Run *run, Error *error)
+static bool conclude(MemberRun *run, Error *error)
 {
     make_record(run, NULL);
     if (!run->log) // a screening writes its members' results together
         return true;
     const Speed speed = speed_of(run->system, &run->result);
     Error later;
-    bool ok = !run->writes_result || store_result(run, error);
+    bool ok = output_file_write_json(&run->files[OUTPUT_RESULT], run->record, true, error);
     ok = log_outcome(run, &speed, ok ? error : &later) && ok;
     if (speaks(run)) {
         log_stop(stderr, &run->result);
@@ -298,7 +284,7 @@ static bool conclude(Run *run, Error *error)
     return ok;
 }
 
-static bool advance(Run *run, Error *error)
+static bool advance(MemberRun *run, Error *error)
 {
     const Options *options = run->options;
     const ProgressStyle style = options->verbose || isatty(STDERR_FILENO) ? PROGRESS_IN_PLACE : PROGRESS_LINES;
@@ -316,46 +302,42 @@ static bool advance(Run *run, Error *error)
     return write_trace(run, ok ? error : &later) && ok;
 }
 
-bool run_compute(Run *run, Error *error)
+bool run_compute(MemberRun *run, Error *error)
 {
     return run->options->command == COMMAND_FORCES ? evaluate(run, error) : advance(run, error);
 }
 
 // ---- The end ----
 
-static bool end_log(Run *run, bool ok, Error *error)
+static bool end_log(MemberRun *run, bool ok, Error *error)
 {
     OutputFile *log = &run->files[OUTPUT_LOG];
-    output_file_release(log);
     if (ok)
         log_finished(run->log, run->options->command == COMMAND_MDRUN ? "mdrun" : "forces");
     else
         log_failure(run->log, error);
-    run->log = NULL;
     ok = output_file_close(log, ok ? error : &(Error){0}) && ok;
     if (ok)
         output_file_drop_earlier(log);
     return ok;
 }
 
-static bool end_files(Run *run, bool ok, Error *error)
+static bool end_files(MemberRun *run, bool ok, Error *error)
 {
     if (!ok && !run->record) {
         make_record(run, error);
-        if (run->writes_result) {
-            output_file_release(&run->files[OUTPUT_RESULT]);
+        if (run->writes_result)
             output_file_write_json(&run->files[OUTPUT_RESULT], run->record, false, &(Error){0});
-        }
     }
     return run->log ? end_log(run, ok, error) : ok;
 }
 
-bool run_end(Run *run, bool ok, Error *error)
+bool run_end(MemberRun *run, bool ok, Error *error)
 {
     return comm_agree(run->member->ranks, is_first(run) ? end_files(run, ok, error) : ok, error);
 }
 
-bool run_is_valid(const Run *run, Error *error)
+bool run_is_valid(const MemberRun *run, Error *error)
 {
     const Check *checks = run->result.verdict.checks;
     for (const Check *check = checks; is_first(run) && check < checks + CHECK_COUNT; check++)
@@ -365,7 +347,7 @@ bool run_is_valid(const Run *run, Error *error)
     return true;
 }
 
-void run_clear(Run *run)
+void run_clear(MemberRun *run)
 {
     timeline_free(&run->result.timeline);
     json_decref(run->record);

@@ -9,18 +9,18 @@
 // Starts with only the first two set.
 typedef struct {
     const Options *options;
-    const Member *member;
+    const JobMember *member;
     System *system;
     Simulation *simulation;
     json_t *unused_flags; // from options_not_applied
     char place[PATH_MAX];
     OutputFile files[OUTPUT_COUNT]; // from files_check, on the rank that writes them
-    FILE *log;                      // the stream of one of those, while it is open
-    bool writes_result;             // an earlier result file is out of the way
+    FILE *log;                      // the stream of one of those, from run_begin_files to run_end
+    bool writes_result;             // any earlier result file is out of the way
     Progress progress;
     RunResult result;
     json_t *record; // on the first rank, once the dynamics have finished or the run has failed
-} Run;
+} MemberRun;
 
 // Makes SIGTERM, SIGINT and SIGUSR1 end the dynamics in good order.
 void run_catch_signals(void);
@@ -28,15 +28,15 @@ void run_catch_signals(void);
 // Bytes that are enough for the result of so many ranks, or for the end of a log.
 size_t run_result_room(int ranks);
 
-bool run_read_input(Run *run, Error *error);
+bool run_read_input(MemberRun *run, Error *error);
 // Placement makes this one collective over the whole job.
-bool run_set_up(Run *run, Error *error);
-bool run_begin_files(Run *run, Error *error);
+bool run_set_up(MemberRun *run, Error *error);
+bool run_begin_files(MemberRun *run, Error *error);
 // Dynamics that finish store their result and log their verdict and speed, whichever of their files then fail.
-bool run_compute(Run *run, Error *error);
+bool run_compute(MemberRun *run, Error *error);
 // Ends the log, and makes the result of a run that did not finish. Returns whether run and files have succeeded.
-bool run_end(Run *run, bool ok, Error *error);
+bool run_end(MemberRun *run, bool ok, Error *error);
 
 // Fails on the first rank if the verdict is INVALID.
-bool run_is_valid(const Run *run, Error *error);
-void run_clear(Run *run);
+bool run_is_valid(const MemberRun *run, Error *error);
+void run_clear(MemberRun *run);

@@ -1,11 +1,11 @@
 // The built-in cases, and their named sizes.
-#include <stdio.h>
 #include <string.h>
 
 #include "core/embedded.h"
 #include "core/memory.h"
 #include "io/changes.h"
 #include "io/input.h"
+#include "io/words.h"
 
 extern const EmbeddedFile embedded_cases[], embedded_energies[]; // in the same order; see cmake/Cases.cmake
 
@@ -35,11 +35,6 @@ const char *input_size_name(int index)
     return index < LENGTH(sizes) ? sizes[index].name : NULL;
 }
 
-System *input_read_case(const char *name, Error *error)
-{
-    return input_read_changed_case(name, NULL, error);
-}
-
 static System *read_size(int index, int side, const char *name, const InputChanges *changes, Error *error)
 {
     System *system = input_read_bytes(embedded_cases[index].bytes, embedded_cases[index].size, name, changes, error);
@@ -59,14 +54,13 @@ System *input_read_changed_case(const char *name, const InputChanges *changes, E
         if (strcmp(sizes[n].name, name) == 0)
             size = sizes[n];
     char known[512] = "";
-    size_t used = 0;
     for (int n = 0; embedded_cases[n].name; n++) {
         if (strcmp(embedded_cases[n].name, size.tile) == 0)
             return read_size(n, size.side, name, changes, error);
-        used += snprintf(known + used, sizeof known - used, "%s%s", used ? ", " : "", embedded_cases[n].name);
+        word_append(known, sizeof known, embedded_cases[n].name, strlen(embedded_cases[n].name));
     }
     for (int n = 0; n < LENGTH(sizes); n++)
-        used += snprintf(known + used, sizeof known - used, ", %s", sizes[n].name);
+        word_append(known, sizeof known, sizes[n].name, strlen(sizes[n].name));
     error_set(error, STATUS_BAD_INPUT, "there is no built-in case \"%s\"; the cases are: %s", name, known);
     return NULL;
 }

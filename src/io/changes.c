@@ -165,8 +165,7 @@ static bool parse_choice(const Key *key, const char *word, int *value, Error *er
         choice.length = strcspn(choice.start, "|");
         if (choice.length == 0)
             continue;
-        const size_t used = strlen(all);
-        snprintf(all + used, sizeof all - used, "%s%.*s", used ? ", " : "", (int)choice.length, choice.start);
+        word_append(all, sizeof all, choice.start, choice.length);
         const int distance = name_distance((Text){word, strlen(word)}, choice);
         if (distance < least) {
             least = distance;
@@ -396,10 +395,8 @@ bool changes_apply(Tpr *tpr, const char *const *changes, int count, char *idle, 
     if (!fit_companions(&changer, &before, error))
         return false;
     for (const Key *key = keys; key < keys + LENGTH(keys); key++)
-        if (changer.given[key->field] && !has_effect(&changer, key)) {
-            const size_t used = strlen(idle);
-            snprintf(idle + used, idle_size - used, "%s%s", used ? ", " : "", key->name);
-        }
+        if (changer.given[key->field] && !has_effect(&changer, key))
+            word_append(idle, idle_size, key->name, strlen(key->name));
     return true;
 }
 

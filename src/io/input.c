@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -14,11 +13,12 @@
 #include "io/support.h"
 #include "io/validate.h"
 #include "io/whole.h"
+#include "io/words.h"
 
 System *input_read_bytes(const void *bytes, size_t size, const char *name, const InputChanges *changes, Error *error)
 {
     Error cause;
-    char idle[256] = "";
+    char idle[sizeof((System *)0)->not_applied] = "";
     Tpr *tpr = tpr_create(bytes, size, &cause);
     const bool changed = changes && changes->count > 0;
     if (tpr && changed && !changes_apply(tpr, changes->text, changes->count, idle, sizeof idle, error)) {
@@ -33,8 +33,7 @@ System *input_read_bytes(const void *bytes, size_t size, const char *name, const
         error_set(error, cause.status, "%s%s: %s", name, with, cause.message);
         return NULL;
     }
-    const size_t used = strlen(system->not_applied);
-    snprintf(system->not_applied + used, sizeof system->not_applied - used, "%s%s", used && *idle ? ", " : "", idle);
+    word_append(system->not_applied, sizeof system->not_applied, idle, strlen(idle));
     sha256_text(bytes, size, system->sha256);
     whole_groups(system);
     return system;

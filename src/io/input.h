@@ -23,7 +23,6 @@ System *input_read_bytes(const void *bytes, size_t size, const char *name, const
 // NULL after the last.
 const char *input_case_name(int index);
 const char *input_size_name(int index);
-System *input_read_case(const char *name, Error *error);
 System *input_read_changed_case(const char *name, const InputChanges *changes, Error *error);
 
 // Repeats the system tiles[0] x tiles[1] x tiles[2] times, with all that depends on its size.

@@ -17,7 +17,7 @@ typedef struct {
     FILE *file;
     const System *system;
     Box box;
-    Link *links;
+    AtomLink *links;
     int atoms, residues; // so far
 } Configuration;
 

@@ -36,7 +36,7 @@ static bool has_periodic_molecule(const System *system)
 
 static bool make_molecules_whole(System *system, Error *error)
 {
-    Link *links = whole_molecule_links(system);
+    AtomLink *links = whole_molecule_links(system);
     for (int n = 0; n < system->tile_atoms; n++)
         whole_move_beside(&system->box, system->x[links[n].anchor], system->x[links[n].atom]);
     free(links);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/memory.h"
+#include "io/words.h"
 
 // Names separated by commas, each once.
 typedef struct {
@@ -19,7 +20,7 @@ static void add_if(Names *names, bool condition, const char *name)
     for (size_t at = 0; at < used; at += strcspn(names->text + at, ",") + 2)
         if (strcspn(names->text + at, ",") == length && strncmp(names->text + at, name, length) == 0)
             return;
-    snprintf(names->text + used, sizeof names->text - used, "%s%s", used ? ", " : "", name);
+    word_append(names->text, sizeof names->text, name, length);
 }
 
 // Adds the choice that `value` numbers, unless its name is NULL, which marks one that Halyard has.

@@ -31,7 +31,7 @@ void whole_groups(System *system)
 typedef struct {
     int *set;   // union-find: an atom's representative, or one nearer to it
     int *first; // an atom's first edge, or -1
-    struct Edge {
+    struct ForestEdge {
         int to, next;
     } * edge;
     int edge_count;
@@ -46,7 +46,7 @@ static int find_set(Forest *forest, int atom)
 
 static void add_edge(Forest *forest, int from, int to)
 {
-    forest->edge[forest->edge_count] = (struct Edge){to, forest->first[from]};
+    forest->edge[forest->edge_count] = (struct ForestEdge){to, forest->first[from]};
     forest->first[from] = forest->edge_count++;
 }
 
@@ -89,20 +89,20 @@ static void grow_forest(Forest *forest, const System *system, const MoleculeType
 }
 
 // Walks the forest breadth first, with the links as the queue. A root is its own anchor.
-static Link *link_molecule_type(const System *system, const MoleculeType *type)
+static AtomLink *link_molecule_type(const System *system, const MoleculeType *type)
 {
-    Forest forest = {NEW(int, type->atoms), NEW(int, type->atoms), NEW(struct Edge, 2 * (size_t)type->atoms), 0};
+    Forest forest = {NEW(int, type->atoms), NEW(int, type->atoms), NEW(struct ForestEdge, 2 * (size_t)type->atoms), 0};
     grow_forest(&forest, system, type);
-    Link *link = NEW(Link, type->atoms);
+    AtomLink *link = NEW(AtomLink, type->atoms);
     int count = 0;
     for (int root = 0; root < type->atoms; root++) {
         if (forest.set[root] != root)
             continue;
-        link[count] = (Link){root, root};
+        link[count] = (AtomLink){root, root};
         for (int n = count++; n < count; n++)
             for (int e = forest.first[link[n].atom]; e >= 0; e = forest.edge[e].next)
                 if (forest.edge[e].to != link[n].anchor)
-                    link[count++] = (Link){forest.edge[e].to, link[n].atom};
+                    link[count++] = (AtomLink){forest.edge[e].to, link[n].atom};
     }
     free(forest.set);
     free(forest.first);
@@ -110,16 +110,16 @@ static Link *link_molecule_type(const System *system, const MoleculeType *type)
     return link;
 }
 
-Link *whole_molecule_links(const System *system)
+AtomLink *whole_molecule_links(const System *system)
 {
-    Link *links = NEW(Link, system->tile_atoms);
+    AtomLink *links = NEW(AtomLink, system->tile_atoms);
     int first = 0;
     for (int b = 0; b < system->block_count; b++) {
         const MoleculeType *type = &system->molecule_types[system->blocks[b].type];
-        Link *within = link_molecule_type(system, type);
+        AtomLink *within = link_molecule_type(system, type);
         for (int copy = 0; copy < system->blocks[b].copies; copy++, first += type->atoms)
             for (int n = 0; n < type->atoms; n++)
-                links[first + n] = (Link){first + within[n].atom, first + within[n].anchor};
+                links[first + n] = (AtomLink){first + within[n].atom, first + within[n].anchor};
         free(within);
     }
     return links;

@@ -8,11 +8,11 @@ void whole_groups(System *system);
 
 typedef struct {
     int atom, anchor;
-} Link;
+} AtomLink;
 
 // One link for each atom of a tile. Moving each atom beside its anchor, in this order, makes the molecules whole. The
 // caller frees the array.
-Link *whole_molecule_links(const System *system);
+AtomLink *whole_molecule_links(const System *system);
 
 // Moves `x` to its image nearest to `anchor`, and tells whether it was elsewhere.
 bool whole_move_beside(const Box *box, const double anchor[3], double x[3]);

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -42,4 +43,11 @@ int word_distance(const char *a, const char *b)
             cost[i][j] = best;
         }
     return cost[m][n];
+}
+
+void word_append(char *list, size_t size, const char *word, size_t length)
+{
+    const size_t used = strlen(list);
+    if (length > 0 && used + snprintf(list + used, size - used, "%s%.*s", used ? ", " : "", (int)length, word) >= size)
+        memcpy(list + size - sizeof "...", "...", sizeof "...");
 }

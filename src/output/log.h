@@ -26,6 +26,20 @@ const char *instruction_set_of(const RunPlan *plan);
 // The gist of all that, for the terminal.
 void log_summary(FILE *file, const System *system, const RunPlan *plan, const json_t *unused_flags);
 
+// ---- Where the ranks run, and how they talk (ranks.c) ----
+
+// The table, with what log_place_warnings writes below it.
+void log_places(FILE *file, const RankPlace *places, int ranks);
+// A line for each kind of trouble, however many ranks have it.
+void log_place_warnings(FILE *file, const RankPlace *places, int ranks);
+
+// Writes nothing for a single rank.
+void log_transports(FILE *file, const TransportSummary *transports);
+// After the run: says so if shared memory ran out, and why.
+void log_lost_sharing(FILE *file, const TransportSummary *summary);
+
+void log_overlap(FILE *file, const Overlap *overlap);
+
 // ---- The run and its end (log.c) ----
 
 // The terms up to `last` that the system has, under the step and the time.
@@ -37,6 +51,14 @@ void log_averages(FILE *file, const System *system, const RunResult *result);
 
 void log_finished(FILE *file, const char *command);
 void log_failure(FILE *file, const Error *error);
+
+// ---- The timed window and the verdict (verdict.c) ----
+
+// What opened the window, the spread of step times, and the joules.
+void log_window(FILE *file, const System *system, const RunResult *result);
+
+// With `all`, every check; else only those that failed or warn.
+void log_verdict(FILE *file, const Verdict *verdict, bool all);
 
 // ---- Time (timings.c) ----
 

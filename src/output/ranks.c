@@ -1,7 +1,7 @@
-#include "output/ranks.h"
-
 #include <inttypes.h>
 #include <string.h>
+
+#include "output/log.h"
 
 static int wider(int width, const char *text)
 {

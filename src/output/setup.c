@@ -5,7 +5,6 @@
 
 #include "backends/cpu/simd_sets.h"
 #include "output/log.h"
-#include "output/ranks.h"
 #include "output/record.h"
 
 static const char *plural(int64_t count)

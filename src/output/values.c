@@ -86,6 +86,18 @@ json_t *value_number(double number)
     return isfinite(number) ? json_real(number) : json_null();
 }
 
+const char *text_in(const json_t *object, const char *key)
+{
+    const json_t *value = json_object_get(object, key);
+    return json_is_string(value) ? json_string_value(value) : "";
+}
+
+double number_in(const json_t *object, const char *key)
+{
+    const json_t *value = json_object_get(object, key);
+    return json_is_number(value) ? json_number_value(value) : NAN;
+}
+
 bool value_equal(const json_t *a, const json_t *b)
 {
     if (json_is_number(a) && json_is_number(b))

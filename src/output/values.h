@@ -24,5 +24,9 @@ json_t *value_text_if_any(const char *bytes);
 // Null unless the number is finite.
 json_t *value_number(double number);
 
+// A field of an object; "" or NAN if it is missing or of another type.
+const char *text_in(const json_t *object, const char *key);
+double number_in(const json_t *object, const char *key);
+
 // Like json_equal, but 1 equals 1.0, because a tool that rewrites a file may turn one into the other.
 bool value_equal(const json_t *a, const json_t *b);

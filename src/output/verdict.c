@@ -1,6 +1,6 @@
-#include "output/verdict.h"
-
 #include <inttypes.h>
+
+#include "output/log.h"
 
 static void log_energy(FILE *file, const char *what, const EnergyUse *use, double seconds, double nanoseconds)
 {

@@ -25,29 +25,25 @@ static int by_value(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-static bool has_verdict(const json_t *record, const char *verdict)
-{
-    return strcmp(json_string_value(json_object_get(record, "verdict")), verdict) == 0;
-}
-
 void screening_judge(json_t *records, double tolerance)
 {
     double *speeds = NEW(double, json_array_size(records));
     size_t n, valid = 0;
     json_t *record;
     json_array_foreach (records, n, record)
-        if (has_verdict(record, "VALID"))
-            speeds[valid++] = json_number_value(json_object_get(record, "ns_per_day"));
+        if (strcmp(text_in(record, "verdict"), "VALID") == 0)
+            speeds[valid++] = number_in(record, "ns_per_day");
     qsort(speeds, valid, sizeof *speeds, by_value);
     // Of two in the middle it is the faster, so that a slow half does not lower its own bar.
     const double median = valid > 0 ? speeds[valid / 2] : NAN;
     free(speeds);
 
     json_array_foreach (records, n, record) {
-        const double speed = json_number_value(json_object_get(record, "ns_per_day"));
-        const Finding finding = has_verdict(record, "VALID")     ? judge_speed(speed / median, tolerance)
-                                : has_verdict(record, "INVALID") ? FINDING_WRONG
-                                                                 : FINDING_FAILED;
+        const char *verdict = text_in(record, "verdict");
+        const Finding finding = strcmp(verdict, "VALID") == 0
+                                    ? judge_speed(number_in(record, "ns_per_day") / median, tolerance)
+                                : strcmp(verdict, "INVALID") == 0 ? FINDING_WRONG
+                                                                  : FINDING_FAILED;
         json_object_set_new(record, "screening",
                             json_pack("{ss so sf}", "finding", finding_name(finding), "median_ns_per_day",
                                       value_number(median), "tolerance_percent", tolerance));
@@ -77,27 +73,27 @@ static bool same_case(const Result *a, const Result *b)
     return same_input(a, b) && a->atoms == b->atoms && value_equal(a->tiles, b->tiles) && same_settings(a, b);
 }
 
-static void find_cases(Comparison *comparison)
+static void find_cases(Report *report)
 {
-    for (Result *result = comparison->results; result < comparison->results + comparison->count; result++) {
-        const Result *first = comparison->results;
+    for (Result *result = report->results; result < report->results + report->count; result++) {
+        const Result *first = report->results;
         while (first < result && !same_case(first, result))
             first++;
-        result->case_number = first < result ? first->case_number : ++comparison->case_count;
+        result->case_number = first < result ? first->case_number : ++report->case_count;
     }
 }
 
-static void judge(const Comparison *comparison, Result *result)
+static void judge(const Report *report, Result *result)
 {
-    const Result *baseline = comparison->has_baseline ? comparison->results : NULL;
+    const Result *baseline = report->has_baseline ? report->results : NULL;
     double reference = result->median, tolerance = result->screening_tolerance;
     result->relative_to = "the median";
     if (baseline) {
         reference = result->case_number == baseline->case_number ? baseline->ns_per_day : NAN;
-        tolerance = result == baseline ? NAN : comparison->tolerance;
+        tolerance = result == baseline ? NAN : report->tolerance;
         result->relative_to = "the baseline";
     } else if (isnan(tolerance)) {
-        for (const Result *other = comparison->results; other < comparison->results + comparison->count; other++)
+        for (const Result *other = report->results; other < report->results + report->count; other++)
             if (other->valid && other->case_number == result->case_number)
                 reference = fmax(reference, other->ns_per_day);
         result->relative_to = "the best";
@@ -127,11 +123,11 @@ static double speed_per_resource(const Result *result)
     return result->atom_steps_per_second / result_resources(result);
 }
 
-static void find_series(const Comparison *comparison, Result *result, Scaling scaling)
+static void find_series(const Report *report, Result *result, Scaling scaling)
 {
     const Result *base = result;
     bool varies = false;
-    for (const Result *other = comparison->results; other < comparison->results + comparison->count; other++) {
+    for (const Result *other = report->results; other < report->results + report->count; other++) {
         if (!in_one_series(result, other, scaling))
             continue;
         varies |= result_resources(other) != result_resources(result);
@@ -158,13 +154,15 @@ static bool has_other_grid(const Result *first, const Result *result)
     return result->grid && !value_equal(first->grid, result->grid);
 }
 
-static void warn(Comparison *comparison)
+#define WARN(...) json_array_append_new(report->warnings, value_format(__VA_ARGS__))
+
+static void warn(Report *report)
 {
-    const Result *first = comparison->results, *other_version = NULL, *metered = NULL, *misplaced = NULL,
-                 *retuned = NULL, *warned = NULL;
+    const Result *first = report->results, *other_version = NULL, *metered = NULL, *misplaced = NULL, *retuned = NULL,
+                 *warned = NULL;
     int not_valid = 0, cold = 0, misplaced_count = 0, warned_count = 0;
     bool meters_differ = false;
-    for (const Result *result = first; result < first + comparison->count; result++) {
+    for (const Result *result = first; result < first + report->count; result++) {
         not_valid += !result->valid;
         warned_count += *result->warned_checks != '\0';
         warned = *result->warned_checks ? result : warned;
@@ -176,56 +174,49 @@ static void warn(Comparison *comparison)
         meters_differ |= metered && energy_parts(result) && energy_parts(result) != energy_parts(metered);
         metered = energy_parts(result) ? result : metered;
     }
-    json_t *list = comparison->warnings = json_array();
-    if (comparison->case_count > 1)
-        json_array_append_new(list, value_format("The results are of %d cases, and ns/day is not comparable between "
-                                                 "them.",
-                                                 comparison->case_count));
+    const int count = report->count;
+    report->warnings = json_array();
+    if (report->case_count > 1)
+        WARN("The results are of %d cases, and ns/day is not comparable between them.", report->case_count);
     if (not_valid > 0)
-        json_array_append_new(list, value_format("Not comparable, because the verdict is not VALID: %d of %d results.",
-                                                 not_valid, comparison->count));
-    if (warned)
-        json_array_append_new(list,
-                              value_join(value_format("The verdict has a warning in %d of %d results, such as %s",
-                                                      warned_count, comparison->count, warned->name),
-                                         ": ", value_join(describe_checks(warned, "warning"), "", json_string("."))));
-    if (other_version)
-        json_array_append_new(list,
-                              value_format("The releases of Halyard differ: %s has %s, and %s has %s.", first->name,
-                                           first->version, other_version->name, other_version->version));
-    if (cold > 0)
-        json_array_append_new(
-            list, value_format("So short that the warm-up is timed too: %d of %d results.", cold, comparison->count));
-    if (misplaced)
-        json_array_append_new(list,
-                              value_format("Placement may have cost speed: %d of %d results, such as %s (%s).",
-                                           misplaced_count, comparison->count, misplaced->name, misplaced->warning));
-    if (retuned)
-        json_array_append_new(
-            list, value_format(
-                      "Tuning has left %s another PME grid and cut-off than others of its case, at the same accuracy.",
-                      retuned->name));
-    if (meters_differ)
-        json_array_append_new(list, json_string("The energies are not comparable: they do not all count the same "
-                                                "parts, of GPUs and processors."));
-}
-
-void comparison_finish(Comparison *comparison)
-{
-    find_cases(comparison);
-    for (Result *result = comparison->results; result < comparison->results + comparison->count; result++) {
-        judge(comparison, result);
-        for (Scaling scaling = 0; scaling < SCALING_COUNT; scaling++)
-            find_series(comparison, result, scaling);
+        WARN("Not comparable, because the verdict is not VALID: %d of %d results.", not_valid, count);
+    if (warned) {
+        json_t *checks = describe_checks(warned, "warning", true);
+        WARN("The verdict has a warning in %d of %d results, such as %s: %s.", warned_count, count, warned->name,
+             json_string_value(checks));
+        json_decref(checks);
     }
-    warn(comparison);
+    if (other_version)
+        WARN("The releases of Halyard differ: %s has %s, and %s has %s.", first->name, first->version,
+             other_version->name, other_version->version);
+    if (cold > 0)
+        WARN("So short that the warm-up is timed too: %d of %d results.", cold, count);
+    if (misplaced)
+        WARN("Placement may have cost speed: %d of %d results, such as %s (%s).", misplaced_count, count,
+             misplaced->name, misplaced->warning);
+    if (retuned)
+        WARN("Tuning has left %s another PME grid and cut-off than others of its case, at the same accuracy.",
+             retuned->name);
+    if (meters_differ)
+        WARN("The energies are not comparable: they do not all count the same parts, of GPUs and processors.");
 }
 
-bool comparison_accept(const Comparison *comparison, Error *error)
+void report_finish(Report *report)
 {
-    const Result *worst = comparison->results;
+    find_cases(report);
+    for (Result *result = report->results; result < report->results + report->count; result++) {
+        judge(report, result);
+        for (Scaling scaling = 0; scaling < SCALING_COUNT; scaling++)
+            find_series(report, result, scaling);
+    }
+    warn(report);
+}
+
+bool report_accept(const Report *report, Error *error)
+{
+    const Result *worst = report->results;
     int flagged = 0;
-    for (const Result *result = comparison->results; result < comparison->results + comparison->count; result++) {
+    for (const Result *result = report->results; result < report->results + report->count; result++) {
         flagged += result->finding > FINDING_OK;
         worst = result->finding > worst->finding ? result : worst;
     }
@@ -234,7 +225,6 @@ bool comparison_accept(const Comparison *comparison, Error *error)
     const Status status = worst->finding == FINDING_SLOW     ? STATUS_SLOW
                           : worst->finding == FINDING_FAILED ? STATUS_FAILED
                                                              : STATUS_INVALID;
-    return error_set(error, status, "%d of %d did not pass%s %s (%s)", flagged,
-                     comparison->count - comparison->has_baseline, flagged > 1 ? ", among them" : ":", worst->name,
-                     finding_name(worst->finding));
+    return error_set(error, status, "%d of %d did not pass%s %s (%s)", flagged, report->count - report->has_baseline,
+                     flagged > 1 ? ", among them" : ":", worst->name, finding_name(worst->finding));
 }

@@ -23,7 +23,7 @@ typedef struct Result {
     double ns_per_day, atom_steps_per_second, joules_per_ns, gpu_joules_per_ns, cpu_joules_per_ns;
     double median, screening_tolerance; // of the screening that it was part of
 
-    // From comparison_finish.
+    // From report_finish.
     int case_number;         // from 1. Results of one case are comparable
     double relative;         // its ns/day over that of `relative_to`
     const char *relative_to; // "the baseline", "the median" or "the best"
@@ -43,14 +43,14 @@ typedef struct {
     double tolerance;  // percent below the baseline
     json_t *texts;     // keeps the names
     json_t *warnings;  // sentences
-} Comparison;
+} Report;
 
 // ---- Reading (results.c) ----
 
 // Adds a record, or an array of them, and takes over the reference. `name` stands for the file in tables.
-bool comparison_add(Comparison *comparison, json_t *records, const char *file, const char *name, Error *error);
-bool comparison_read(Comparison *comparison, const char *path, const char *name, Error *error);
-void comparison_clear(Comparison *comparison);
+bool report_add(Report *report, json_t *records, const char *file, const char *name, Error *error);
+bool report_read(Report *report, const char *path, const char *name, Error *error);
+void report_clear(Report *report);
 
 // ---- Judging (compare.c) ----
 
@@ -58,10 +58,10 @@ void comparison_clear(Comparison *comparison);
 // below the median of the valid ones.
 void screening_judge(json_t *records, double tolerance);
 
-void comparison_finish(Comparison *comparison);
+void report_finish(Report *report);
 
 // Whether no result has a finding against it. The status is that of the gravest.
-bool comparison_accept(const Comparison *comparison, Error *error);
+bool report_accept(const Report *report, Error *error);
 
 const char *finding_name(Finding finding);
 
@@ -71,42 +71,25 @@ static inline int result_resources(const Result *result)
     return result->gpus > 0 ? result->gpus : result->threads;
 }
 
-// ---- Words and tables (table.c). Each json_t is a new string. ----
+// ---- Words and tables (table.c). Each json_t is a new string, but for the table. ----
 
-typedef enum {
-    COLUMN_NAME,
-    COLUMN_LABEL,
-    COLUMN_HOST,
-    COLUMN_HARDWARE,
-    COLUMN_CASE, // this and those up to the verdict hold numbers
-    COLUMN_RANKS,
-    COLUMN_SPEED,
-    COLUMN_THROUGHPUT,
-    COLUMN_RELATIVE,
-    COLUMN_STRONG,
-    COLUMN_WEAK,
-    COLUMN_ENERGY,
-    COLUMN_VERDICT,
-    COLUMN_WARNINGS,
-    COLUMN_FINDING,
-    COLUMN_COUNT
-} Column;
+// An array of rows, which are objects of strings by heading. The first has the headings themselves, and lacks those of
+// columns that would say nothing. One for each result follows.
+json_t *table_create(const Report *report);
+bool table_holds_numbers(const char *heading);
 
-// NULL for a column that would say nothing.
-const char *table_heading(const Comparison *comparison, Column column);
-json_t *table_cell(const Result *result, Column column);
-
+json_t *describe_hardware(const Result *result);
 // What a case is, and how it differs from the first.
-json_t *describe_case(const Comparison *comparison, int case_number);
-// The checks that have this outcome, "failed" or "warning", with their figures.
-json_t *describe_checks(const Result *result, const char *outcome);
+json_t *describe_case(const Report *report, int case_number);
+// The checks that have this outcome, "failed" or "warning".
+json_t *describe_checks(const Result *result, const char *outcome, bool with_figures);
 // What is the matter with a result whose finding is worse than ok.
 json_t *describe_finding(const Result *result);
 // The outcome of a screening or an acceptance test; empty if there was none.
-json_t *describe_outcome(const Comparison *comparison);
+json_t *describe_outcome(const Report *report);
 
-void write_text(FILE *file, const Comparison *comparison);
-void write_csv(FILE *file, const Comparison *comparison);
+void write_text(FILE *file, const Report *report);
+void write_csv(FILE *file, const Report *report);
 
 // One HTML page that needs no other file (page.c).
-void write_page(FILE *file, const Comparison *comparison);
+void write_page(FILE *file, const Report *report);

@@ -12,7 +12,7 @@ enum { MOST_BARS = 24, FEW_SLOWEST = 8, FEW_FASTEST = 2 };
 
 typedef struct {
     FILE *file;
-    const Comparison *comparison;
+    const Report *report;
     const Result **ranked; // those with a speed, the fastest first
     int ranked_count;
     const Result *shown[MOST_BARS]; // those that get bars
@@ -29,9 +29,9 @@ static int by_speed(const void *a, const void *b)
 
 static void choose_bars(Page *page)
 {
-    for (int n = 0; n < page->comparison->count; n++)
-        if (!isnan(page->comparison->results[n].ns_per_day))
-            page->ranked[page->ranked_count++] = &page->comparison->results[n];
+    for (int n = 0; n < page->report->count; n++)
+        if (!isnan(page->report->results[n].ns_per_day))
+            page->ranked[page->ranked_count++] = &page->report->results[n];
     const int count = page->ranked_count;
     qsort(page->ranked, count, sizeof *page->ranked, by_speed);
     for (int n = 0; n < count; n++)
@@ -41,18 +41,11 @@ static void choose_bars(Page *page)
 
 // ---- The top ----
 
-static void write_tile(FILE *file, const char *hue, const char *title, json_t *figure, json_t *remark)
-{
-    fprintf(file, "<div class=\"%s\"><small>%s</small><b>", hue, title);
-    html_take(file, figure);
-    fputs("</b><small>", file);
-    html_take(file, remark);
-    fputs("</small></div>\n", file);
-}
+#define TILE "<div class=\"$\"><small>$</small><b>@</b><small>@</small></div>\n" // hue, title, figure and remark
 
 static void write_tiles(const Page *page)
 {
-    const Comparison *comparison = page->comparison;
+    const Report *report = page->report;
     const Result *fastest = NULL, *thriftiest = NULL;
     int valid = 0;
     for (int n = 0; n < page->ranked_count; n++) {
@@ -67,38 +60,34 @@ static void write_tiles(const Page *page)
     }
     FILE *file = page->file;
     fputs("<div class=\"tiles\">\n", file);
-    json_t *outcome = describe_outcome(comparison);
-    const bool passed = comparison_accept(comparison, &(Error){0});
+    json_t *outcome = describe_outcome(report);
+    const bool passed = report_accept(report, &(Error){0});
     if (json_string_length(outcome) > 0)
-        write_tile(file, passed ? "good" : "bad", "Outcome", json_string(passed ? "Passed" : "Not passed"),
-                   json_incref(outcome));
+        html(file, TILE, passed ? "good" : "bad", "Outcome", json_string(passed ? "Passed" : "Not passed"),
+             json_incref(outcome));
     json_decref(outcome);
-    write_tile(file, valid == comparison->count ? "good" : "bad", "Verdicts",
-               value_format("%d of %d valid", valid, comparison->count),
-               json_string("checked against double precision"));
+    html(file, TILE, valid == report->count ? "good" : "bad", "Verdicts",
+         value_format("%d of %d valid", valid, report->count), json_string("checked against double precision"));
     if (fastest)
-        write_tile(file, "", "Fastest", value_format("%.4g ns/day", fastest->ns_per_day),
-                   value_format("%s, with %d atoms", fastest->name, fastest->atoms));
+        html(file, TILE, "", "Fastest", value_format("%.4g ns/day", fastest->ns_per_day),
+             value_format("%s, with %d atoms", fastest->name, fastest->atoms));
     if (thriftiest)
-        write_tile(file, "", "Least energy", value_format("%.4g kJ/ns", 1e-3 * thriftiest->joules_per_ns),
-                   value_format("%s, with %d atoms", thriftiest->name, thriftiest->atoms));
+        html(file, TILE, "", "Least energy", value_format("%.4g kJ/ns", 1e-3 * thriftiest->joules_per_ns),
+             value_format("%s, with %d atoms", thriftiest->name, thriftiest->atoms));
     fputs("</div>\n", file);
 }
 
-static void write_findings(FILE *file, const Comparison *comparison)
+static void write_findings(FILE *file, const Report *report)
 {
     int count = 0;
     for (Finding finding = FINDING_FAILED; finding > FINDING_OK; finding--)
-        for (const Result *result = comparison->results; result < comparison->results + comparison->count; result++) {
+        for (const Result *result = report->results; result < report->results + report->count; result++) {
             if (result->finding != finding)
                 continue;
             if (count++ == 0)
                 fputs("<section class=\"notes bad\"><h2>Findings</h2><ul>\n", file);
-            fprintf(file, "<li><mark class=\"%s\">%s</mark> <b>", html_hue(result), finding_name(finding));
-            html_text(file, "%s", result->name);
-            fputs("</b>: ", file);
-            html_take(file, describe_finding(result));
-            fputs("</li>\n", file);
+            html(file, "<li><mark class=\"$\">$</mark> <b>$</b>: @</li>\n", html_hue(result), finding_name(finding),
+                 result->name, describe_finding(result));
         }
     fputs(count > 0 ? "</ul></section>\n" : "", file);
 }
@@ -108,11 +97,8 @@ static void write_warnings(FILE *file, const json_t *warnings)
     if (json_array_size(warnings) == 0)
         return;
     fputs("<section class=\"notes slow\"><h2>Warnings</h2><ul>\n", file);
-    for (size_t n = 0; n < json_array_size(warnings); n++) {
-        fputs("<li>", file);
-        html_take(file, json_incref(json_array_get(warnings, n)));
-        fputs("</li>\n", file);
-    }
+    for (size_t n = 0; n < json_array_size(warnings); n++)
+        html(file, "<li>@</li>\n", json_incref(json_array_get(warnings, n)));
     fputs("</ul></section>\n", file);
 }
 
@@ -120,17 +106,12 @@ static void write_warnings(FILE *file, const json_t *warnings)
 
 static void begin_bar(const Page *page, const Result *result, bool with_hardware)
 {
-    FILE *file = page->file;
-    fputs("<div>", file);
-    html_text(file, "%s%s%s", result->label, *result->label ? ": " : "", result->name);
-    if (with_hardware) {
-        fputs("<small>", file);
-        if (page->comparison->case_count > 1)
-            fprintf(file, "case %d, ", result->case_number);
-        html_take(file, table_cell(result, COLUMN_HARDWARE));
-        fputs("</small>", file);
-    }
-    fputs("</div><svg>", file);
+    html(page->file, "<div>$$$", result->label, *result->label ? ": " : "", result->name);
+    if (with_hardware)
+        html(page->file, "<small>@@</small>",
+             value_format(page->report->case_count > 1 ? "case %d, " : "", result->case_number),
+             describe_hardware(result));
+    fputs("</div><svg>", page->file);
 }
 
 // Adds a share of the full length to a bar that has reached `*end`.
@@ -140,30 +121,19 @@ static void extend_bar(FILE *file, const char *hue, const char *title, double sh
         return;
     fprintf(file, "<rect class=\"%s\" x=\"%.2f%%\" width=\"%.2f%%\" height=\"100%%\"><title>", hue, 100 * *end,
             100 * share);
-    html_text(file, "%s: %.1f%%", title, 100 * share);
-    fputs("</title></rect>", file);
+    html(file, "@</title></rect>", value_format("%s: %.1f%%", title, 100 * share));
     *end += share;
 }
 
-static void end_bar(FILE *file, json_t *value, json_t *remark)
-{
-    fputs("</svg><div class=\"value\">", file);
-    html_take(file, value);
-    fputs("<small>", file);
-    html_take(file, remark);
-    fputs("</small></div>\n", file);
-}
+#define END_BAR "</svg><div class=\"value\">@<small>@</small></div>\n" // a value and a remark
 
 static void write_speeds(const Page *page)
 {
     FILE *file = page->file;
-    const bool one_case = page->comparison->case_count == 1;
-    fputs("<section><h2>Speed</h2><p>", file);
-    if (one_case)
-        html_take(file, describe_case(page->comparison, 1));
-    else
-        fputs("Bars are atom-steps per second, which allows for the cases&#39; sizes.", file);
-    fputs("</p>\n", file);
+    const bool one_case = page->report->case_count == 1;
+    html(file, "<section><h2>Speed</h2><p>@</p>\n",
+         one_case ? describe_case(page->report, 1)
+                  : json_string("Bars are atom-steps per second, which allows for the cases' sizes."));
     if (page->shown_count < page->ranked_count) {
         plot_ranking(file, page->ranked, page->ranked_count, one_case);
         fprintf(file, "<p>Bars, here and below, are of the %d fastest, the middle one and the %d slowest.</p>\n",
@@ -177,7 +147,7 @@ static void write_speeds(const Page *page)
                    result->atom_steps_per_second / page->ranked[0]->atom_steps_per_second, &(double){0});
         json_t *days = value_format("%.4g ns/day", result->ns_per_day);
         json_t *steps = value_format("%.4g Matom-steps/s", 1e-6 * result->atom_steps_per_second);
-        end_bar(file, one_case ? days : steps, one_case ? steps : days);
+        html(file, END_BAR, one_case ? days : steps, one_case ? steps : days);
     }
     fputs("</div></section>\n", file);
 }
@@ -191,9 +161,9 @@ static void add_shares(json_t *sums, const Result *result, const char *clock)
             json_t *rows = json_object_get(json_object_get(json_array_get(result->ranks, r), "timings"), clock), *row;
             size_t n;
             json_array_foreach (rows, n, row) {
-                const char *name;
-                double seconds;
-                if (json_unpack(row, "{ss sF}", "name", &name, "seconds", &seconds) != 0 || seconds <= 0)
+                const char *name = text_in(row, "name");
+                const double seconds = number_in(row, "seconds");
+                if (!*name || !(seconds > 0))
                     continue;
                 if (pass == 0)
                     total += seconds;
@@ -232,11 +202,8 @@ static void write_shares(const Page *page, const char *clock, const char *headin
     const char *names[HUES];
     const int named = take_largest(sums, names, HUES - 1);
     fprintf(file, "<h3>%s</h3><div class=\"legend\">", heading);
-    for (int h = 0; h < named; h++) {
-        fprintf(file, "<span class=\"%s\">", hues[h]);
-        html_text(file, "%s", names[h]);
-        fputs("</span>", file);
-    }
+    for (int h = 0; h < named; h++)
+        html(file, "<span class=\"$\">$</span>", hues[h], names[h]);
     fprintf(file, "%s</div><div class=\"bars\">\n",
             (int)json_object_size(sums) > named ? "<span class=\"c7\">Other</span>" : "");
     for (int n = 0; n < page->shown_count; n++) {
@@ -248,8 +215,8 @@ static void write_shares(const Page *page, const char *clock, const char *headin
         for (int h = 0; h < named; h++)
             extend_bar(file, hues[h], names[h], json_number_value(json_object_get(shares, names[h])), &end);
         extend_bar(file, hues[HUES - 1], "Other", json_object_size(shares) > 0 ? 1 - end - 1e-9 : 0, &end);
-        end_bar(file, value_format("%.4g ms/step", 1e3 * result->atoms / result->atom_steps_per_second),
-                json_string(""));
+        html(file, END_BAR, value_format("%.4g ms/step", 1e3 * result->atoms / result->atom_steps_per_second),
+             json_string(""));
         json_decref(shares);
     }
     fputs("</div>\n", file);
@@ -293,82 +260,81 @@ static void write_energy(const Page *page)
         extend_bar(file, "c2", "GPUs", joules_per_atom_step(result, result->gpu_joules_per_ns) / most, &end);
         extend_bar(file, "c1", "Processors", joules_per_atom_step(result, result->cpu_joules_per_ns) / most, &end);
         if (isnan(result->joules_per_ns))
-            end_bar(file, json_string(""), json_string("unavailable"));
+            html(file, END_BAR, json_string(""), json_string("unavailable"));
         else
-            end_bar(file, value_format("%.4g kJ/ns", 1e-3 * result->joules_per_ns),
-                    value_format("%.3g \u00b5J/atom-step", 1e6 * joules_per_atom_step(result, result->joules_per_ns)));
+            html(file, END_BAR, value_format("%.4g kJ/ns", 1e-3 * result->joules_per_ns),
+                 value_format("%.3g \u00b5J/atom-step", 1e6 * joules_per_atom_step(result, result->joules_per_ns)));
     }
     fputs("</div></section>\n", file);
 }
 
 // ---- The table ----
 
-static const char *alignment(Column column)
+// The class of the mark round a cell, or NULL for none.
+static const char *mark_of(const Result *result, const char *heading)
 {
-    return column >= COLUMN_CASE && column < COLUMN_VERDICT ? " class=\"number\"" : "";
+    if (strcmp(heading, "Verdict") == 0)
+        return result->valid ? "good" : html_hue(result);
+    if (strcmp(heading, "Finding") == 0 && result->finding != FINDING_NONE)
+        return result->finding == FINDING_OK ? "good" : html_hue(result);
+    return strcmp(heading, "Warnings") == 0 && *result->warned_checks ? "slow" : NULL;
 }
 
-static void write_cell(FILE *file, const Result *result, Column column)
+// The headings have no result.
+static void write_row(FILE *file, json_t *headings, const json_t *row, const Result *result)
 {
-    const bool warned = column == COLUMN_WARNINGS && *result->warned_checks;
-    const bool marked =
-        warned || column == COLUMN_VERDICT || (column == COLUMN_FINDING && result->finding != FINDING_NONE);
-    const bool good = column == COLUMN_VERDICT ? result->valid : result->finding == FINDING_OK;
-    fprintf(file, "<td%s>", alignment(column));
-    if (marked)
-        fprintf(file, "<mark class=\"%s\">", warned ? "slow" : good ? "good" : html_hue(result));
-    html_take(file, table_cell(result, column));
-    fputs(marked ? "</mark></td>" : "</td>", file);
+    const char *heading, *tag = result ? "td" : "th";
+    json_t *unused;
+    json_object_foreach (headings, heading, unused) {
+        const char *mark = result ? mark_of(result, heading) : NULL;
+        fprintf(file, "<%s%s>", tag, table_holds_numbers(heading) ? " class=\"number\"" : "");
+        if (mark)
+            html(file, "<mark class=\"$\">$</mark></td>", mark, text_in(row, heading));
+        else
+            html(file, "$</$>", text_in(row, heading), tag);
+    }
 }
 
-static void write_table(FILE *file, const Comparison *comparison)
+static void write_table(FILE *file, const Report *report)
 {
     fprintf(file, "<section><h2>All results</h2><p>Speeds are relative to %s of the same case.</p><ul>\n",
-            comparison->has_baseline ? "the baseline, if it is" : "a screening&#39;s median, or else to the best");
-    for (int number = 1; number <= comparison->case_count; number++) {
-        fprintf(file, "<li><b>Case %d</b>: ", number);
-        html_take(file, describe_case(comparison, number));
-        fputs("</li>\n", file);
-    }
+            report->has_baseline ? "the baseline, if it is" : "a screening&#39;s median, or else to the best");
+    for (int number = 1; number <= report->case_count; number++)
+        html(file, "<li><b>Case @</b>: @</li>\n", value_format("%d", number), describe_case(report, number));
     fputs("</ul><div class=\"table\"><table><thead><tr>", file);
-    const char *headings[COLUMN_COUNT];
-    for (Column column = 0; column < COLUMN_COUNT; column++) {
-        headings[column] = table_heading(comparison, column);
-        if (headings[column])
-            fprintf(file, "<th%s>%s</th>", alignment(column), headings[column]);
-    }
+    json_t *table = table_create(report), *headings = json_array_get(table, 0);
+    write_row(file, headings, headings, NULL);
     fputs("</tr></thead><tbody>\n", file);
-    for (int n = 0; n < comparison->count; n++) {
+    for (int n = 0; n < report->count; n++) {
         fputs("<tr>", file);
-        for (Column column = 0; column < COLUMN_COUNT; column++)
-            if (headings[column])
-                write_cell(file, &comparison->results[n], column);
+        write_row(file, headings, json_array_get(table, n + 1), &report->results[n]);
         fputs("</tr>\n", file);
     }
+    json_decref(table);
     fputs("</tbody></table></div></section>\n", file);
 }
 
-void write_page(FILE *file, const Comparison *comparison)
+void write_page(FILE *file, const Report *report)
 {
     static const char mark[] = "<!-- report -->\n";
     const char *skeleton = embedded_page->bytes, *middle = strstr(skeleton, mark);
-    Page page = {.file = file, .comparison = comparison, .ranked = NEW(const Result *, comparison->count)};
+    Page page = {.file = file, .report = report, .ranked = NEW(const Result *, report->count)};
     choose_bars(&page);
 
     fwrite(skeleton, 1, middle - skeleton, file);
     write_tiles(&page);
-    write_findings(file, comparison);
-    write_warnings(file, comparison->warnings);
+    write_findings(file, report);
+    write_warnings(file, report->warnings);
     if (page.ranked_count > 0) {
         write_speeds(&page);
         for (Scaling scaling = 0; scaling < SCALING_COUNT; scaling++) {
-            plot_scaling(file, comparison, scaling, true);
-            plot_scaling(file, comparison, scaling, false);
+            plot_scaling(file, report, scaling, true);
+            plot_scaling(file, report, scaling, false);
         }
         write_time(&page);
         write_energy(&page);
     }
-    write_table(file, comparison);
+    write_table(file, report);
     fputs(middle + strlen(mark), file);
     free(page.ranked);
 }

@@ -2,23 +2,22 @@
 
 #include <math.h>
 #include <stdarg.h>
-#include <stdlib.h>
+#include <string.h>
 
-void html_take(FILE *file, json_t *text)
-{
-    for (const char *next = json_string_value(text); *next; next++)
-        if (*next == '<' || *next == '>' || *next == '&' || *next == '"' || *next == '\'')
-            fprintf(file, "&#%d;", *next);
-        else
-            fputc(*next, file);
-    json_decref(text);
-}
-
-void html_text(FILE *file, const char *format, ...)
+void html(FILE *file, const char *markup, ...)
 {
     va_list values;
-    va_start(values, format);
-    html_take(file, json_vsprintf(format, values));
+    va_start(values, markup);
+    for (; *markup; markup++) {
+        if (*markup != '$' && *markup != '@') {
+            fputc(*markup, file);
+            continue;
+        }
+        json_t *text = *markup == '@' ? va_arg(values, json_t *) : value_text(va_arg(values, const char *));
+        for (const char *next = json_string_value(text); *next; next++)
+            fprintf(file, strchr("<>&\"'", *next) ? "&#%d;" : "%c", *next);
+        json_decref(text);
+    }
     va_end(values);
 }
 
@@ -36,31 +35,32 @@ typedef struct {
     bool logarithmic;
     double least, most; // of the data, until plot_begin moves them out to ticks
     double pace;        // from tick to tick: a sum, or on a logarithmic axis a factor
-} Axis;
+} PlotAxis;
 
 typedef struct {
     FILE *file;
     int width;
-    Axis x, y;
+    PlotAxis x, y;
 } Plot;
 
-static Axis axis_new(const char *title, bool logarithmic)
+static PlotAxis axis_new(const char *title, bool logarithmic)
 {
-    return (Axis){title, logarithmic, logarithmic ? INFINITY : 0, 0, 0};
+    return (PlotAxis){title, logarithmic, logarithmic ? INFINITY : 0, 0, 0};
 }
 
-static void axis_hold(Axis *axis, double value)
+static void axis_hold(PlotAxis *axis, double value)
 {
     axis->least = fmin(axis->least, value);
     axis->most = fmax(axis->most, value);
 }
 
-static void axis_settle(Axis *axis)
+static void axis_settle(PlotAxis *axis)
 {
     if (axis->logarithmic) {
         const double low = floor(log2(axis->least)), span = fmax(ceil(log2(axis->most)) - low, 1);
         const double doublings = ceil(span / 8);
-        *axis = (Axis){axis->title, true, exp2(low), exp2(low + doublings * ceil(span / doublings)), exp2(doublings)};
+        *axis =
+            (PlotAxis){axis->title, true, exp2(low), exp2(low + doublings * ceil(span / doublings)), exp2(doublings)};
         return;
     }
     const double decade = pow(10, floor(log10(axis->most / 6))), rough = axis->most / 6 / decade;
@@ -68,12 +68,12 @@ static void axis_settle(Axis *axis)
     axis->most = axis->pace * ceil(axis->most / axis->pace - 1e-9);
 }
 
-static double axis_tick(const Axis *axis, int index)
+static double axis_tick(const PlotAxis *axis, int index)
 {
     return axis->logarithmic ? axis->least * pow(axis->pace, index) : axis->pace * index;
 }
 
-static double axis_share(const Axis *axis, double value)
+static double axis_share(const PlotAxis *axis, double value)
 {
     return axis->logarithmic ? log(value / axis->least) / log(axis->most / axis->least) : value / axis->most;
 }
@@ -98,8 +98,7 @@ static void plot_dot(const Plot *plot, const char *hue, double radius, double x,
 {
     fprintf(plot->file, "<circle class=\"%s\" r=\"%g\" cx=\"%.1f\" cy=\"%.1f\"><title>", hue, radius, across(plot, x),
             down(plot, y));
-    html_text(plot->file, "%s: %.4g %s", result->name, y, plot->y.title);
-    fputs("</title></circle>\n", plot->file);
+    html(plot->file, "$: @ $</title></circle>\n", result->name, value_format("%.4g", y), plot->y.title);
 }
 
 static void plot_begin(Plot *plot)
@@ -219,9 +218,9 @@ static void draw_curves(FILE *file, const Curves *curves, bool efficiency)
     fputs("</svg>\n", file);
 }
 
-void plot_scaling(FILE *file, const Comparison *comparison, Scaling scaling, bool gpus)
+void plot_scaling(FILE *file, const Report *report, Scaling scaling, bool gpus)
 {
-    const Curves curves = {comparison->results, comparison->results + comparison->count, scaling, gpus};
+    const Curves curves = {report->results, report->results + report->count, scaling, gpus};
     const bool strong = scaling == SCALING_STRONG;
     int series = 0;
     for (const Result *base = curves.first; base < curves.end; base++) {
@@ -234,9 +233,9 @@ void plot_scaling(FILE *file, const Comparison *comparison, Scaling scaling, boo
                     strong ? "Strong" : "Weak", gpus ? "GPUs" : "threads",
                     strong ? "One case on ever more hardware." : "The case grows with the hardware.");
         fprintf(file, "<span class=\"c%d\">", series++ % HUES);
-        html_text(file, "%s%s%s, %s, %d atoms%s", base->label, *base->label ? ": " : "", base->device, base->input,
-                  strong ? base->atoms : base->atoms / result_resources(base), strong ? "" : " each");
-        fputs("</span>\n", file);
+        html(file, "@</span>\n",
+             value_format("%s%s%s, %s, %d atoms%s", base->label, *base->label ? ": " : "", base->device, base->input,
+                          strong ? base->atoms : base->atoms / result_resources(base), strong ? "" : " each"));
     }
     if (series == 0)
         return;

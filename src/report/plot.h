@@ -5,9 +5,9 @@
 
 enum { HUES = 8 }; // classes c0 to c7, of which the last is grey
 
-// Like fprintf, for text that may hold markup. `html_take` releases its string.
-void html_text(FILE *file, const char *format, ...) __attribute__((format(printf, 2, 3)));
-void html_take(FILE *file, json_t *text);
+// Writes markup. Each $ in it stands for an argument that is a C string, and each @ for one that is a JSON string,
+// which is released. Both are escaped, so that users' text stays text.
+void html(FILE *file, const char *markup, ...);
 
 // The class that colours a result by its finding.
 const char *html_hue(const Result *result);
@@ -16,4 +16,4 @@ const char *html_hue(const Result *result);
 void plot_ranking(FILE *file, const Result *const *fastest_first, int count, bool one_case);
 
 // A section with speed and efficiency against GPUs, or against threads; nothing if there is no such series.
-void plot_scaling(FILE *file, const Comparison *comparison, Scaling scaling, bool gpus);
+void plot_scaling(FILE *file, const Report *report, Scaling scaling, bool gpus);

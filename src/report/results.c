@@ -28,22 +28,10 @@ static json_t *make_printable(json_t *value)
     return value;
 }
 
-static const char *keep(Comparison *comparison, json_t *text)
+static const char *keep(Report *report, json_t *text)
 {
-    json_array_append_new(comparison->texts, make_printable(text));
+    json_array_append_new(report->texts, make_printable(text));
     return json_string_value(text);
-}
-
-static const char *text_in(const json_t *object, const char *key)
-{
-    const json_t *value = json_object_get(object, key);
-    return json_is_string(value) ? json_string_value(value) : "";
-}
-
-static double number_in(const json_t *object, const char *key)
-{
-    const json_t *value = json_object_get(object, key);
-    return json_is_number(value) ? json_number_value(value) : NAN;
 }
 
 // 0 unless it is a positive whole number, which JSON may also write as 1.0.
@@ -104,16 +92,6 @@ static void read_measures(Result *result)
     result->finding = result->valid ? FINDING_NONE : finished ? FINDING_WRONG : FINDING_FAILED;
 }
 
-static json_t *warned_checks(const json_t *record)
-{
-    json_t *names = json_string(""), *check;
-    size_t n;
-    json_array_foreach (json_object_get(record, "checks"), n, check)
-        if (strcmp(text_in(check, "outcome"), "warning") == 0)
-            names = value_join(names, ", ", json_string(text_in(check, "name")));
-    return names;
-}
-
 static bool not_a_result(const Result *result, const char *why, Error *error)
 {
     return error_set(error, STATUS_BAD_INPUT, "%s is not a result of Halyard: %s", result->file, why);
@@ -150,32 +128,31 @@ static bool read_record(Result *result, Error *error)
     return true;
 }
 
-bool comparison_add(Comparison *comparison, json_t *records, const char *file, const char *name, Error *error)
+bool report_add(Report *report, json_t *records, const char *file, const char *name, Error *error)
 {
-    if (!comparison->texts)
-        comparison->texts = json_array();
+    if (!report->texts)
+        report->texts = json_array();
     const bool several = json_is_array(records);
     const int count = several ? (int)json_array_size(records) : 1;
-    const char *kept_file = keep(comparison, value_text(file));
+    const char *kept_file = keep(report, value_text(file));
     bool ok = count > 0 || error_set(error, STATUS_BAD_INPUT, "%s holds no result", kept_file);
-    RESIZE(comparison->results, comparison->count + count + 1);
+    RESIZE(report->results, report->count + count + 1);
     make_printable(records);
     for (int n = 0; ok && n < count; n++) {
-        Result *result = &comparison->results[comparison->count++];
+        Result *result = &report->results[report->count++];
         *result = (Result){
             .record = json_incref(several ? json_array_get(records, n) : records), .file = kept_file, .warning = ""};
         const char *member = several ? text_in(json_object_get(result->record, "member"), "name") : "";
-        const bool alone = *member && !comparison->many_files;
-        result->name =
-            keep(comparison, value_format("%s%s%s", alone ? "" : name, *member && !alone ? ": " : "", member));
-        result->warned_checks = keep(comparison, warned_checks(result->record));
+        const bool alone = *member && !report->many_files;
+        result->name = keep(report, value_format("%s%s%s", alone ? "" : name, *member && !alone ? ": " : "", member));
+        result->warned_checks = keep(report, describe_checks(result, "warning", false));
         ok = read_record(result, error);
     }
     json_decref(records);
     return ok;
 }
 
-bool comparison_read(Comparison *comparison, const char *path, const char *name, Error *error)
+bool report_read(Report *report, const char *path, const char *name, Error *error)
 {
     FILE *file = fopen(path, "rb");
     if (!file)
@@ -188,14 +165,14 @@ bool comparison_read(Comparison *comparison, const char *path, const char *name,
     else if (!records)
         error_set(error, STATUS_BAD_INPUT, "%s is not JSON in UTF-8: line %d: %s", path, problem.line, problem.text);
     fclose(file);
-    return records && comparison_add(comparison, records, path, name, error);
+    return records && report_add(report, records, path, name, error);
 }
 
-void comparison_clear(Comparison *comparison)
+void report_clear(Report *report)
 {
-    for (int n = 0; n < comparison->count; n++)
-        json_decref(comparison->results[n].record);
-    free(comparison->results);
-    json_decref(comparison->texts);
-    json_decref(comparison->warnings);
+    for (int n = 0; n < report->count; n++)
+        json_decref(report->results[n].record);
+    free(report->results);
+    json_decref(report->texts);
+    json_decref(report->warnings);
 }

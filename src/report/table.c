@@ -18,7 +18,7 @@ static json_t *percentage(double ratio)
     return isnan(ratio) ? json_string("") : value_format("%.1f%%", 100 * ratio);
 }
 
-static json_t *hardware(const Result *result)
+json_t *describe_hardware(const Result *result)
 {
     if (result->gpus > 0)
         return value_format("%d x %s (%s)", result->gpus, result->device, result->backend);
@@ -27,58 +27,53 @@ static json_t *hardware(const Result *result)
     return json_string("");
 }
 
-json_t *table_cell(const Result *result, Column column)
+static json_t *hosts(const Result *result)
 {
-    switch (column) {
-    case COLUMN_NAME:
-        return json_string(result->name);
-    case COLUMN_LABEL:
-        return json_string(result->label);
-    case COLUMN_HOST:
-        if (result->nodes > 1)
-            return value_format("%s and %d more", result->host, result->nodes - 1);
-        return json_string(isnan(result->screening_tolerance) ? result->host : ""); // else it is in the name
-    case COLUMN_HARDWARE:
-        return hardware(result);
-    case COLUMN_CASE:
-        return value_format("%d", result->case_number);
-    case COLUMN_RANKS:
-        return value_format("%.0zu", json_array_size(result->ranks));
-    case COLUMN_SPEED:
-        return figure(result->ns_per_day);
-    case COLUMN_THROUGHPUT:
-        return figure(1e-6 * result->atom_steps_per_second);
-    case COLUMN_RELATIVE:
-        return percentage(result->relative);
-    case COLUMN_STRONG:
-        return percentage(result->scaling[SCALING_STRONG].efficiency);
-    case COLUMN_WEAK:
-        return percentage(result->scaling[SCALING_WEAK].efficiency);
-    case COLUMN_ENERGY:
-        return figure(1e-3 * result->joules_per_ns);
-    case COLUMN_VERDICT:
-        return json_string(result->verdict);
-    case COLUMN_WARNINGS:
-        return json_string(result->warned_checks);
-    default:
-        return json_string(finding_name(result->finding));
-    }
+    if (result->nodes > 1)
+        return value_format("%s and %d more", result->host, result->nodes - 1);
+    return json_string(isnan(result->screening_tolerance) ? result->host : ""); // else it is in the name
 }
 
-const char *table_heading(const Comparison *comparison, Column column)
+static json_t *all_cells(const Result *result)
 {
-    static const char *const headings[COLUMN_COUNT] = {
-        "Result",   "Label",       "Host",      "Hardware", "Case",    "Ranks",    "ns/day", "Matom-steps/s",
-        "Relative", "Strong eff.", "Weak eff.", "kJ/ns",    "Verdict", "Warnings", "Finding"};
-    if (column == COLUMN_CASE && comparison->case_count == 1)
-        return NULL;
-    bool used = false;
-    for (int n = 0; !used && n < comparison->count; n++) {
-        json_t *cell = table_cell(&comparison->results[n], column);
-        used = json_string_length(cell) > 0;
-        json_decref(cell);
-    }
-    return used ? headings[column] : NULL;
+    json_t *row = json_object();
+    json_object_set_new(row, "Result", json_string(result->name));
+    json_object_set_new(row, "Label", json_string(result->label));
+    json_object_set_new(row, "Host", hosts(result));
+    json_object_set_new(row, "Hardware", describe_hardware(result));
+    json_object_set_new(row, "Case", value_format("%d", result->case_number));
+    json_object_set_new(row, "Ranks", value_format("%.0zu", json_array_size(result->ranks)));
+    json_object_set_new(row, "ns/day", figure(result->ns_per_day));
+    json_object_set_new(row, "Matom-steps/s", figure(1e-6 * result->atom_steps_per_second));
+    json_object_set_new(row, "Relative", percentage(result->relative));
+    json_object_set_new(row, "Strong eff.", percentage(result->scaling[SCALING_STRONG].efficiency));
+    json_object_set_new(row, "Weak eff.", percentage(result->scaling[SCALING_WEAK].efficiency));
+    json_object_set_new(row, "kJ/ns", figure(1e-3 * result->joules_per_ns));
+    json_object_set_new(row, "Verdict", json_string(result->verdict));
+    json_object_set_new(row, "Warnings", json_string(result->warned_checks));
+    json_object_set_new(row, "Finding", json_string(finding_name(result->finding)));
+    return row;
+}
+
+bool table_holds_numbers(const char *heading)
+{
+    return strstr("Case|Ranks|ns/day|Matom-steps/s|Relative|Strong eff.|Weak eff.|kJ/ns", heading) != NULL;
+}
+
+json_t *table_create(const Report *report)
+{
+    json_t *table = json_array(), *headings = json_object(), *cell;
+    json_array_append_new(table, headings);
+    for (int n = 0; n < report->count; n++)
+        json_array_append_new(table, all_cells(&report->results[n]));
+    const char *heading;
+    json_object_foreach (json_array_get(table, 1), heading, cell)
+        for (int n = 1; n <= report->count; n++)
+            if (*text_in(json_array_get(table, n), heading))
+                json_object_set_new(headings, heading, json_string(heading));
+    if (report->case_count == 1)
+        json_object_del(headings, "Case");
+    return table;
 }
 
 // ---- Sentences ----
@@ -106,9 +101,9 @@ static json_t *differing_settings(const Result *result, const Result *first)
     return text;
 }
 
-json_t *describe_case(const Comparison *comparison, int case_number)
+json_t *describe_case(const Report *report, int case_number)
 {
-    const Result *first = comparison->results, *result = first;
+    const Result *first = report->results, *result = first;
     while (result->case_number != case_number)
         result++;
     json_t *text =
@@ -133,27 +128,26 @@ static json_t *place_of(const Result *result, const json_t *check)
     json_t *rank = json_is_integer(number) ? json_array_get(result->ranks, (size_t)json_integer_value(number)) : NULL;
     if (!rank || json_array_size(result->ranks) == 1)
         return json_string("");
-    const char *pci = json_string_value(json_object_get(json_object_get(rank, "device"), "pci"));
-    return value_format(", on rank %d (%s%s%s)", (int)json_integer_value(number),
-                        json_string_value(json_object_get(rank, "host")), pci ? " " : "", pci ? pci : "");
+    const char *pci = text_in(json_object_get(rank, "device"), "pci");
+    return value_format(", on rank %d (%s%s%s)", (int)json_integer_value(number), text_in(rank, "host"),
+                        *pci ? " " : "", pci);
 }
 
-json_t *describe_checks(const Result *result, const char *outcome)
+json_t *describe_checks(const Result *result, const char *outcome, bool with_figures)
 {
     json_t *text = json_string(""), *check;
     size_t n;
     json_array_foreach (json_object_get(result->record, "checks"), n, check) {
-        const char *name, *own_outcome;
-        if (json_unpack(check, "{ss ss}", "name", &name, "outcome", &own_outcome) || strcmp(own_outcome, outcome) != 0)
+        if (strcmp(text_in(check, "outcome"), outcome) != 0)
             continue;
-        const json_t *value = json_object_get(check, "value"), *limit = json_object_get(check, "limit");
-        const double found = json_is_number(value) ? json_number_value(value) : INFINITY;
-        text = value_join(text, "; ", json_string(name));
-        const double most = json_number_value(limit);
-        if (json_is_number(limit))
-            text = value_join(
-                text, " ",
-                value_format("is %.3g, %s its limit of %.3g", found, found > most ? "over" : "within", most));
+        const double value = number_in(check, "value"), limit = number_in(check, "limit");
+        text = value_join(text, with_figures ? "; " : ", ", json_string(text_in(check, "name")));
+        if (!with_figures)
+            continue;
+        if (!isnan(limit)) // a value that is not finite is stored as null
+            text = value_join(text, " ",
+                              value_format("is %.3g, %s its limit of %.3g", fmin(value, INFINITY),
+                                           value <= limit ? "within" : "over", limit));
         text = value_join(text, "", place_of(result, check));
     }
     return text;
@@ -161,7 +155,6 @@ json_t *describe_checks(const Result *result, const char *outcome)
 
 json_t *describe_finding(const Result *result)
 {
-    const char *message = json_string_value(json_object_get(result->record, "error"));
     switch (result->finding) {
     case FINDING_SLOW:
         return value_format("%.4g ns/day is %.1f%% below %s", result->ns_per_day, 100 * (1 - result->relative),
@@ -169,29 +162,29 @@ json_t *describe_finding(const Result *result)
     case FINDING_INCOMPARABLE:
         return value_format("it is of case %d, and the baseline of case 1", result->case_number);
     case FINDING_WRONG:
-        return describe_checks(result, "failed");
+        return describe_checks(result, "failed", true);
     default:
-        return json_string(message ? message : "");
+        return json_string(text_in(result->record, "error"));
     }
 }
 
-json_t *describe_outcome(const Comparison *comparison)
+json_t *describe_outcome(const Report *report)
 {
-    const Result *first = comparison->results, *screened = NULL;
+    const Result *first = report->results, *screened = NULL;
     int counts[FINDING_FAILED + 1] = {0};
-    for (const Result *result = first; result < first + comparison->count; result++) {
+    for (const Result *result = first; result < first + report->count; result++) {
         const bool in_screening = !isnan(result->screening_tolerance);
-        counts[result->finding] += comparison->has_baseline || in_screening;
+        counts[result->finding] += report->has_baseline || in_screening;
         screened = in_screening ? result : screened;
     }
-    if (!comparison->has_baseline && !screened)
+    if (!report->has_baseline && !screened)
         return json_string("");
     json_t *text = json_string("");
     for (Finding finding = FINDING_OK; finding <= FINDING_FAILED; finding++)
         if (counts[finding] > 0)
             text = value_join(text, ", ", value_format("%d %s", counts[finding], finding_name(finding)));
-    return value_join(comparison->has_baseline
-                          ? value_format("Acceptance, within %g%% of %s", comparison->tolerance, first->name)
+    return value_join(report->has_baseline
+                          ? value_format("Acceptance, within %g%% of %s", report->tolerance, first->name)
                           : value_format("Screening, within %g%% of the median", screened->screening_tolerance),
                       ": ", text);
 }
@@ -206,65 +199,60 @@ static int width_of(const char *text)
     return width;
 }
 
-// Prints the headings for a NULL result. Only measures if there is no file.
-static void write_row(FILE *file, const Result *result, const char *const *headings, int *widths)
+// Only measures if there is no file.
+static void write_row(FILE *file, json_t *headings, const json_t *row, int *widths)
 {
     int gap = 0;
-    for (Column column = 0; column < COLUMN_COUNT; column++) {
-        if (!headings[column])
-            continue;
-        json_t *cell = result ? table_cell(result, column) : json_string(headings[column]);
-        const int width = width_of(json_string_value(cell));
-        widths[column] = width > widths[column] ? width : widths[column];
-        const int spare = widths[column] - width;
-        const int before = column >= COLUMN_CASE && column < COLUMN_VERDICT ? spare : 0;
+    const char *heading;
+    json_t *unused;
+    json_object_foreach (headings, heading, unused) {
+        const char *cell = text_in(row, heading);
+        const int width = width_of(cell);
+        *widths = width > *widths ? width : *widths;
+        const int spare = *widths++ - width, before = table_holds_numbers(heading) ? spare : 0;
         if (file && width > 0)
-            fprintf(file, "%*s%s", gap + before, "", json_string_value(cell));
+            fprintf(file, "%*s%s", gap + before, "", cell);
         gap = 2 + (width > 0 ? spare - before : gap + spare);
-        json_decref(cell);
     }
     if (file)
         fputc('\n', file);
 }
 
-static void write_line(FILE *file, json_t *text)
+// Writes nothing for an empty text. The first line that is written uses up the `gap`.
+static void write_line(FILE *file, const char **gap, json_t *text)
 {
-    fprintf(file, "%s\n", json_string_value(text));
+    if (json_string_length(text) > 0) {
+        fprintf(file, "%s%s\n", *gap, json_string_value(text));
+        *gap = "";
+    }
     json_decref(text);
 }
 
-void write_text(FILE *file, const Comparison *comparison)
+void write_text(FILE *file, const Report *report)
 {
-    const Result *first = comparison->results, *end = first + comparison->count;
-    for (int number = 1; number <= comparison->case_count; number++)
-        write_line(file, value_join(value_format("Case %d", number), ": ", describe_case(comparison, number)));
+    const Result *first = report->results, *end = first + report->count;
+    const char *gap = "";
+    for (int number = 1; number <= report->case_count; number++)
+        write_line(file, &gap, value_join(value_format("Case %d", number), ": ", describe_case(report, number)));
     fputc('\n', file);
 
-    const char *headings[COLUMN_COUNT];
-    int widths[COLUMN_COUNT] = {0};
-    for (Column column = 0; column < COLUMN_COUNT; column++)
-        headings[column] = table_heading(comparison, column);
-    for (int pass = 0; pass < 2; pass++) {
-        write_row(pass ? file : NULL, NULL, headings, widths);
-        for (const Result *result = first; result < end; result++)
-            write_row(pass ? file : NULL, result, headings, widths);
-    }
+    json_t *table = table_create(report), *headings = json_array_get(table, 0);
+    int *widths = NEW(int, json_object_size(headings));
+    for (int pass = 0; pass < 2; pass++)
+        for (size_t n = 0; n < json_array_size(table); n++)
+            write_row(pass ? file : NULL, headings, json_array_get(table, n), widths);
+    free(widths);
+    json_decref(table);
 
-    json_t *remarks = json_string("");
-    for (size_t n = 0; n < json_array_size(comparison->warnings); n++)
-        remarks =
-            value_join(remarks, "\n",
-                       value_join(json_string("Warning"), ": ", json_incref(json_array_get(comparison->warnings, n))));
+    gap = "\n";
+    for (size_t n = 0; n < json_array_size(report->warnings); n++)
+        write_line(file, &gap, value_format("Warning: %s", json_string_value(json_array_get(report->warnings, n))));
     for (const Result *result = first; result < end; result++)
         if (result->finding > FINDING_OK)
-            remarks = value_join(remarks, "\n",
-                                 value_join(value_format("%s: %s", result->name, finding_name(result->finding)), ": ",
-                                            describe_finding(result)));
-    json_t *outcome = describe_outcome(comparison);
-    remarks = value_join(remarks, json_string_length(outcome) ? "\n" : "", outcome);
-    if (json_string_length(remarks) > 0)
-        fprintf(file, "\n%s\n", json_string_value(remarks));
-    json_decref(remarks);
+            write_line(file, &gap,
+                       value_join(value_format("%s: %s", result->name, finding_name(result->finding)), ": ",
+                                  describe_finding(result)));
+    write_line(file, &gap, describe_outcome(report));
 }
 
 // ---- CSV ----
@@ -316,9 +304,9 @@ static void write_csv_row(FILE *file, const Result *result, bool heading)
     json_decref(row);
 }
 
-void write_csv(FILE *file, const Comparison *comparison)
+void write_csv(FILE *file, const Report *report)
 {
-    write_csv_row(file, comparison->results, true);
-    for (int n = 0; n < comparison->count; n++)
-        write_csv_row(file, &comparison->results[n], false);
+    write_csv_row(file, report->results, true);
+    for (int n = 0; n < report->count; n++)
+        write_csv_row(file, &report->results[n], false);
 }

@@ -7,8 +7,8 @@
 #include "backends/cuda/compile.h"
 #include "core/memory.h"
 #include "devices/everything.h"
-#include "io/input.h"
 #include "md/simulation.h"
+#include "support/cases.h"
 
 enum { MAX_KERNELS = 256 };
 

@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "core/memory.h"
-#include "io/input.h"
 #include "nbnxm/nonbonded.h"
 #include "plan/verlet_buffer.h"
+#include "support/cases.h"
 #include "support/runs.h"
 
 enum { SEEDS = 12, PRUNE_INTERVAL = 3 };

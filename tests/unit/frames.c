@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "core/memory.h"
-#include "io/input.h"
 #include "io/output.h"
 #include "io/tpr/cursor.h"
 #include "io/whole.h"
+#include "support/cases.h"
 
 static Error error;
 

@@ -10,10 +10,10 @@
 #include "core/memory.h"
 #include "core/units.h"
 #include "io/convert.h"
-#include "io/input.h"
 #include "io/sha256.h"
 #include "io/support.h"
 #include "io/validate.h"
+#include "support/cases.h"
 
 extern const EmbeddedFile embedded_cases[];
 static const EmbeddedFile *const peptide = &embedded_cases[0];

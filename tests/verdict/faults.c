@@ -5,10 +5,10 @@
 
 #include "core/memory.h"
 #include "dd/internal.h"
-#include "io/input.h"
 #include "md/rank.h"
-#include "output/verdict.h"
+#include "output/log.h"
 #include "plan/verlet_buffer.h"
+#include "support/cases.h"
 #include "support/lattices.h"
 #include "support/testing.h"
 #include "verdict/wrap.h"

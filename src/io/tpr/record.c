@@ -117,7 +117,8 @@ static void read_leaf(Cursor *cursor, TprRecord *record, const Path *path, int64
     if (!cursor_require(cursor, known, "type of value") || cursor_number(cursor, (char)type) == 0)
         return;
     record->electric_field |= path_is(path, 4, "applied-forces", "electric-field", "E0");
-    if (path_is(path, 3, "applied-forces", NULL, "active") && record->module_count < LENGTH(record->modules))
+    if (path_is(path, 3, "applied-forces", NULL, "active") &&
+        cursor_require(cursor, record->module_count < LENGTH(record->modules), "number of modules"))
         text_copy(path->key[1], record->modules[record->module_count++], sizeof *record->modules);
 }
 
@@ -159,13 +160,13 @@ typedef struct {
     size_t offset, size; // of the kept value's field
     char type;
     bool stops; // the reading, unless the value is 0
-} Row;
+} RecordRow;
 
 #define SKIP(layout) .skip = (layout)
 #define KEEP(type_, field) .type = (type_), .offset = offsetof(TprRecord, field), .size = sizeof((TprRecord){0}.field)
 #define STOP(type_, field) KEEP(type_, field), .stops = true
 
-static const Row rows[] = {
+static const RecordRow rows[] = {
     // Integration and output
     {KEEP('i', pbc)},
     {KEEP('b', periodic_molecules)},
@@ -289,7 +290,7 @@ static const Row rows[] = {
     {.read = skip_module_data, .since = 117},
 };
 
-static void read_field(Cursor *cursor, TprRecord *record, const Row *row)
+static void read_field(Cursor *cursor, TprRecord *record, const RecordRow *row)
 {
     void *field = (char *)record + row->offset;
     if (row->type == 'r' || row->type == 'd') {
@@ -308,7 +309,7 @@ void tpr_read_record(Cursor *cursor, Tpr *tpr)
 {
     TprRecord *record = &tpr->record;
     for (int n = 0; n < LENGTH(rows) && !record->stopped; n++) {
-        const Row *row = &rows[n];
+        const RecordRow *row = &rows[n];
         if (tpr->version < row->since || (row->before && tpr->version >= row->before))
             continue;
         if (row->skip)

@@ -96,20 +96,20 @@ typedef struct {
     int type_count, types[TPR_TYPES]; // from this version's numbering to the newest
     int symbol_count;
     Text *symbols;
-} Reader;
+} TopologyReader;
 
 const char *tpr_type_name(int type)
 {
     return formats[type].name;
 }
 
-static Text read_symbol(Reader *reader)
+static Text read_symbol(TopologyReader *reader)
 {
     const int index = cursor_index(reader->cursor, reader->symbol_count, "name");
     return reader->cursor->failed ? (Text){"", 0} : reader->symbols[index];
 }
 
-static void read_entries(Reader *reader)
+static void read_entries(TopologyReader *reader)
 {
     Cursor *cursor = reader->cursor;
     TprTopology *topology = reader->topology;
@@ -133,7 +133,7 @@ static void read_entries(Reader *reader)
     }
 }
 
-static void read_atoms(Reader *reader, TprMolecule *molecule)
+static void read_atoms(TopologyReader *reader, TprMolecule *molecule)
 {
     Cursor *cursor = reader->cursor;
     const int count = molecule->atom_count = cursor_count(cursor, "rrrrhhiii");
@@ -165,7 +165,7 @@ static void read_atoms(Reader *reader, TprMolecule *molecule)
     free(residue_names);
 }
 
-static void read_list(Reader *reader, int type, int atom_count, TprList *list)
+static void read_list(TopologyReader *reader, int type, int atom_count, TprList *list)
 {
     Cursor *cursor = reader->cursor;
     const int length = cursor_count(cursor, "i"), atoms = formats[type].atoms;
@@ -199,7 +199,7 @@ static void read_exclusions(Cursor *cursor, TprMolecule *molecule)
         molecule->excluded[n] = cursor_index(cursor, count, "excluded atom");
 }
 
-static void read_molecules(Reader *reader)
+static void read_molecules(TopologyReader *reader)
 {
     Cursor *cursor = reader->cursor;
     TprTopology *topology = reader->topology;
@@ -219,7 +219,7 @@ static void read_molecules(Reader *reader)
     }
 }
 
-static void read_blocks(Reader *reader)
+static void read_blocks(TopologyReader *reader)
 {
     Cursor *cursor = reader->cursor;
     TprTopology *topology = reader->topology;
@@ -246,7 +246,7 @@ static void read_blocks(Reader *reader)
     cursor_require(cursor, cursor_int(cursor) == atoms && atoms == reader->atom_count, "atom count");
 }
 
-static void read_intermolecular(Reader *reader)
+static void read_intermolecular(TopologyReader *reader)
 {
     if (reader->version < 103 || !cursor_integer(reader->cursor, 'b'))
         return;
@@ -265,7 +265,7 @@ static void read_cmap_grids(Cursor *cursor, TprTopology *topology)
     topology->cmap = tpr_read_reals(cursor, 4 * side * side * grids);
 }
 
-static void read_groups(Reader *reader)
+static void read_groups(TopologyReader *reader)
 {
     Cursor *cursor = reader->cursor;
     TprGrouping *kept[GROUPINGS] = {[TEMPERATURE_GROUPING] = &reader->topology->temperature_groups,
@@ -295,7 +295,8 @@ static void read_groups(Reader *reader)
 void tpr_read_topology(Cursor *cursor, Tpr *tpr)
 {
     TprTopology *topology = &tpr->topology;
-    Reader reader = {.cursor = cursor, .topology = topology, .version = tpr->version, .atom_count = tpr->atom_count};
+    TopologyReader reader = {
+        .cursor = cursor, .topology = topology, .version = tpr->version, .atom_count = tpr->atom_count};
     for (int type = 0; type < TPR_TYPES; type++)
         if (formats[type].since <= tpr->version)
             reader.types[reader.type_count++] = type;
@@ -304,7 +305,10 @@ void tpr_read_topology(Cursor *cursor, Tpr *tpr)
     reader.symbols = NEW(Text, reader.symbol_count);
     for (int s = 0; s < reader.symbol_count; s++)
         reader.symbols[s] = cursor_text(cursor);
-    text_copy(read_symbol(&reader), topology->title, sizeof topology->title);
+    const Text title = read_symbol(&reader);
+    text_copy(title, topology->title, sizeof topology->title);
+    if (title.length >= sizeof topology->title)
+        text_copy((Text){"...", 3}, topology->title + sizeof topology->title - 4, 4);
 
     read_entries(&reader);
     read_molecules(&reader);

@@ -107,9 +107,9 @@ bool tpr_check_header(const char bytes[TPR_HEADER_BYTES], size_t file_size, Erro
     return ok;
 }
 
-static void read_vectors(Cursor *cursor, double (*vectors)[3], int count)
+static void read_matrix(Cursor *cursor, double vectors[3][3])
 {
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < 3; i++)
         for (int d = 0; d < 3; d++)
             vectors[i][d] = cursor_real(cursor);
 }
@@ -126,13 +126,10 @@ void *tpr_read_reals(Cursor *cursor, int64_t count)
 
 static void read_coordinates(Cursor *cursor, Tpr *tpr, const Header *header)
 {
-    if (!cursor_has(cursor, "rrr", tpr->atom_count))
-        return;
-    tpr->x = memory_allocate(tpr->atom_count, sizeof *tpr->x);
-    tpr->v = memory_allocate(tpr->atom_count, sizeof *tpr->v);
-    read_vectors(cursor, tpr->x, tpr->atom_count);
-    if (header->has_velocities)
-        read_vectors(cursor, tpr->v, tpr->atom_count);
+    const int64_t count = 3 * (int64_t)tpr->atom_count;
+    tpr->x = tpr_read_reals(cursor, count);
+    if (tpr->x)
+        tpr->v = header->has_velocities ? tpr_read_reals(cursor, count) : NEW(double, count);
     if (header->has_forces)
         cursor_skip(cursor, "rrr", tpr->atom_count);
 }
@@ -140,9 +137,9 @@ static void read_coordinates(Cursor *cursor, Tpr *tpr, const Header *header)
 static bool read_body(Cursor *cursor, Tpr *tpr, const Header *header)
 {
     cursor->part = "box";
-    read_vectors(cursor, tpr->box.vector, 3);
+    read_matrix(cursor, tpr->box.vector);
     cursor_skip(cursor, "rrr", 3); // the box relative to its first side
-    read_vectors(cursor, tpr->box_velocity, 3);
+    read_matrix(cursor, tpr->box_velocity);
     cursor_skip(cursor, "r", header->unused_reals);
     cursor->part = "topology";
     tpr_read_topology(cursor, tpr);
