@@ -5,7 +5,7 @@
 #include "core/embedded.h"
 #include "io/input.h"
 
-const EmbeddedFile embedded_cases[] = {{NULL}};
+const EmbeddedFile embedded_cases[] = {{NULL}}, embedded_energies[] = {{NULL}};
 
 // What the reader accepts must be safe to walk, to sum and to replicate, and what it refuses must have a message.
 static void try_input(const uint8_t *bytes, size_t size, const InputChanges *changes)
