@@ -6,11 +6,13 @@ from pathlib import Path, PurePosixPath
 SOURCE = Path(__file__).resolve().parent.parent / "src"
 
 # A folder may include itself and any later layer, but not the others of its own layer.
-LAYERS = ["app", "report", "output", "md", "dd nbnxm pme listed update io verdict", "plan", "comm", "backends", "core"]
+LAYERS = ["app", "report", "output", "md", "dd nbnxm pme listed update io verdict", "plan", "node", "comm", "backends",
+          "core"]
 DEPTH = {folder: depth for depth, layer in enumerate(LAYERS) for folder in layer.split()}
 
 # The only folders that may include these libraries' headers.
-OWNERS = {r"mpi|hwloc": "comm", r"cu(da|fft)|nv|fftw|CL/|vkFFT|sycl|\w*intrin\.h|arm_neon": "backends"}
+OWNERS = {r"mpi": "comm", r"hwloc": "node",
+          r"cu(da|fft)|nv|fftw|CL/|vkFFT|sycl|\w*intrin\.h|arm_neon": "backends"}
 
 
 def objection(path, include):
@@ -44,6 +46,21 @@ def objection(path, include):
     return None if DEPTH[target] > DEPTH[folder] else "includes point down"
 
 
+def transport_names():
+    """A pattern for the rows of the table: their names in strings, their symbols, and constants named after them."""
+    rows = re.findall(r"&(\w+)_transport\b", (SOURCE / "comm/transports/table.c").read_text())
+    words = "|".join(row.replace("_", "[-_]") for row in rows)
+    return rf'"({words})(_pairs)?"|(-transport |\btransport_)({words})\b|\b({words})_transport\b'
+
+
+def named_transport(path, text):
+    """The first mention of a transport in the code of a file under src/ that may not name one, or None."""
+    path = PurePosixPath(path)
+    if path.parent.as_posix() == "comm/transports" or (path.parts[0] == "app" and path.stem in ("flags", "options")):
+        return None
+    return re.search(transport_names(), re.sub(r"//.*", "", text), re.IGNORECASE)
+
+
 def includes(path):
     return re.findall(r'^\s*#\s*include\s*(["<][^">]+[">])', path.read_text(), re.MULTILINE)
 
@@ -64,8 +81,22 @@ class Layers(unittest.TestCase):
                 code = re.sub(r"//.*|#pragma once", "", path.read_text())
                 self.assertEqual(re.sub(r"(typedef )?enum \{[^}]*\} ?\w*;", "", code).strip(), "")
 
+    def test_only_their_folder_and_the_options_name_transports(self):
+        wrong = [f"{path} has {found[0]}" for path in SOURCE.rglob("*.[ch]")
+                 if (found := named_transport(path.relative_to(SOURCE), path.read_text()))]
+        self.assertFalse(wrong, "\n" + "\n".join(wrong))
+
+    def test_that_rule_objects(self):
+        for code in "t == TRANSPORT_STAGED", "&peer_transport", '"gpu-aware"', '"peer_pairs"', '"try -transport peer"':
+            with self.subTest(code=code):
+                self.assertIsNotNone(named_transport("md/step.c", code))
+                self.assertIsNotNone(named_transport("comm/exchange.c", code))
+                self.assertIsNone(named_transport("comm/transports/new.c", code))
+
     def test_each_rule_objects(self):
         for path, include in [("core/box.c", '"comm/comm.h"'), ("pme/a.c", '"nbnxm/grid.h"'), ("md/a.c", "<mpi.h>"),
+                              ("comm/a.c", "<hwloc.h>"), ("node/a.c", "<mpi.h>"), ("node/a.c", '"md/options.h"'),
+                              ("comm/a.c", '"node/topology.h"'), ("md/a.c", '"comm/transports/internal.h"'),
                               ("md/a.c", "<hwloc.h>"), ("pme/a.c", "<fftw3.h>"), ("comm/a.c", "<cuda.h>"),
                               ("md/a.c", '"comm/internal.h"'), ("pme/a.c", '"reference/region.h"'),
                               ("reference/a.c", '"core/kernels/vector.h"'), ("reference/a.c", '"io/input.h"'),

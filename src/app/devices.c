@@ -1,7 +1,7 @@
 #include "app/agreement.h"
 #include "app/commands.h"
 #include "core/memory.h"
-#include "md/placement.h"
+#include "node/placement.h"
 #include "output/log.h"
 
 static void list_backend(const Backend *backend)
@@ -26,7 +26,8 @@ bool command_devices(const Options *options, const Comm *world, Error *error)
         list_backend(backend_at(b));
 
     RankPlace *places = NEW(RankPlace, comm_size(world));
-    const bool ok = placement_choose(&options->run, world, true, places, error);
+    const PlacementRequest request = run_options_placement(&options->run);
+    const bool ok = placement_choose(&request, world, true, places, error);
     if (ok && prints) {
         printf("\nWhere the ranks would run an input with PME. Without -npme, the input decides the roles.\n");
         log_places(stdout, places, comm_size(world));

@@ -78,6 +78,7 @@ struct Backend {
     void (*unpin)(Context *context, void *host, void *handle);
     const PeerCalls *peer;
     const GraphCalls *graphs;
+    bool cuda_pointers; // its buffers are addresses in CUDA's unified address space
 };
 
 extern const Backend cpu_backend, cuda_backend, opencl_backend;

@@ -15,12 +15,12 @@ static Object **bucket_of(Device *device, const void *handle)
     return &device->memory[(uint64_t)(uintptr_t)handle * 0x9E3779B97F4A7C15U >> (64 - MEMORY_BUCKET_BITS)];
 }
 
-static Block *find(Device *device, ObjectKind kind, const void *handle)
+static Block *find(Device *device, const void *handle)
 {
     for (Object *object = *bucket_of(device, handle); object; object = object->next)
-        if (object->handle == handle && object->kind == kind)
+        if (object->handle == handle)
             return (Block *)object;
-    error_abort("%p is not %s of this device", handle, kind == OBJECT_BUFFER ? "a buffer" : "pinned memory");
+    error_abort("%p is not memory of this device", handle);
 }
 
 static void *allocate(Device *device, ObjectKind kind, size_t bytes)
@@ -85,7 +85,7 @@ static void *reserve(Device *device, ObjectKind kind, void *handle, size_t bytes
 {
     if (!handle)
         return allocate(device, kind, with_spare(bytes));
-    Block *old = find(device, kind, handle);
+    Block *old = find(device, handle);
     if (bytes <= old->bytes)
         return handle;
 
@@ -123,17 +123,9 @@ void *device_table(Device *device, const void *data, size_t bytes)
     return buffer;
 }
 
-void device_free_buffer(Device *device, const void *buffer)
+void device_free_block(Device *device, const void *handle)
 {
-    release(device, find(device, OBJECT_BUFFER, buffer));
-}
-
-void device_release_pinned(Device *device, const void *block)
-{
-    if (!block)
-        return;
-    device_wait(device);
-    release(device, find(device, OBJECT_PINNED, block));
+    release(device, find(device, handle));
 }
 
 void device_free_memory(Device *device)

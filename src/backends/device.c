@@ -36,7 +36,7 @@ void device_close(Device *device)
     if (!device)
         return;
     device_wait(device);
-    batch_forget(device);
+    graph_forget_all(device);
     device_free_memory(device);
     while (device->objects)
         device_free_object(device, device->objects);
@@ -61,12 +61,12 @@ void device_release(Device *device, const void *resource)
     if (!resource)
         return;
     device_wait(device);
-    batch_forget(device);
+    graph_forget_all(device);
     Object *object = device->objects;
     while (object && object != resource)
         object = object->next;
     if (!object) {
-        device_free_buffer(device, resource);
+        device_free_block(device, resource);
         return;
     }
     if (object->kind == OBJECT_KERNEL) {
@@ -83,6 +83,11 @@ const DeviceInfo *device_info(const Device *device)
     return &device->info;
 }
 
+bool device_has_cuda_pointers(const Device *device)
+{
+    return device->backend->cuda_pointers;
+}
+
 bool device_check(const Device *device, Error *error)
 {
     if (device->context.failed)
@@ -92,6 +97,9 @@ bool device_check(const Device *device, Error *error)
 
 void device_set_poll(Device *device, void (*poll)(void *data), void *data)
 {
+    device->poll_settings += poll ? 1 : -1;
+    if (!poll && device->poll_settings > 0)
+        return;
     device->context.poll = poll;
     device->context.poll_data = data;
 }

@@ -48,14 +48,16 @@ DeviceInfo backend_device_info(const Backend *backend, int index);
 Device *device_open(const Backend *backend, int index, int threads, Error *error);
 void device_close(Device *device);
 const DeviceInfo *device_info(const Device *device);
+bool device_has_cuda_pointers(const Device *device); // as its buffers, so that a library for CUDA can take them
 bool device_check(const Device *device, Error *error);
 
-// Waits for the whole device, and frees one buffer, kernel or FFT early. Its timings stay. NULL is allowed.
+// Waits for the whole device, and frees one buffer, pinned block, kernel or FFT early. Its timings stay. NULL is
+// allowed.
 void device_release(Device *device, const void *resource);
-void device_release_pinned(Device *device, const void *block);
 
 // A synchronous device keeps the host busy, so it calls `poll` from the host's thread every so often while a kernel
-// runs. `poll` may not use the device. NULL ends the calls.
+// runs. `poll` may not use the device. Each setting is undone by one with NULL, and the last of those ends the
+// calls.
 void device_set_poll(Device *device, void (*poll)(void *data), void *data);
 
 // ---- Buffers. New memory holds anything. ----
@@ -136,13 +138,13 @@ Fft *device_fft(Device *device, FftKind kind, const int size[3], const char *lab
 void stream_fft_forward(Stream *stream, Fft *fft, void *grid, void *spectrum);
 void stream_fft_backward(Stream *stream, Fft *fft, void *spectrum, void *grid); // destroys the spectrum
 
-// ---- Batches cut the cost of queueing the same work again and again, where the device can replay it as a graph. ----
+// ---- Graphs cut the cost of queueing the same work again and again, where the device can replay them. ----
 
-// Between these two, make no calls on any stream but launches, FFTs, signals and awaits. Other streams must begin by
-// waiting for `stream`, and it must end by waiting for them. Events that were signalled in a batch mean nothing after
-// it.
-void batch_begin(Stream *stream);
-void batch_end(Stream *stream);
+// The calls on streams between these two are recorded. Any may be among them but the three that block. Other streams
+// must begin by waiting for `stream`, and it must end by waiting for them. Events that were signalled in a graph mean
+// nothing after it.
+void graph_begin(Stream *stream);
+void graph_end(Stream *stream);
 
 // ---- Timings. A few launches of each kernel are timed with events, so that timing costs next to nothing. ----
 // Each stream's copies have a row for each direction. Calls that queue nothing are not counted.
@@ -153,6 +155,6 @@ typedef struct {
     double seconds; // the mean of the timed calls, times the calls
 } DeviceTiming;
 
-// Waits for the device. Returns the number of rows, in the order in which their labels were first given.
-int device_timings(Device *device, DeviceTiming *rows, int capacity);
+// Waits for the device. Returns all rows, in the order in which their labels were first given, for the caller to free.
+DeviceTiming *device_timings(Device *device, int *count);
 void device_reset_timings(Device *device);

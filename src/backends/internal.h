@@ -33,36 +33,50 @@ typedef struct {
     double force_seconds;
 } OverlapMeter;
 
-typedef enum { CALL_SIGNAL, CALL_AWAIT, CALL_LAUNCH, CALL_FORWARD, CALL_BACKWARD } CallKind;
+typedef enum {
+    CALL_SIGNAL,
+    CALL_AWAIT,
+    CALL_LAUNCH,
+    CALL_FORWARD,
+    CALL_BACKWARD,
+    CALL_FILL,
+    CALL_UPLOAD,
+    CALL_DOWNLOAD,
+    CALL_PUT,
+    CALL_RAISE_FLAG,
+    CALL_AWAIT_FLAG
+} CallKind;
 
-// A call that a batch can hold. It has no padding, so that calls can be compared as bytes.
+// A call that queues work. It has no padding, so that calls can be compared as bytes.
 typedef struct {
     CallKind kind;
-    int teams;
+    uint32_t value; // the teams, the byte or the flag
     Stream *stream;
-    void *object; // the event, kernel or FFT
-    void *grid, *spectrum;
+    Object *object; // the event, kernel or FFT
+    void *to;       // an FFT's grid
+    void *from;     // an FFT's spectrum
+    size_t to_offset, from_offset, bytes;
 } Call;
 
 // A launch is followed by its arguments, padded to whole calls.
 typedef struct {
     Call *calls;
     size_t length, room;
-} Notes;
+} RecordedCalls;
 
 typedef struct {
-    Notes notes;
+    RecordedCalls recorded;
     void *handle; // the back end's
     int64_t last_use;
 } Graph;
 
 typedef struct {
-    bool open;
-    int64_t count;
-    int untimed; // batches until the next that is timed
-    Notes notes;
-    Graph graphs[48]; // enough for every share of the pruning, in plain steps and around coupling steps
-} Batch;
+    bool recording;
+    int64_t uses;
+    int untimed; // recordings until the next that is timed
+    RecordedCalls recorded;
+    Graph cache[48]; // enough for every share of the pruning, in plain steps and around coupling steps
+} Graphs;
 
 enum { NAME_LENGTH = 32, MEMORY_BUCKET_BITS = 8 };
 
@@ -76,8 +90,9 @@ struct Device {
     size_t buffer_bytes;
     Stream *chores; // for tables and growth
     Error segment_refusal;
+    int poll_settings;
 
-    Batch batch;
+    Graphs graphs;
     Meter *meters;
     OverlapMeter overlap;
     DeviceTiming *rows;
@@ -112,15 +127,16 @@ void device_wait(Device *device);
 Event *device_timed_event(Device *device);
 void device_free_object(Device *device, Object *object); // anything but memory
 
-// stream.c. `meter` may be NULL.
-void stream_queue(Call call, const void *args, Meter *meter);
+// stream.c. A call of a kind that is not timed has no meter.
+Meter *call_meter(const Call *call);
+void call_queue(const Call *call, const void *args, Meter *meter);
 
-// batch.c. batch_takes writes the call down if a batch is open.
-bool batch_takes(Call call, const void *args);
-void batch_forget(Device *device);
+// graph.c
+void graph_record(const Call *call, const void *args);
+void graph_forget_all(Device *device);
 
 // buffers.c
-void device_free_buffer(Device *device, const void *buffer);
+void device_free_block(Device *device, const void *handle);
 void device_free_memory(Device *device);
 
 // timings.c. A call goes between meter_begin and meter_end, which takes what meter_begin returned.

@@ -8,9 +8,6 @@ typedef struct {
     unsigned char bytes[64];
 } PeerHandle;
 
-// Whether the device has this capability at all. Its buffers are then addresses in CUDA's unified address space.
-bool peer_is_offered(const Device *device);
-
 // Names a buffer for other processes. False if the device cannot. The buffer must not grow or be freed while any of
 // them has it open.
 bool peer_export(Device *device, void *buffer, PeerHandle *handle);

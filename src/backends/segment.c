@@ -55,11 +55,11 @@ bool segment_follow(Device *device, int id, Segment *segment)
     return id != NO_SEGMENT && attach(device, id, segment) && pin(device, segment);
 }
 
-bool segment_take_refusal(Device *device, Error *refusal)
+Error segment_take_refusal(Device *device)
 {
-    *refusal = device->segment_refusal;
+    const Error refusal = device->segment_refusal;
     device->segment_refusal = (Error){0};
-    return *refusal->message;
+    return refusal;
 }
 
 void segment_close(Device *device, Segment *segment)

@@ -27,8 +27,8 @@ bool segment_create(Device *device, size_t bytes, Segment *segment);
 // Makes `segment` the one with that id, or none for NO_SEGMENT. Opening takes milliseconds, so one that is open stays.
 bool segment_follow(Device *device, int id, Segment *segment);
 
-// Whether anything was refused since the last call. If so, `refusal` tells of the first.
-bool segment_take_refusal(Device *device, Error *refusal);
+// The first refusal since the last call. Its message is empty if there was none.
+Error segment_take_refusal(Device *device);
 
 // Waits for the device, and leaves none.
 void segment_close(Device *device, Segment *segment);

@@ -4,83 +4,123 @@
 #include "backends/internal.h"
 #include "backends/trace.h"
 
-static void dispatch(Call call, const void *args)
+static void dispatch(const Call *call, const void *args)
 {
-    const Backend *backend = call.stream->device->backend;
-    Context *context = &call.stream->device->context;
-    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): only a failed device hands out NULL, and it queues nothing
-    void *stream = call.stream->object.handle, *object = ((Object *)call.object)->handle;
+    const Backend *backend = call->stream->device->backend;
+    Context *context = &call->stream->device->context;
+    void *stream = call->stream->object.handle, *object = call->object ? call->object->handle : NULL;
     if (context->failed)
         return;
-    if (call.kind == CALL_SIGNAL)
+    if (call->kind == CALL_LAUNCH)
+        backend->launch(context, stream, object, (int)call->value, args);
+    else if (call->kind == CALL_SIGNAL)
         backend->signal(context, stream, object);
-    else if (call.kind == CALL_AWAIT)
+    else if (call->kind == CALL_AWAIT)
         backend->await(context, stream, object);
-    else if (call.kind == CALL_LAUNCH)
-        backend->launch(context, stream, object, call.teams, args);
+    else if (call->kind == CALL_FORWARD || call->kind == CALL_BACKWARD)
+        backend->transform(context, stream, object, call->kind == CALL_FORWARD, call->to, call->from);
+    else if (call->kind == CALL_FILL)
+        backend->fill(context, stream, call->to, (unsigned char)call->value, call->bytes);
+    else if (call->kind == CALL_UPLOAD)
+        backend->upload(context, stream, call->to, call->to_offset, call->from, call->bytes);
+    else if (call->kind == CALL_DOWNLOAD)
+        backend->download(context, stream, call->to, call->from, call->from_offset, call->bytes);
+    else if (call->kind == CALL_PUT)
+        backend->peer->put(context, stream, call->to, call->to_offset, call->from, call->from_offset, call->bytes);
+    else if (call->kind == CALL_RAISE_FLAG)
+        backend->peer->raise_flag(context, stream, call->to, call->to_offset, call->value);
     else
-        backend->transform(context, stream, object, call.kind == CALL_FORWARD, call.grid, call.spectrum);
+        backend->peer->await_flag(context, stream, call->to, call->to_offset, call->value);
 }
 
-void stream_queue(Call call, const void *args, Meter *meter)
+Meter *call_meter(const Call *call)
 {
-    if (batch_takes(call, args))
-        return;
-    const double began = meter ? meter_begin(call.stream, meter) : 0;
+    if (call->kind == CALL_LAUNCH)
+        return &((Kernel *)call->object)->meter;
+    if (call->kind == CALL_FORWARD || call->kind == CALL_BACKWARD)
+        return call->kind == CALL_FORWARD ? &((Fft *)call->object)->forward : &((Fft *)call->object)->backward;
+    return call->kind == CALL_UPLOAD     ? &call->stream->uploads
+           : call->kind == CALL_DOWNLOAD ? &call->stream->downloads
+                                         : NULL;
+}
+
+void call_queue(const Call *call, const void *args, Meter *meter)
+{
+    const double began = meter ? meter_begin(call->stream, meter) : 0;
     dispatch(call, args);
     if (meter)
-        meter_end(call.stream, meter, began);
+        meter_end(call->stream, meter, began);
+}
+
+// Only a failed device hands out NULL for a kernel or an FFT, and it queues nothing.
+static void queue(Call call, const void *args)
+{
+    const Device *device = call.stream->device;
+    if (device->context.failed)
+        return;
+    if (device->graphs.recording)
+        graph_record(&call, args);
+    else
+        call_queue(&call, args, call_meter(&call));
 }
 
 void stream_signal(Stream *stream, Event *event)
 {
     if (event)
-        stream_queue((Call){.kind = CALL_SIGNAL, .stream = stream, .object = event}, NULL, NULL);
+        queue((Call){CALL_SIGNAL, .stream = stream, .object = &event->object}, NULL);
 }
 
 void stream_await(Stream *stream, Event *event)
 {
     if (event)
-        stream_queue((Call){.kind = CALL_AWAIT, .stream = stream, .object = event}, NULL, NULL);
+        queue((Call){CALL_AWAIT, .stream = stream, .object = &event->object}, NULL);
 }
 
 void stream_fill(Stream *stream, void *buffer, unsigned char byte, size_t bytes)
 {
-    Device *device = stream->device;
-    if (!device->context.failed && bytes > 0)
-        device->backend->fill(&device->context, stream->object.handle, buffer, byte, bytes);
+    if (bytes > 0)
+        queue((Call){CALL_FILL, byte, stream, .to = buffer, .bytes = bytes}, NULL);
 }
 
-static double begin_copy(Stream *stream, Meter *meter, const char *direction)
+static void queue_copy(Call call, const char *direction)
 {
-    if (!meter->attached) {
+    if (call.stream->device->context.failed || call.bytes == 0)
+        return;
+    if (!call_meter(&call)->attached) {
         char label[2 * NAME_LENGTH];
-        snprintf(label, sizeof label, "Copies %s, %s", direction, stream->name);
-        meter_attach(stream->device, meter, label);
+        snprintf(label, sizeof label, "Copies %s, %s", direction, call.stream->name);
+        meter_attach(call.stream->device, call_meter(&call), label);
     }
-    return meter_begin(stream, meter);
+    queue(call, NULL);
 }
 
 void stream_upload(Stream *stream, void *buffer, size_t offset, const void *pinned, size_t bytes)
 {
-    Device *device = stream->device;
-    if (device->context.failed || bytes == 0)
-        return;
-    const double began = begin_copy(stream, &stream->uploads, "to device");
-    if (!device->context.failed)
-        device->backend->upload(&device->context, stream->object.handle, buffer, offset, pinned, bytes);
-    meter_end(stream, &stream->uploads, began);
+    queue_copy((Call){CALL_UPLOAD, 0, stream, NULL, buffer, (void *)pinned, offset, 0, bytes}, "to device");
 }
 
 void stream_download(Stream *stream, void *pinned, const void *buffer, size_t offset, size_t bytes)
 {
-    Device *device = stream->device;
-    if (device->context.failed || bytes == 0)
-        return;
-    const double began = begin_copy(stream, &stream->downloads, "to host");
-    if (!device->context.failed)
-        device->backend->download(&device->context, stream->object.handle, pinned, buffer, offset, bytes);
-    meter_end(stream, &stream->downloads, began);
+    queue_copy((Call){CALL_DOWNLOAD, 0, stream, NULL, pinned, (void *)buffer, 0, offset, bytes}, "to host");
+}
+
+void stream_put(Stream *stream, void *remote, size_t offset, const void *buffer, size_t from, size_t bytes)
+{
+    trace_begin_call(stream, "Copy to a peer");
+    queue((Call){CALL_PUT, 0, stream, NULL, remote, (void *)buffer, offset, from, bytes}, NULL);
+    trace_end_call(stream);
+}
+
+void stream_raise_flag(Stream *stream, void *remote, size_t offset, uint32_t value)
+{
+    queue((Call){CALL_RAISE_FLAG, value, stream, .to = remote, .to_offset = offset}, NULL);
+}
+
+void stream_await_flag(Stream *stream, void *buffer, size_t offset, uint32_t value)
+{
+    trace_begin_call(stream, "Waiting for a peer");
+    queue((Call){CALL_AWAIT_FLAG, value, stream, .to = buffer, .to_offset = offset}, NULL);
+    trace_end_call(stream);
 }
 
 static void wait_for(Stream *stream)
@@ -121,19 +161,16 @@ void stream_launch(Stream *stream, Kernel *kernel, int64_t items, const void *ar
 
 void stream_launch_teams(Stream *stream, Kernel *kernel, int teams, const void *args)
 {
-    if (!stream->device->context.failed && teams > 0)
-        stream_queue((Call){.kind = CALL_LAUNCH, .teams = teams, .stream = stream, .object = kernel}, args,
-                     &kernel->meter);
+    if (teams > 0)
+        queue((Call){CALL_LAUNCH, teams, stream, .object = (Object *)kernel}, args);
 }
 
 void stream_fft_forward(Stream *stream, Fft *fft, void *grid, void *spectrum)
 {
-    if (!stream->device->context.failed)
-        stream_queue((Call){CALL_FORWARD, 0, stream, fft, grid, spectrum}, NULL, &fft->forward);
+    queue((Call){CALL_FORWARD, 0, stream, (Object *)fft, .to = grid, .from = spectrum}, NULL);
 }
 
 void stream_fft_backward(Stream *stream, Fft *fft, void *spectrum, void *grid)
 {
-    if (!stream->device->context.failed)
-        stream_queue((Call){CALL_BACKWARD, 0, stream, fft, grid, spectrum}, NULL, &fft->backward);
+    queue((Call){CALL_BACKWARD, 0, stream, (Object *)fft, .to = grid, .from = spectrum}, NULL);
 }

@@ -101,21 +101,20 @@ void meter_end(Stream *stream, Meter *meter, double began)
     meter->calls_to_sample--;
 }
 
-int device_timings(Device *device, DeviceTiming *rows, int capacity)
+DeviceTiming *device_timings(Device *device, int *count)
 {
-    const int count = device->row_count < capacity ? device->row_count : capacity;
-    for (int row = 0; row < count; row++)
-        rows[row] = device->rows[row];
+    DeviceTiming *rows = NEW(DeviceTiming, device->row_count);
+    for (*count = 0; *count < device->row_count; ++*count)
+        rows[*count] = device->rows[*count];
     device_wait(device);
     for (Meter *meter = device->meters; meter; meter = meter->next)
-        if (meter->row < count)
-            add_to_row(device, meter, &rows[meter->row]);
-    return count;
+        add_to_row(device, meter, &rows[meter->row]);
+    return rows;
 }
 
 void device_reset_timings(Device *device)
 {
-    device->batch.untimed = 0;
+    device->graphs.untimed = 0;
     device->overlap.steps = 0;
     device->overlap.pending = false;
     device->overlap.sums = (OverlapSums){0};

@@ -17,7 +17,7 @@ typedef enum {
     EXCHANGE_FORCES,    // back, leaving zeros on the copies
     EXCHANGE_VECTORS,   // forward, as they are
     EXCHANGE_CHARGES,   // forward, once after a search, for copies that do not know their kind
-} Cargo;
+} Payload;
 
 typedef struct {
     int rank, count;
@@ -41,7 +41,7 @@ void exchange_destroy(Exchange *exchange);
 void exchange_define(Exchange *exchange, Stream *stream, const Atoms *atoms, ExchangeSide owned, ExchangeSide copies);
 
 // Queues the packing. It does not block, unless the last exchange went the same way.
-void exchange_begin(Exchange *exchange, Cargo cargo);
+void exchange_begin(Exchange *exchange, Payload payload);
 // The same for EXCHANGE_VECTORS, of any array that is indexed by slot.
 void exchange_begin_vectors(Exchange *exchange, Float4 *array);
 // Waits for the packing of the messages that MPI carries, and starts to send them. Optional: it lets the data leave

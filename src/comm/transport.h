@@ -1,35 +1,37 @@
-// How device data gets from one rank to another.
+// How device data gets from one rank to another. The transports are the rows of a table in comm/transports/, and the
+// rest of Halyard knows them only by their traits.
 #pragma once
 
 #include "backends/device.h"
 #include "comm/comm.h"
 
-typedef enum {
-    TRANSPORT_AUTO,      // for each pair of ranks, the first of peer, shared, gpu-aware and staged that passes a test
-    TRANSPORT_STAGED,    // through pinned memory and MPI; works everywhere
-    TRANSPORT_PEER,      // from device to device inside a node, with no wait on either host
-    TRANSPORT_GPU_AWARE, // MPI is given the device's own buffers, which it then treats as addresses
-    TRANSPORT_SHARED,    // staged, where both ends have the same pinned memory and MPI carries only a notice
-    TRANSPORT_COUNT
-} Transport;
+// A row of the table, in the order of the words that -transport takes. The first leaves the choice open.
+typedef int Transport;
+enum { TRANSPORT_AUTO, MOST_TRANSPORTS = 8, REFUSAL_LENGTH = 192 };
 
-// As -transport spells it.
-const char *transport_name(Transport transport);
+typedef struct {
+    const char *name;     // as -transport and the log spell it
+    const char *key;      // of its count of pairs in the result; NULL if it has none
+    bool through_host;    // the data is copied to host memory and back
+    bool in_stream_order; // the host only queues work, and never waits
+} TransportTraits;
 
-enum { REFUSAL_LENGTH = 192 };
+// NULL after the last row.
+const TransportTraits *transport_traits(Transport transport);
 
 // Of a whole group.
 typedef struct {
-    int64_t pairs[TRANSPORT_COUNT]; // of ranks, by the transport between them; the shared count as staged
-    int64_t shared_pairs;
-    char reason[256]; // empty for a single rank
+    int64_t pairs[MOST_TRANSPORTS]; // of ranks, by the transport between them
+    int64_t shared_pairs;           // those among them whose data passes through memory that both have
+    bool through_host;              // for any pair
+    char reason[256];               // empty for a single rank
     // Why some pairs of a node went without shared memory: from the start, and at some time since. Or empty.
     char sharing_refused[REFUSAL_LENGTH], sharing_lost[REFUSAL_LENGTH];
 } TransportSummary;
 
-// Sets routes[r] to the transport between this rank and rank r. Collective. Fails if a wanted transport does not work;
-// but since peer cannot leave a node, it then leaves the choice between nodes open. Only with `share` may a pair
-// be shared.
+// Sets routes[r] to the first transport between this rank and rank r that passes a test. Collective. Fails if a wanted
+// transport does not work; one that cannot leave a node leaves the choice between nodes open. Only with `share` may a
+// pair use shared memory.
 bool transport_choose(Device *device, Stream *stream, const Comm *comm, Transport wanted, bool share, Transport *routes,
                       TransportSummary *summary, Error *error);
 

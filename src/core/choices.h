@@ -1,8 +1,12 @@
-// Forms of the kernels that give the same physics. Zeros leave every choice to Halyard.
+// Choices that the user may make. Zeros leave every choice to Halyard.
 #pragma once
 
 #include <stdbool.h>
 
+typedef enum { TARGET_AUTO, TARGET_CPU, TARGET_GPU } Target;
+typedef enum { CHOICE_AUTO, CHOICE_YES, CHOICE_NO } Choice;
+
+// Forms of the kernels that give the same physics.
 typedef enum { EWALD_AUTO, EWALD_ANALYTICAL, EWALD_TABULATED } EwaldForm;
 typedef enum { PRUNE_AUTO, PRUNE_FUSED, PRUNE_SEPARATE } PruneForm; // in the pair kernel, or in a kernel of its own
 

@@ -69,10 +69,10 @@ static void define_traffic(Simulation *s, const int *home_slots)
 }
 
 // An exchange outside a step. It follows the sorting on the local stream, and leaves the streams idle.
-static void send_at_search(Simulation *s, Cargo cargo)
+static void send_at_search(Simulation *s, Payload payload)
 {
     stream_wait(s->local);
-    exchange_begin(s->mesh_traffic, cargo);
+    exchange_begin(s->mesh_traffic, payload);
     exchange_end(s->mesh_traffic);
     stream_wait(stream_of(s));
 }

@@ -1,12 +1,8 @@
 // What the user may choose about a run.
 #pragma once
 
-#include "backends/device.h"
 #include "comm/transport.h"
-#include "core/choices.h"
-
-typedef enum { TARGET_AUTO, TARGET_CPU, TARGET_GPU } Target;
-typedef enum { CHOICE_AUTO, CHOICE_YES, CHOICE_NO } Choice;
+#include "node/placement.h"
 
 // run_options_default leaves every choice to Halyard.
 typedef struct {
@@ -41,3 +37,4 @@ typedef struct {
 enum { STEPS_FROM_INPUT = -2 };
 
 RunOptions run_options_default(void);
+PlacementRequest run_options_placement(const RunOptions *options);

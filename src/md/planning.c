@@ -63,7 +63,7 @@ bool planning_make(const Simulation *s, const MeshTrial *mesh, const Conditions 
                                  run->domain_ranks,
                                  run->mesh_ranks,
                                  first->gpu,
-                                 s->options.transport == TRANSPORT_STAGED &&
+                                 transport_traits(s->options.transport)->through_host &&
                                      (!s->options.share_memory || strcmp(first->host, last->host) != 0),
                                  {grid[0], grid[1], grid[2]},
                                  search_interval};

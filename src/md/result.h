@@ -6,6 +6,7 @@
 #include "core/box.h"
 #include "core/energies.h"
 #include "md/overlap.h"
+#include "node/meters.h"
 #include "verdict/verdict.h"
 
 typedef struct {
@@ -38,13 +39,6 @@ typedef struct {
     double least, low, median, high, most; // low and high are the 5th and 95th percentiles
 } StepSpread;
 
-// What the run's GPUs, or its nodes' processor packages, used in the timed window. Each counts once and whole, with
-// whatever else ran on it.
-typedef struct {
-    int meters; // GPUs or packages; 0 if the energy is unavailable
-    double joules;
-    char why_not[192]; // if it is unavailable
-} EnergyUse;
 
 typedef enum { STOP_STEPS_DONE, STOP_TIME_LIMIT, STOP_SIGNAL } StopReason;
 

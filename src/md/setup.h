@@ -1,7 +1,8 @@
 // What set-up has chosen for a run, and what the run has changed since.
 #pragma once
 
-#include "md/placement.h"
+#include "comm/transport.h"
+#include "core/places.h"
 #include "plan/plan.h"
 
 // A grid and a Coulomb cut-off that are as accurate as the input's.

@@ -10,6 +10,13 @@ RunOptions run_options_default(void)
         .mesh_ranks = -1, .tune_mesh = true, .share_memory = true, .steps = STEPS_FROM_INPUT, .reset_step = -1};
 }
 
+PlacementRequest run_options_placement(const RunOptions *options)
+{
+    return (PlacementRequest){options->backend,    options->pair_target, options->mesh_target, options->gpu_ids,
+                              options->gpu_tasks,  options->threads,     options->mesh_ranks,  options->pin,
+                              options->pin_offset, options->pin_stride,  options->job};
+}
+
 static Cell cell_of(const Box *box)
 {
     Vec3 row[3];
@@ -61,7 +68,7 @@ static void set_up_domain_rank(Simulation *s)
 
 static bool set_up_rank(Simulation *s, Error *error)
 {
-    s->device = placement_open(&s->plan.places[comm_rank(s->world)], &s->options, error);
+    s->device = placement_open(&s->plan.places[comm_rank(s->world)], s->options.backend, error);
     if (!s->device || !planning_check_memory(s, &s->plan.current, error))
         return false;
     s->local = device_stream(s->device, "local", s->role == ROLE_MESH || s->plan.domain_ranks > 1);
@@ -100,10 +107,11 @@ static bool make_plan(Simulation *s, Error *error)
                       .trials = {{{settings->mesh[0], settings->mesh[1], settings->mesh[2]}, settings->cutoff, 0}}};
     nonbonded_describe(s->system, s->options.kernels, plan->pair_flavour, sizeof plan->pair_flavour);
     const Conditions wanted = plans ? outlook_first_conditions(s->system) : (Conditions){0};
-    if (plans && s->options.mesh_ranks < 0)
-        s->options.mesh_ranks = planning_mesh_ranks(s, &wanted, placement_has_gpu(&s->options));
-    comm_broadcast(s->world, 0, &s->options.mesh_ranks, sizeof s->options.mesh_ranks);
-    if (!placement_choose(&s->options, s->world, settings_have_mesh(&s->system->settings), plan->places, error))
+    PlacementRequest request = run_options_placement(&s->options);
+    if (plans && request.mesh_ranks < 0)
+        request.mesh_ranks = planning_mesh_ranks(s, &wanted, placement_has_gpu(&request));
+    comm_broadcast(s->world, 0, &request.mesh_ranks, sizeof request.mesh_ranks);
+    if (!placement_choose(&request, s->world, settings_have_mesh(&s->system->settings), plan->places, error))
         return false;
     for (int r = 0; r < plan->ranks; r++) {
         plan->domain_ranks += plan->places[r].role == ROLE_DOMAIN;

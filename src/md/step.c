@@ -56,7 +56,7 @@ static void domain_rank_forces(Simulation *s, bool energies)
     // A CPU does one thing at a time, so it puts the pairs between a shared mesh's stages, while their messages travel.
     const bool cpu = device_info(s->device)->synchronous;
     // A GPU may make its copies to and from the host one at a time, and the PME ranks' is far longer than the halo's.
-    const bool halo_first = s->plan.transports.pairs[TRANSPORT_STAGED] > 0 && !cpu;
+    const bool halo_first = s->plan.transports.through_host && !cpu;
 
     mark(s, s->local, MARK_STEP);
     stream_signal(s->local, s->x_ready);
@@ -138,11 +138,11 @@ void step_advance(Simulation *simulation, int64_t step, bool sums, bool last)
     if (sums)
         observables_clear(simulation);
     if (is_worth_batching(simulation, step, sums))
-        batch_begin(simulation->local);
+        graph_begin(simulation->local);
     step_forces(simulation, sums);
     if (simulation->update)
         update_advance(simulation->update, step, sums, last);
-    batch_end(simulation->local);
+    graph_end(simulation->local);
     trace_end();
     lap(simulation, STAGE_WORK);
 }

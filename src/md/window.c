@@ -96,7 +96,12 @@ static RankTimings own_timings(const Window *window)
         *row = (Timing){.calls = simulation->stage_laps[stage], .seconds = simulation->stage_seconds[stage]};
         snprintf(row->name, sizeof row->name, "%s", names[stage]);
     }
-    timings.device_rows = device_timings(simulation->device, timings.device, MAX_TIMINGS);
+    int count = 0;
+    DeviceTiming *rows = device_timings(simulation->device, &count);
+    for (DeviceTiming *last = &rows[int_min(count, MAX_TIMINGS - 1)]; count > MAX_TIMINGS; count--)
+        *last = (DeviceTiming){"Others", last->calls + rows[count - 1].calls, last->seconds + rows[count - 1].seconds};
+    memcpy(timings.device, rows, (timings.device_rows = count) * sizeof *rows);
+    free(rows);
     return timings;
 }
 

@@ -1,8 +1,8 @@
 // The timed window of a run, and all that is measured over it. Steps are counted from the run's first.
 #pragma once
 
-#include "md/meters.h"
 #include "md/rank.h"
+#include "node/meters.h"
 
 typedef struct {
     Simulation *simulation;

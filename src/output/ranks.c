@@ -93,26 +93,28 @@ void log_places(FILE *file, const RankPlace *places, int ranks)
 void log_transports(FILE *file, const TransportSummary *transports)
 {
     int64_t all = 0;
-    for (int t = 0; t < TRANSPORT_COUNT; t++)
+    for (int t = 0; transport_traits(t); t++)
         all += transports->pairs[t];
     if (all == 0)
         return;
     fprintf(file, "   %-30s = ", "transport");
     bool first = true;
-    for (Transport t = 0; t < TRANSPORT_COUNT; t++) {
+    for (Transport t = 0; transport_traits(t); t++) {
         const int64_t pairs = transports->pairs[t];
         if (pairs == all)
-            fputs(transport_name(t), file);
+            fputs(transport_traits(t)->name, file);
         else if (pairs > 0 && first)
-            fprintf(file, "%s for %" PRId64 " of %" PRId64 " pairs of ranks", transport_name(t), pairs, all);
+            fprintf(file, "%s for %" PRId64 " of %" PRId64 " pairs of ranks", transport_traits(t)->name, pairs, all);
         else if (pairs > 0)
-            fprintf(file, ", %s for %" PRId64, transport_name(t), pairs);
+            fprintf(file, ", %s for %" PRId64, transport_traits(t)->name, pairs);
         first &= pairs == 0;
     }
     fprintf(file, "\n   %-30s = %s\n", "reason for the transport", transports->reason);
-    if (transports->pairs[TRANSPORT_STAGED] > 0)
-        fprintf(file, "   %-30s = %" PRId64 " of %" PRId64 " pairs of ranks\n", "staged in shared memory",
-                transports->shared_pairs, transports->pairs[TRANSPORT_STAGED]);
+    for (Transport t = 0; transport_traits(t); t++)
+        if (transports->pairs[t] > 0 && transport_traits(t)->through_host)
+            fprintf(file, "   %s %-*s = %" PRId64 " of %" PRId64 " pairs of ranks\n", transport_traits(t)->name,
+                    29 - (int)strlen(transport_traits(t)->name), "in shared memory", transports->shared_pairs,
+                    transports->pairs[t]);
     if (*transports->sharing_refused)
         fprintf(file, "   %-30s = %s\n", "shared memory refused", transports->sharing_refused);
 }

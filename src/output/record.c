@@ -101,12 +101,15 @@ static json_t *choices(const RunPlan *plan)
 
 static json_t *transports(const TransportSummary *summary)
 {
-    return json_pack("{sI sI sI sI so so so}", "staged_pairs", (json_int_t)summary->pairs[TRANSPORT_STAGED],
-                     "shared_memory_pairs", (json_int_t)summary->shared_pairs, "peer_pairs",
-                     (json_int_t)summary->pairs[TRANSPORT_PEER], "gpu_aware_pairs",
-                     (json_int_t)summary->pairs[TRANSPORT_GPU_AWARE], "reason", value_text_if_any(summary->reason),
-                     "shared_memory_refused", value_text_if_any(summary->sharing_refused), "shared_memory_lost",
-                     value_text_if_any(summary->sharing_lost));
+    json_t *object = json_object();
+    for (Transport t = 0; transport_traits(t); t++)
+        if (transport_traits(t)->key)
+            set(object, transport_traits(t)->key, json_integer(summary->pairs[t]));
+    set(object, "shared_memory_pairs", json_integer(summary->shared_pairs));
+    set(object, "reason", value_text_if_any(summary->reason));
+    set(object, "shared_memory_refused", value_text_if_any(summary->sharing_refused));
+    set(object, "shared_memory_lost", value_text_if_any(summary->sharing_lost));
+    return object;
 }
 
 static json_t *rank_place(const RunPlan *plan, int rank)

@@ -5,6 +5,6 @@
 #include <stdio.h>
 
 #include "comm/timeline.h"
-#include "md/placement.h"
+#include "core/places.h"
 
 void trace_write(FILE *file, const Timeline *timeline, const RankPlace *places);

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "comm/loan.h"
+#include "comm/shared_window.h"
 #include "core/memory.h"
 #include "pme/kernels/pieces.h"
 
@@ -12,11 +12,10 @@ struct Regrid {
     Device *device;
     Stream *stream;
     const Comm *comm;
-    const Transport *routes;
     Transport *link_routes; // those of the exchange
     Exchange *exchange;     // whose owners are the sources
-    Loan *loan;
-    int lender; // SOURCE or TARGET
+    SharedWindow *window;
+    int shared; // SOURCE or TARGET: the arrays that are the window
     Kernel *pack, *unpack[2];
     PieceArgs args[2]; // like `unpack`, for SOURCE and TARGET
 };
@@ -26,17 +25,17 @@ typedef struct {
     int piece_count, link_count;
     Piece *pieces;
     ExchangeLink *links;
-} Side;
+} RegridSide;
 
 Regrid *regrid_create(Device *device, Stream *stream, const Comm *comm, const Transport *routes, bool sums)
 {
     const char *label = sums ? "PME bricks" : "PME transposes";
     Regrid *regrid = NEW(Regrid, 1);
-    *regrid = (Regrid){.device = device, .stream = stream, .comm = comm, .routes = routes};
+    *regrid = (Regrid){.device = device, .stream = stream, .comm = comm};
     regrid->link_routes = NEW(Transport, comm_size(comm));
     regrid->exchange = exchange_create(device, stream, comm, regrid->link_routes);
-    regrid->loan = loan_create(device, comm, routes);
-    regrid->lender = sums ? SOURCE : TARGET;
+    regrid->window = shared_window_create(device, comm, routes);
+    regrid->shared = sums ? SOURCE : TARGET;
     regrid->pack = device_kernel(device, &move_pieces_code, &(PieceFlavour){PIECES_PACK}, label);
     regrid->unpack[SOURCE] = device_kernel(device, &move_pieces_code, &(PieceFlavour){PIECES_UNPACK}, label);
     regrid->unpack[TARGET] =
@@ -47,10 +46,10 @@ Regrid *regrid_create(Device *device, Stream *stream, const Comm *comm, const Tr
 void regrid_destroy(Regrid *regrid)
 {
     exchange_destroy(regrid->exchange);
-    loan_destroy(regrid->loan);
+    shared_window_destroy(regrid->window);
     device_release(regrid->device, regrid->pack);
     device_release(regrid->device, regrid->unpack[SOURCE]);
-    if (regrid->lender == SOURCE)
+    if (regrid->shared == SOURCE)
         device_release(regrid->device, regrid->unpack[TARGET]);
     device_release(regrid->device, regrid->args[SOURCE].pieces);
     device_release(regrid->device, regrid->args[TARGET].pieces);
@@ -80,20 +79,20 @@ static Piece sent_piece(Region part, int first)
     return (Piece){part, first, {part.extent[1] * part.extent[2], part.extent[2]}, .direct = false};
 }
 
-// One whose other copy begins at `corner` in a lent array of that extent.
+// One whose other copy begins at `corner` in a window's array of that extent.
 static Piece direct_piece(Region part, const int corner[3], const int extent[3], long detour)
 {
     const int first = (corner[0] * extent[1] + corner[1]) * extent[2] + corner[2];
     return (Piece){part, first, {extent[1] * extent[2], extent[2]}, true, detour};
 }
 
-static Side find_side(const Regrid *regrid, const int size[3], Region (*regions)[2], int end)
+static RegridSide find_side(const Regrid *regrid, const int size[3], Region (*regions)[2], int end)
 {
     const int ranks = comm_size(regrid->comm), me = comm_rank(regrid->comm);
-    Side side = {.pieces = NEW(Piece, 8 * (size_t)ranks), .links = NEW(ExchangeLink, ranks)};
+    RegridSide side = {.pieces = NEW(Piece, 8 * (size_t)ranks), .links = NEW(ExchangeLink, ranks)};
     for (int r = 0, first = 0; r < ranks; r++) {
         const Region source = regions[end == SOURCE ? me : r][SOURCE], target = regions[end == SOURCE ? r : me][TARGET];
-        const bool direct = loan_reaches(regrid->loan, r);
+        const bool direct = shared_window_reaches(regrid->window, r);
         int floats = 0;
         for (int image = 0; image < 8; image++) {
             Region parts[2];
@@ -101,9 +100,9 @@ static Side find_side(const Regrid *regrid, const int size[3], Region (*regions)
                 continue;
             if (!direct)
                 side.pieces[side.piece_count++] = sent_piece(parts[end], first + floats);
-            else if (end != regrid->lender)
-                side.pieces[side.piece_count++] =
-                    direct_piece(parts[end], parts[!end].corner, regions[r][!end].extent, loan_detour(regrid->loan, r));
+            else if (end != regrid->shared)
+                side.pieces[side.piece_count++] = direct_piece(parts[end], parts[!end].corner, regions[r][!end].extent,
+                                                               shared_window_detour(regrid->window, r));
             floats += region_points(parts[end]);
         }
         if (floats == 0 || r == me)
@@ -118,19 +117,19 @@ static Side find_side(const Regrid *regrid, const int size[3], Region (*regions)
 void *regrid_define(Regrid *regrid, const int size[3], Region source, Region target, void *array)
 {
     const Region own[2] = {source, target};
-    float *lent = loan_reserve(regrid->loan, region_points(own[regrid->lender]));
-    for (int r = 0; r < comm_size(regrid->comm); r++) // MPI takes a notice straight from a CPU's buffer
-        regrid->link_routes[r] = loan_reaches(regrid->loan, r) ? TRANSPORT_GPU_AWARE : regrid->routes[r];
+    float *window = shared_window_reserve(regrid->window, region_points(own[regrid->shared]));
+    for (int r = 0; r < comm_size(regrid->comm); r++)
+        regrid->link_routes[r] = shared_window_route(regrid->window, r);
     Region(*regions)[2] = memory_allocate(comm_size(regrid->comm), sizeof own);
     comm_share(regrid->comm, own, regions, sizeof own);
-    const Side sides[2] = {find_side(regrid, size, regions, SOURCE), find_side(regrid, size, regions, TARGET)};
+    const RegridSide sides[2] = {find_side(regrid, size, regions, SOURCE), find_side(regrid, size, regions, TARGET)};
     exchange_define_blocks(regrid->exchange, (ExchangeSide){sides[SOURCE].link_count, sides[SOURCE].links, NULL},
                            (ExchangeSide){sides[TARGET].link_count, sides[TARGET].links, NULL});
     for (int end = SOURCE; end <= TARGET; end++) {
-        const Side *side = &sides[end];
+        const RegridSide *side = &sides[end];
         PieceArgs *args = &regrid->args[end];
-        args->array = end == regrid->lender ? lent : array;
-        args->lent = lent;
+        args->array = end == regrid->shared ? window : array;
+        args->lent = window;
         args->piece_count = side->piece_count;
         memcpy(args->extent, own[end].extent, sizeof args->extent);
         // A GPU wants many teams, and a CPU few searches through the pieces.
@@ -142,7 +141,7 @@ void *regrid_define(Regrid *regrid, const int size[3], Region source, Region tar
         free(side->links);
     }
     free(regions);
-    return lent;
+    return window;
 }
 
 static void launch(Regrid *regrid, Kernel *kernel, int end, Float4 *messages)

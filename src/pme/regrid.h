@@ -5,8 +5,8 @@
 // Forward, each target becomes the sum of the sources. Back, each source becomes a copy of the targets. The two must
 // alternate. A rank sends one message to each rank whose region meets its own.
 //
-// One kind of array is *lent*, through comm/loan.h. A rank that can reach such an array reads and writes its own
-// pieces there, which saves a copy and both ends' buffers, and the message is then only a notice.
+// One kind of array is a shared window (comm/shared_window.h). A rank that can reach such an array reads and writes its
+// own pieces there, which saves a copy and both ends' buffers, and the message is then only a notice.
 #pragma once
 
 #include "comm/exchange.h"
@@ -14,13 +14,14 @@
 
 typedef struct Regrid Regrid;
 
-// With `sums`, the sources are lent. Without, the targets are, and the sources too must cover the grid once. The rest
-// is as for exchange_create.
+// With `sums`, the sources are the window. Without, the targets are, and the sources too must cover the grid once. The
+// rest is as for exchange_create.
 Regrid *regrid_create(Device *device, Stream *stream, const Comm *comm, const Transport *routes, bool sums);
-// Collective. Gives back all that it took of the device, and with that the lent array.
+// Collective. Gives back all that it took of the device, and with that the window's array.
 void regrid_destroy(Regrid *regrid);
 
-// Collective, with the stream idle. Each rank gives its own regions and the array that is not lent, and gets the other.
+// Collective, with the stream idle. Each rank gives its own regions and the array that is not in the window, and gets
+// the other.
 void *regrid_define(Regrid *regrid, const int size[3], Region source, Region target, void *array);
 
 // Queues the packing. Once the exchange that it returns has ended, regrid_end queues the unpacking.

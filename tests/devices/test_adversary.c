@@ -2,6 +2,7 @@
 #include "backends/backend.h"
 #include "devices/adversary.h"
 #include "devices/probes.h"
+#include "devices/timings.h"
 #include "support/testing.h"
 
 static Device *open_device(const Backend *backend)
@@ -103,7 +104,7 @@ static void timings_sample_and_never_wait(void **state)
         stream_launch(stream, kernel, 1, &(ScaleArgs){0});
         stream_wait(stream);
     }
-    device_timings(device, &row, 1);
+    first_timings(device, &row, 1);
     assert_int_equal(samples, 4); // calls 0, 61, 122 and 183
     assert_near(row.seconds, 2.5 * 200, 0);
 
@@ -111,7 +112,7 @@ static void timings_sample_and_never_wait(void **state)
     for (int call = 0; call < 200; call++)
         stream_launch(stream, kernel, 1, &(ScaleArgs){0});
     assert_int_equal(samples, 4);
-    device_timings(device, &row, 1);
+    first_timings(device, &row, 1);
     assert_near(row.seconds, 5 * 200, 0);
     device_close(device);
 }

@@ -5,6 +5,7 @@
 #include "devices/counting.h"
 #include "devices/death.h"
 #include "devices/probes.h"
+#include "devices/timings.h"
 
 enum { COUNT = 1000 };
 
@@ -354,16 +355,14 @@ static void timings_have_a_row_per_label(void **state)
     stream_fft_forward(stream, fft, values, spectrum);
     stream_fft_backward(stream, fft, spectrum, values);
 
-    DeviceTiming rows[3], only;
-    assert_int_equal(device_timings(device, rows, LENGTH(rows)), 2);
+    DeviceTiming rows[3];
+    assert_int_equal(first_timings(device, rows, LENGTH(rows)), 2);
     assert_row(&rows[0], "scale", 200);
     assert_row(&rows[1], "fft", 2);
-    assert_int_equal(device_timings(device, &only, 1), 1);
-    assert_row(&only, "scale", 200);
 
     device_reset_timings(device);
     stream_launch(stream, keep, COUNT, &args);
-    assert_int_equal(device_timings(device, rows, LENGTH(rows)), 2);
+    assert_int_equal(first_timings(device, rows, LENGTH(rows)), 2);
     assert_row(&rows[0], "scale", 1);
     assert_row(&rows[1], "fft", 0);
 }
@@ -380,7 +379,7 @@ static void copies_are_timed_by_stream_and_direction(void **state)
     stream_read(other, host, values, 0, sizeof host);
 
     DeviceTiming rows[4];
-    assert_int_equal(device_timings(device, rows, LENGTH(rows)), 3);
+    assert_int_equal(first_timings(device, rows, LENGTH(rows)), 3);
     assert_row(&rows[0], "Copies to host, main", 1);
     assert_row(&rows[1], "Copies to device, main", 3);
     assert_row(&rows[2], "Copies to host, other", 2);
@@ -395,7 +394,7 @@ static void empty_work_is_not_timed(void **state)
     stream_write(stream, values, 0, NULL, 0);
     stream_read(stream, NULL, values, 0, 0);
     DeviceTiming rows[2];
-    assert_int_equal(device_timings(device, rows, LENGTH(rows)), 1);
+    assert_int_equal(first_timings(device, rows, LENGTH(rows)), 1);
     assert_row(&rows[0], "scale", 0);
 }
 
@@ -412,10 +411,10 @@ static void a_released_kernel_keeps_its_timings_until_a_reset(void **state)
     assert_int_equal(live_objects, before);
 
     DeviceTiming row;
-    device_timings(device, &row, 1);
+    first_timings(device, &row, 1);
     assert_row(&row, "scale", 1);
     device_reset_timings(device);
-    device_timings(device, &row, 1);
+    first_timings(device, &row, 1);
     assert_row(&row, "scale", 0);
 }
 

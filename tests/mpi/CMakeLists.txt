@@ -7,6 +7,11 @@ target_link_libraries(test_transports PRIVATE test_support halyard_library)
 add_test(NAME transports COMMAND ${MPIEXEC_EXECUTABLE} -np 3 $<TARGET_FILE:test_transports> cpu)
 set_tests_properties(transports PROPERTIES TIMEOUT 300 ENVIRONMENT "${cli_environment}")
 
+add_executable(test_new_transport new_transport.c)
+target_link_libraries(test_new_transport PRIVATE test_support halyard_library)
+add_test(NAME new_transport COMMAND ${MPIEXEC_EXECUTABLE} -np 2 $<TARGET_FILE:test_new_transport> cpu)
+set_tests_properties(new_transport PROPERTIES TIMEOUT 300 ENVIRONMENT "${cli_environment}")
+
 add_executable(test_segments segments.c)
 target_link_libraries(test_segments PRIVATE test_support halyard_library)
 target_link_options(test_segments PRIVATE LINKER:--wrap=shmget,--wrap=shmat,--wrap=shmdt)

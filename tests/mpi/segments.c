@@ -9,6 +9,7 @@
 #include "devices/adversary.h"
 #include "pme/regrid.h"
 #include "support/runs.h"
+#include "support/transports.h"
 #include "verdict/wrap.h"
 
 enum { RANKS = 3 };
@@ -125,7 +126,7 @@ static void a_run_goes_on_and_says_what_was_refused(void **state)
     system_destroy(system);
 }
 
-// ---- A regrid, and with it an exchange and a lent array, through many sizes ----
+// ---- A regrid, and with it an exchange and a shared window, through many sizes ----
 
 static const Backend *real;
 static int blocks; // of device and pinned memory
@@ -175,8 +176,7 @@ static void redefine_often(const Backend *backend, bool share, bool level)
     Device *device = device_open(&counting, 0, 1, &error);
     Stream *stream = device_stream(device, "mesh", false);
     Transport routes[RANKS];
-    assert_true(
-        transport_choose(device, stream, world, TRANSPORT_STAGED, share, routes, &(TransportSummary){0}, &error));
+    assert_true(transport_choose(device, stream, world, STAGED, share, routes, &(TransportSummary){0}, &error));
     const int blocks_before = blocks;
     Regrid *regrid = regrid_create(device, stream, world, routes, true);
     int first_blocks = 0, first_attached = 0;

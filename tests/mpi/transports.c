@@ -10,6 +10,7 @@
 #include "devices/adversary.h"
 #include "mpi/peers.h"
 #include "support/runs.h"
+#include "support/transports.h"
 
 enum { RANKS = 3, PAIRS = 3 };
 
@@ -39,11 +40,6 @@ int MPI_Sendrecv(const void *out, int out_count, MPI_Datatype out_type, int to, 
     return result;
 }
 
-static bool refuse_export(void *buffer, PeerHandle *handle)
-{
-    return false;
-}
-
 static bool choose(const Backend *backend, Transport wanted)
 {
     Device *device = device_open(backend, 0, 1, &error);
@@ -69,29 +65,32 @@ static void refused(const Backend *backend, Transport wanted, const char *cause)
 
 static void an_mpi_without_cuda_gets_no_device_pointer(void **state)
 {
-    chosen(&like_cuda, TRANSPORT_AUTO, TRANSPORT_STAGED, "does not report support for CUDA");
-    refused(&like_cuda, TRANSPORT_GPU_AWARE, "does not report support for CUDA");
-    refused(&like_cuda, TRANSPORT_PEER, "between ranks 0 and 1");
+    chosen(&like_cuda, TRANSPORT_AUTO, STAGED,
+           "peer needs CUDA devices of one node that reach each other; this MPI does not report support for CUDA");
+    assert_true(summary.through_host);
+    refused(&like_cuda, GPU_AWARE, "does not report support for CUDA");
+    refused(&like_cuda, PEER, "between ranks 0 and 1");
     mpi_claims_cuda = true;
-    refused(&adversary_backend, TRANSPORT_GPU_AWARE, "cuda and cpu back ends only");
+    refused(&adversary_backend, GPU_AWARE, "cuda and cpu back ends only");
     assert_int_equal(test_messages, 0);
 }
 
 static void a_claim_of_support_is_tested(void **state)
 {
     mpi_claims_cuda = mpi_damages = true;
-    chosen(&like_cuda, TRANSPORT_AUTO, TRANSPORT_STAGED, "damaged");
-    refused(&like_cuda, TRANSPORT_GPU_AWARE, "damaged");
+    chosen(&like_cuda, TRANSPORT_AUTO, STAGED, "damaged");
+    refused(&like_cuda, GPU_AWARE, "damaged");
+    assert_true(test_messages > 0);
     mpi_damages = false;
-    chosen(&like_cuda, TRANSPORT_AUTO, TRANSPORT_GPU_AWARE, "intact");
-    chosen(&like_cuda, TRANSPORT_STAGED, TRANSPORT_STAGED, "asks");
+    chosen(&like_cuda, TRANSPORT_AUTO, GPU_AWARE, "intact");
+    chosen(&like_cuda, STAGED, STAGED, "asks");
 }
 
 static void each_pair_has_its_own(void **state)
 {
-    chosen(&cpu_backend, TRANSPORT_AUTO, TRANSPORT_GPU_AWARE, "host memory");
+    chosen(&cpu_backend, TRANSPORT_AUTO, GPU_AWARE, "host memory");
     assert_true(choose(comm_rank(world) == 2 ? &adversary_backend : &cpu_backend, TRANSPORT_AUTO));
-    assert_true(summary.pairs[TRANSPORT_GPU_AWARE] == 1 && summary.pairs[TRANSPORT_STAGED] == 2);
+    assert_true(summary.pairs[GPU_AWARE] == 1 && summary.pairs[STAGED] == 2);
 }
 
 static void *refuse_pin(Context *context, void *host, size_t bytes)
@@ -101,19 +100,19 @@ static void *refuse_pin(Context *context, void *host, size_t bytes)
 
 static void staged_pairs_share_memory_where_both_ends_can(void **state)
 {
-    chosen(&adversary_backend, TRANSPORT_STAGED, TRANSPORT_STAGED, "asks");
+    chosen(&adversary_backend, STAGED, STAGED, "asks");
     assert_int_equal(summary.shared_pairs, 0);
     share = true;
-    chosen(&adversary_backend, TRANSPORT_AUTO, TRANSPORT_STAGED, "through shared memory");
+    chosen(&adversary_backend, TRANSPORT_AUTO, STAGED, "through shared memory");
     assert_int_equal(summary.shared_pairs, PAIRS);
-    chosen(&cpu_backend, TRANSPORT_AUTO, TRANSPORT_STAGED, "through shared memory");
-    chosen(&cpu_backend, TRANSPORT_GPU_AWARE, TRANSPORT_GPU_AWARE, "asks");
+    chosen(&cpu_backend, TRANSPORT_AUTO, STAGED, "through shared memory");
+    chosen(&cpu_backend, GPU_AWARE, GPU_AWARE, "asks");
 
     Backend unable = adversary_backend;
     unable.pin = refuse_pin;
-    chosen(comm_rank(world) == 2 ? &unable : &adversary_backend, TRANSPORT_STAGED, TRANSPORT_STAGED, "asks");
+    chosen(comm_rank(world) == 2 ? &unable : &adversary_backend, STAGED, STAGED, "asks");
     assert_int_equal(summary.shared_pairs, 1);
-    assert_int_equal(routes[comm_rank(world) == 0], comm_rank(world) == 2 ? TRANSPORT_STAGED : TRANSPORT_SHARED);
+    assert_int_equal(routes[comm_rank(world) == 0], comm_rank(world) == 2 ? STAGED : SHARED);
 }
 
 static double final_energy(const System *system, const Backend *backend, Transport transport)
@@ -137,17 +136,17 @@ static void mpi_never_touches_a_buffer_too_soon(void **state)
     System *system = synthetic_system(&(Recipe){
         .seed = 1, .box = box_triclinic(2.3), .mesh_order = 4, .mesh_spacing = 0.15, .sites = true, .all_bonds = true});
     share = false;
-    const double right = final_energy(system, &cpu_backend, TRANSPORT_STAGED);
+    const double right = final_energy(system, &cpu_backend, STAGED);
     const double rounding = 0.05; // kJ/mol, as in stream_order.c
     mpi_claims_cuda = true;
     for (int shuffled = 0; shuffled < 2; shuffled++) {
         if (shuffled)
             adversary_follow((Policy){.order = ORDER_RANDOM, .seed = 1});
         share = false;
-        assert_near(final_energy(system, &like_cuda, TRANSPORT_GPU_AWARE), right, rounding);
-        assert_near(final_energy(system, &like_cuda, TRANSPORT_STAGED), right, rounding);
+        assert_near(final_energy(system, &like_cuda, GPU_AWARE), right, rounding);
+        assert_near(final_energy(system, &like_cuda, STAGED), right, rounding);
         share = true;
-        assert_near(final_energy(system, &like_cuda, TRANSPORT_STAGED), right, rounding);
+        assert_near(final_energy(system, &like_cuda, STAGED), right, rounding);
     }
 
     // Rank 2 cannot share, so the others have links of two kinds.
@@ -162,9 +161,10 @@ static void peers_get_the_same_answer(void **state)
     System *system = synthetic_system(&(Recipe){
         .seed = 1, .box = box_triclinic(2.3), .mesh_order = 4, .mesh_spacing = 0.15, .sites = true, .all_bonds = true});
     const Backend *peers = cpu_with_peers();
-    chosen(peers, TRANSPORT_AUTO, TRANSPORT_PEER, "between the devices");
-    const double right = final_energy(system, &cpu_backend, TRANSPORT_GPU_AWARE), rounding = 0.05;
-    assert_near(final_energy(system, peers, TRANSPORT_PEER), right, rounding);
+    chosen(peers, TRANSPORT_AUTO, PEER, "between the devices");
+    assert_false(summary.through_host);
+    const double right = final_energy(system, &cpu_backend, GPU_AWARE), rounding = 0.05;
+    assert_near(final_energy(system, peers, PEER), right, rounding);
     assert_near(final_energy(system, comm_rank(world) == 1 ? &cpu_backend : peers, TRANSPORT_AUTO), right, rounding);
     system_destroy(system);
 }
@@ -197,8 +197,7 @@ static bool send_round_ring(Exchange *exchange, Stream *stream, int divisor)
 // The buffers are outgrown, and then too large.
 static void long_messages_arrive_whole(void **state)
 {
-    static const Transport ways[2][RANKS] = {{TRANSPORT_STAGED, TRANSPORT_STAGED, TRANSPORT_STAGED},
-                                             {TRANSPORT_SHARED, TRANSPORT_SHARED, TRANSPORT_SHARED}};
+    const Transport ways[2][RANKS] = {{STAGED, STAGED, STAGED}, {SHARED, SHARED, SHARED}};
     Device *device = device_open(&adversary_backend, 0, 1, &error);
     Stream *stream = device_stream(device, "local", false);
     for (int way = 0; way < 2; way++) {
@@ -215,7 +214,7 @@ static void long_messages_arrive_whole(void **state)
 static void a_second_message_does_not_overwrite_the_first(void **state)
 {
     const int me = comm_rank(world);
-    const Transport mixed[RANKS] = {me == 1 ? TRANSPORT_SHARED : TRANSPORT_STAGED, TRANSPORT_SHARED, TRANSPORT_STAGED};
+    const Transport mixed[RANKS] = {me == 1 ? SHARED : STAGED, SHARED, STAGED};
     const ExchangeLink to[] = {{.rank = 1, .count = 1}, {.rank = 2, .count = 1}}, from = {.rank = 0, .count = 1};
     Device *device = device_open(&cpu_backend, 0, 1, &error);
     Stream *stream = device_stream(device, "local", false);
@@ -266,7 +265,7 @@ int main(int argc, char **argv)
 {
     world = comm_start();
     like_cuda = adversary_backend;
-    like_cuda.peer = &(PeerCalls){.export_buffer = refuse_export};
+    like_cuda.cuda_pointers = true;
     const struct CMUnitTest tests[] = {cmocka_unit_test(an_mpi_without_cuda_gets_no_device_pointer),
                                        cmocka_unit_test(a_claim_of_support_is_tested),
                                        cmocka_unit_test(each_pair_has_its_own),

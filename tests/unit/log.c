@@ -6,6 +6,7 @@
 
 #include "output/progress.h"
 #include "support/testing.h"
+#include "support/transports.h"
 
 static FILE *file;
 static char *text;
@@ -59,10 +60,14 @@ static void test_energy_block(void **state)
 static void test_transport(void **state)
 {
     RankPlace places[4] = {0};
-    RunPlan plan = {.ranks = 4, .places = places, .transports = {.pairs[TRANSPORT_STAGED] = 6, .reason = "it must"}};
+    RunPlan plan = {.ranks = 4, .places = places, .transports = {.reason = "it must"}};
+    plan.transports.pairs[STAGED] = 6;
     log_plan(file, &plan);
-    assert_non_null(strstr(written(), "= staged\n   reason for the transport       = it must\n"));
-    plan.transports = (TransportSummary){.pairs = {[TRANSPORT_PEER] = 2, [TRANSPORT_GPU_AWARE] = 4}};
+    assert_non_null(strstr(written(), "= staged\n   reason for the transport       = it must\n   staged in shared "
+                                      "memory        = 0 of 6 pairs of ranks\n"));
+    plan.transports = (TransportSummary){0};
+    plan.transports.pairs[PEER] = 2;
+    plan.transports.pairs[GPU_AWARE] = 4;
     log_plan(file, &plan);
     assert_non_null(strstr(written(), "= peer for 2 of 6 pairs of ranks, gpu-aware for 4\n"));
 }

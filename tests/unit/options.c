@@ -6,6 +6,7 @@
 #include "app/flags.h"
 #include "core/memory.h"
 #include "support/testing.h"
+#include "support/transports.h"
 
 static Options options;
 static Error error;
@@ -38,7 +39,7 @@ static void test_values(void **state)
     assert_true(run->pair_target == TARGET_GPU && run->mesh_target == TARGET_CPU);
     assert_memory_equal(run->domains, ((int[]){1, 2, 3}), sizeof run->domains);
     assert_memory_equal(options.tiles, ((int[]){4, 5, 6}), sizeof options.tiles);
-    assert_int_equal(run->transport, TRANSPORT_PEER);
+    assert_int_equal(run->transport, PEER);
     assert_string_equal(run->gpu_ids, "0,1");
     assert_string_equal(options.case_name, "water");
     assert_ptr_equal(run->backend, backend_named("cuda"));

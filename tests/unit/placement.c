@@ -1,5 +1,5 @@
 // Without an argument, the placement of a single rank. With one, of four ranks on one node, under mpirun.
-#include "md/placement.h"
+#include "node/placement.h"
 
 #include <hwloc.h>
 #include <link.h>
@@ -39,18 +39,18 @@ static void open_pair(Context *context, int index, int threads)
 static const Backend pair = {
     .name = "pair", .device_count = count_pair, .device_info = describe_pair, .open = open_pair};
 
-static RunOptions on(const Backend *backend, Target pairs, Target mesh, int mesh_ranks)
+static PlacementRequest on(const Backend *backend, Target pairs, Target mesh, int mesh_ranks)
 {
-    return (RunOptions){.backend = backend, .pair_target = pairs, .mesh_target = mesh, .mesh_ranks = mesh_ranks};
+    return (PlacementRequest){.backend = backend, .pair_target = pairs, .mesh_target = mesh, .mesh_ranks = mesh_ranks};
 }
 
-static RunOptions listed(const char *gpu_ids, const char *gpu_tasks)
+static PlacementRequest listed(const char *gpu_ids, const char *gpu_tasks)
 {
-    return (RunOptions){.backend = &pair, .gpu_ids = gpu_ids, .gpu_tasks = gpu_tasks, .mesh_ranks = CHOSEN};
+    return (PlacementRequest){.backend = &pair, .gpu_ids = gpu_ids, .gpu_tasks = gpu_tasks, .mesh_ranks = CHOSEN};
 }
 
 // `want` has a word per rank: D, M or I for its role, and then its GPU's number, or c for the CPU.
-static void placed(RunOptions options, bool has_mesh, const char *want)
+static void placed(PlacementRequest options, bool has_mesh, const char *want)
 {
     if (!placement_choose(&options, world, has_mesh, places, &error))
         fail_msg("%s", error.message);
@@ -63,7 +63,7 @@ static void placed(RunOptions options, bool has_mesh, const char *want)
     assert_string_equal(got, want);
 }
 
-static void refused(RunOptions options, const char *cause)
+static void refused(PlacementRequest options, const char *cause)
 {
     error = (Error){0};
     if (placement_choose(&options, world, true, places, &error) || !strstr(error.message, cause))
@@ -114,22 +114,22 @@ static void test_gpu_lists(void **state)
     refused(listed("0,,1", NULL), "GPU numbers");
     refused(listed("a", NULL), "GPU numbers");
     refused(listed("0", "0"), "not both");
-    refused((RunOptions){.gpu_ids = "0"}, "-gpu_id asks for a GPU");
-    refused((RunOptions){.gpu_ids = "0", .pair_target = TARGET_CPU}, "all work on the CPU");
+    refused((PlacementRequest){.gpu_ids = "0"}, "-gpu_id asks for a GPU");
+    refused((PlacementRequest){.gpu_ids = "0", .pair_target = TARGET_CPU}, "all work on the CPU");
 }
 
 static void test_opens_the_chosen_device(void **state)
 {
-    RunOptions options = listed("1", NULL);
+    PlacementRequest options = listed("1", NULL);
     options.threads = 3;
     placed(options, true, "D1");
-    assert_null(placement_open(places, &options, &error));
+    assert_null(placement_open(places, options.backend, &error));
     assert_non_null(strstr(error.message, "card 1 with 3 threads"));
 }
 
 static void test_threads(void **state)
 {
-    RunOptions options = {.pair_target = TARGET_CPU};
+    PlacementRequest options = {.pair_target = TARGET_CPU};
     setenv("OMP_NUM_THREADS", "5,2", 1);
     placed(options, true, "Dc");
     assert_int_equal(places[0].threads, 5);
@@ -173,17 +173,17 @@ static void *play_a_driver_thread(void *cpus)
     return NULL;
 }
 
-static void open_and_close(RunOptions options)
+static void open_and_close(PlacementRequest options)
 {
     placed(options, true, "Dc");
-    Device *device = placement_open(places, &options, &error);
+    Device *device = placement_open(places, options.backend, &error);
     assert_non_null(device);
     device_close(device);
 }
 
 static void test_pinning(void **state)
 {
-    RunOptions options = {.pair_target = TARGET_CPU, .pin = CHOICE_NO, .pin_offset = 1, .threads = 1};
+    PlacementRequest options = {.pair_target = TARGET_CPU, .pin = CHOICE_NO, .pin_offset = 1, .threads = 1};
     refused(options, "-pin off contradicts");
     const int all = cpus_of_this_thread();
     if (all < 2)
@@ -201,13 +201,13 @@ static void test_pinning(void **state)
     assert_int_equal(sched_getcpu(), strtol(places[0].cores, NULL, 10));
     assert_int_equal(driver_cpus, all);
 
-    open_and_close((RunOptions){.pair_target = TARGET_CPU, .pin = CHOICE_YES, .threads = 2});
+    open_and_close((PlacementRequest){.pair_target = TARGET_CPU, .pin = CHOICE_YES, .threads = 2});
     int team_cpus[2];
 #pragma omp parallel num_threads(2)
     team_cpus[omp_get_thread_num()] = cpus_of_this_thread();
     assert_true(team_cpus[0] == 2 && team_cpus[1] == 1);
 
-    open_and_close((RunOptions){.pair_target = TARGET_CPU, .threads = 1});
+    open_and_close((PlacementRequest){.pair_target = TARGET_CPU, .threads = 1});
     assert_int_equal(cpus_of_this_thread(), all);
 }
 
@@ -255,7 +255,7 @@ static void test_a_job_is_placed_as_a_whole(void **state)
     Comm *job = world;
     const bool second = comm_rank(job) >= 2;
     world = comm_split(job, second);
-    RunOptions options = listed(NULL, "0011");
+    PlacementRequest options = listed(NULL, "0011");
     options.job = job;
     placed(options, true, second ? "D1 M1" : "D0 M0");
     assert_string_equal(places[1].cores, second ? "6-7" : "2-3");

@@ -58,11 +58,11 @@ static void scale_forces(Stream *stream, int first, int end, float factor)
 }
 
 WRAP(exchange_begin);
-void wrapped_exchange_begin(Exchange *exchange, Cargo cargo)
+void wrapped_exchange_begin(Exchange *exchange, Payload payload)
 {
-    if (strikes(DROPPED_HALO_FORCES) && exchange == running->halo && cargo == EXCHANGE_FORCES)
+    if (strikes(DROPPED_HALO_FORCES) && exchange == running->halo && payload == EXCHANGE_FORCES)
         scale_forces(running->nonlocal, atoms_home_slots(&running->atoms), atoms_slots(&running->atoms), 0);
-    real_exchange_begin(exchange, cargo);
+    real_exchange_begin(exchange, payload);
 }
 
 WRAP(verlet_buffer_radius);

@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 
 #include "devices/folder.h"
-#include "md/meters.h"
+#include "node/meters.h"
 #include "support/testing.h"
 
 static Comm *world;

@@ -421,4 +421,5 @@ const Backend cuda_backend = {
     .unpin = cuda_unpin,
     .peer = &cuda_peer,
     .graphs = &cuda_graphs,
+    .cuda_pointers = true,
 };

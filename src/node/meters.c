@@ -1,4 +1,4 @@
-#include "md/meters.h"
+#include "node/meters.h"
 
 #include <dlfcn.h>
 #include <errno.h>

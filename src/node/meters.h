@@ -1,8 +1,16 @@
 // Energy meters: NVML's counter for each GPU that a rank uses, and RAPL's for each processor package of the nodes.
 #pragma once
 
+#include "backends/device.h"
 #include "comm/comm.h"
-#include "md/result.h"
+
+// What the run's GPUs, or its nodes' processor packages, have used. Each counts once and whole, with whatever else ran
+// on it.
+typedef struct {
+    int meters; // GPUs or packages; 0 if the energy is unavailable
+    double joules;
+    char why_not[192]; // if it is unavailable
+} EnergyUse;
 
 typedef struct {
     const char *nvml;     // the library

@@ -1,8 +1,9 @@
-#include "comm/topology.h"
+#include "node/topology.h"
 
 #include <hwloc.h>
 #include <omp.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "core/error.h"
 #include "core/memory.h"
@@ -60,6 +61,25 @@ bool topology_near(const Topology *topology, const char *pci, CpuSet *near)
     }
     *near = positions_of(topology, hwloc_topology_get_topology_cpuset(topology->hwloc));
     return topology->cpu[0].numa == topology->cpu[topology->count - 1].numa;
+}
+
+// Writes 0-3,8, and ends with dots if the text is too short.
+static void write_list(const Topology *topology, const CpuSet *cpus, bool numa, char *text, size_t size)
+{
+    hwloc_bitmap_t numbers = hwloc_bitmap_alloc();
+    for (int c = 0; c < topology->count; c++)
+        if (CPU_ISSET(c, cpus))
+            hwloc_bitmap_set(numbers, numa ? topology->cpu[c].numa : topology->cpu[c].number);
+    if ((size_t)hwloc_bitmap_list_snprintf(text, size, numbers) >= size)
+        memcpy(text + size - 4, "...", 4);
+    hwloc_bitmap_free(numbers);
+}
+
+void topology_describe(const Topology *topology, RankPlace *place)
+{
+    write_list(topology, &place->cpus, false, place->cores, sizeof place->cores);
+    write_list(topology, &place->cpus, true, place->numa, sizeof place->numa);
+    memcpy(place->processor, topology->processor, sizeof place->processor);
 }
 
 // OpenMP has by now bound the main thread to its first place, which hides what the launcher gave.

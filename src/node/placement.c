@@ -1,4 +1,4 @@
-#include "md/placement.h"
+#include "node/placement.h"
 
 #include <ctype.h>
 #include <limits.h>
@@ -8,10 +8,11 @@
 #include <unistd.h>
 
 #include "core/memory.h"
+#include "node/binding.h"
 
 enum { MAX_GPU_LIST = 256 };
 
-static bool choose_role(const RunOptions *options, const Comm *world, bool has_mesh, Role *role, Error *error)
+static bool choose_role(const PlacementRequest *options, const Comm *world, bool has_mesh, Role *role, Error *error)
 {
     const int ranks = comm_size(world);
     const int apart = options->mesh_ranks >= 0 ? options->mesh_ranks : has_mesh && ranks > 1;
@@ -77,7 +78,7 @@ static const Backend *named_backend(const Backend *backend, Wish wish, Error *er
     return NULL;
 }
 
-static const Backend *choose_backend(const RunOptions *options, Role role, bool does_all, Error *error)
+static const Backend *choose_backend(const PlacementRequest *options, Role role, bool does_all, Error *error)
 {
     const Wish pairs = {options->pair_target, options->pair_target == TARGET_GPU ? "-nb gpu" : "-nb cpu"};
     const Wish mesh = {options->mesh_target, options->mesh_target == TARGET_GPU ? "-pme gpu" : "-pme cpu"};
@@ -102,7 +103,7 @@ static const Backend *choose_backend(const RunOptions *options, Role role, bool 
     return named_backend(options->backend, wish, error);
 }
 
-bool placement_has_gpu(const RunOptions *options)
+bool placement_has_gpu(const PlacementRequest *options)
 {
     Error error; // placement_choose meets it again
     const Backend *backend = choose_backend(options, ROLE_DOMAIN, false, &error);
@@ -129,11 +130,12 @@ static int parse_gpu_list(const char *text, int ids[MAX_GPU_LIST])
     return *text ? 0 : count;
 }
 
-// Narrows the claim's choices to what the flags allow. This rank is number `turn` of the node's `users` ranks that need
-// a GPU.
-static bool apply_gpu_list(const RunOptions *options, int turn, int users, bool does_all, Claim *claim, Error *error)
+// Narrows the request's choices to what the flags allow. This rank is number `turn` of the node's `users` ranks that
+// need a GPU.
+static bool apply_gpu_list(const PlacementRequest *options, int turn, int users, bool does_all, BindingRequest *request,
+                           Error *error)
 {
-    const int devices = claim->gpu_count;
+    const int devices = request->gpu_count;
     const char *list = options->gpu_tasks ? options->gpu_tasks : options->gpu_ids;
     const char *flag = options->gpu_tasks ? "-gputasks" : "-gpu_id";
     if (!list)
@@ -157,35 +159,36 @@ static bool apply_gpu_list(const RunOptions *options, int turn, int users, bool 
     for (int i = 0; i < count; i++)
         for (int before = 0; before < i; before++)
             fixed |= ids[before] == ids[i];
-    claim->choice_count = fixed ? 1 : count;
-    memcpy(claim->choices, fixed ? &ids[two_tasks ? 2 * turn : turn % count] : ids, claim->choice_count * sizeof *ids);
+    request->choice_count = fixed ? 1 : count;
+    memcpy(request->choices, fixed ? &ids[two_tasks ? 2 * turn : turn % count] : ids,
+           request->choice_count * sizeof *ids);
     return true;
 }
 
 // Collective over the node. `backend` is NULL on a rank that has failed.
-static bool claim_device(const RunOptions *options, const Comm *node, const Backend *backend, bool does_all,
-                         Claim *claim, Error *error)
+static bool request_device(const PlacementRequest *options, const Comm *node, const Backend *backend, bool does_all,
+                           BindingRequest *request, Error *error)
 {
     const DeviceInfo first = backend ? backend_device_info(backend, 0) : (DeviceInfo){0};
     Comm *users = comm_subset(node, first.gpu);
     const int turn = comm_rank(users), user_count = comm_size(users);
     comm_destroy(users);
-    claim->uses_team = first.synchronous;
+    request->uses_team = first.synchronous;
     if (!first.gpu)
         return true;
-    claim->mps = first.mps;
+    request->mps = first.mps;
     const int devices = backend_device_count(backend, error);
     for (int g = 0; g < devices && g < MAX_NODE_GPUS; g++) {
-        GpuClaim *gpu = &claim->gpus[claim->gpu_count++];
-        claim->choices[claim->choice_count++] = g;
+        VisibleGpu *gpu = &request->gpus[request->gpu_count++];
+        request->choices[request->choice_count++] = g;
         memcpy(gpu->pci, backend_device_info(backend, g).pci, sizeof gpu->pci);
         for (int before = 0; before < g; before++)
-            gpu->twin += strcmp(claim->gpus[before].pci, gpu->pci) == 0;
+            gpu->twin += strcmp(request->gpus[before].pci, gpu->pci) == 0;
     }
-    return apply_gpu_list(options, turn, user_count, does_all, claim, error);
+    return apply_gpu_list(options, turn, user_count, does_all, request, error);
 }
 
-static bool check_gpu_flags(const RunOptions *options, const RankPlace *places, int ranks, Error *error)
+static bool check_gpu_flags(const PlacementRequest *options, const RankPlace *places, int ranks, Error *error)
 {
     if (options->gpu_ids && options->gpu_tasks)
         return error_set(error, STATUS_BAD_INPUT, "give -gpu_id or -gputasks, not both");
@@ -200,7 +203,7 @@ static bool check_gpu_flags(const RunOptions *options, const RankPlace *places, 
 
 // ---- Threads ----
 
-static bool claim_threads(const RunOptions *options, int *threads, Error *error)
+static bool request_threads(const PlacementRequest *options, int *threads, Error *error)
 {
     const char *text = getenv("OMP_NUM_THREADS");
     if (!text || !*text) {
@@ -217,7 +220,7 @@ static bool claim_threads(const RunOptions *options, int *threads, Error *error)
     return true;
 }
 
-static bool check_pin_flags(const RunOptions *options, Error *error)
+static bool check_pin_flags(const PlacementRequest *options, Error *error)
 {
     if (options->pin_offset == 0 && options->pin_stride == 0)
         return true;
@@ -228,94 +231,63 @@ static bool check_pin_flags(const RunOptions *options, Error *error)
     return true;
 }
 
-// ---- Seats ----
-
-// Writes 0-3,8, and ends with dots if the text is too short.
-static void write_ranges(const bool *has, int count, char *text, size_t size)
-{
-    size_t used = 0;
-    for (int first = 0; first < count && used < size; first++) {
-        int last = first;
-        if (!has[first])
-            continue;
-        while (last + 1 < count && has[last + 1])
-            last++;
-        used += snprintf(text + used, size - used, last > first ? "%s%d-%d" : "%s%d", used ? "," : "", first, last);
-        first = last;
-    }
-    if (used >= size)
-        memcpy(text + size - 4, "...", 4);
-}
-
-static void describe_cpus(const Topology *topology, RankPlace *place)
-{
-    int limit = 1;
-    for (const CpuPlace *cpu = topology->cpu; cpu < topology->cpu + topology->count; cpu++)
-        while (cpu->number >= limit || cpu->numa >= limit)
-            limit *= 2;
-    bool *numbers = NEW(bool, limit), *numas = NEW(bool, limit);
-    for (int c = 0; c < topology->count; c++)
-        if (CPU_ISSET(c, &place->cpus))
-            numbers[topology->cpu[c].number] = numas[topology->cpu[c].numa] = true;
-    write_ranges(numbers, limit, place->cores, sizeof place->cores);
-    write_ranges(numas, limit, place->numa, sizeof place->numa);
-    memcpy(place->processor, topology->processor, sizeof place->processor);
-    free(numbers);
-    free(numas);
-}
+// ---- Bindings ----
 
 // Collective over the node, whose first rank decides for all.
-static bool take_seat(const RunOptions *options, const Comm *node, Claim *claim, RankPlace *place, Error *error)
+static bool find_binding(const PlacementRequest *options, const Comm *node, BindingRequest *request, RankPlace *place,
+                         Error *error)
 {
     const int ranks = comm_size(node);
     const bool decides = comm_rank(node) == 0;
-    double gpus = claim->gpu_count;
+    double gpus = request->gpu_count;
     comm_sum(node, &gpus, 1);
     Topology *topology = topology_load(decides && gpus > 0);
-    claim->binding = topology_binding(topology);
-    claim->openmp_binds = omp_get_proc_bind() != omp_proc_bind_false;
-    Claim *claims = NEW(Claim, ranks);
-    Seat *seats = NEW(Seat, ranks);
-    comm_share(node, claim, claims, sizeof *claim);
+    request->allowed = topology_binding(topology);
+    request->openmp_binds = omp_get_proc_bind() != omp_proc_bind_false;
+    BindingRequest *requests = NEW(BindingRequest, ranks);
+    Binding *bindings = NEW(Binding, ranks);
+    comm_share(node, request, requests, sizeof *request);
     const PinRule rule = {options->pin == CHOICE_YES, options->pin == CHOICE_NO, options->pin_offset,
                           options->pin_stride};
-    const bool ok = comm_agree(node, !decides || seats_assign(topology, rule, claims, ranks, seats, error), error);
-    comm_broadcast(node, 0, seats, ranks * sizeof *seats);
+    const bool ok =
+        comm_agree(node, !decides || bindings_assign(topology, rule, requests, ranks, bindings, error), error);
+    comm_broadcast(node, 0, bindings, ranks * sizeof *bindings);
 
-    const Seat *seat = &seats[comm_rank(node)];
-    place->gpu = seat->gpu >= 0;
-    place->device_index = place->gpu ? seat->gpu : 0;
-    place->threads = seat->threads;
-    place->cpus = seat->cpus;
-    place->pinning = seat->pinning;
-    place->warnings = seat->warnings;
-    place->locality_unknown = seat->locality_unknown;
-    describe_cpus(topology, place);
-    free(seats);
-    free(claims);
+    const Binding *binding = &bindings[comm_rank(node)];
+    place->gpu = binding->gpu >= 0;
+    place->device_index = place->gpu ? binding->gpu : 0;
+    place->threads = binding->threads;
+    place->cpus = binding->cpus;
+    place->pinning = binding->pinning;
+    place->warnings = binding->warnings;
+    place->locality_unknown = binding->locality_unknown;
+    topology_describe(topology, place);
+    free(bindings);
+    free(requests);
     topology_destroy(topology);
     return ok;
 }
 
-bool placement_choose(const RunOptions *options, const Comm *world, bool has_mesh, RankPlace *places, Error *error)
+bool placement_choose(const PlacementRequest *options, const Comm *world, bool has_mesh, RankPlace *places,
+                      Error *error)
 {
     RankPlace place = {0};
-    Claim claim = {0};
+    BindingRequest request = {0};
     gethostname(place.host, sizeof place.host - 1);
     const bool does_all = has_mesh && (comm_size(world) == 1 || options->mesh_ranks == 0);
     const Backend *backend = NULL;
-    if (choose_role(options, world, has_mesh, &place.role, error) && claim_threads(options, &claim.threads, error) &&
-        check_pin_flags(options, error))
+    if (choose_role(options, world, has_mesh, &place.role, error) &&
+        request_threads(options, &request.threads, error) && check_pin_flags(options, error))
         backend = choose_backend(options, place.role, does_all, error);
     bool ok = comm_agree(world, backend != NULL, error);
 
     // Ranks that have failed go on as idle ones, for the sake of the job's other simulations.
     Comm *node = comm_node(options->job ? options->job : world);
-    ok = comm_agree(world, claim_device(options, node, ok ? backend : NULL, does_all, &claim, error) && ok, error);
-    claim.works = ok && place.role != ROLE_IDLE;
-    const bool seated = take_seat(options, node, &claim, &place, ok ? error : &(Error){0});
+    ok = comm_agree(world, request_device(options, node, ok ? backend : NULL, does_all, &request, error) && ok, error);
+    request.works = ok && place.role != ROLE_IDLE;
+    const bool bound = find_binding(options, node, &request, &place, ok ? error : &(Error){0});
     comm_destroy(node);
-    if (!ok || !comm_agree(world, seated, error))
+    if (!ok || !comm_agree(world, bound, error))
         return false;
 
     const DeviceInfo info = backend_device_info(backend, place.device_index);
@@ -327,12 +299,12 @@ bool placement_choose(const RunOptions *options, const Comm *world, bool has_mes
 }
 
 // A GPU's driver starts its own threads as the device opens. Pinning comes after that, and so leaves them free.
-Device *placement_open(const RankPlace *place, const RunOptions *options, Error *error)
+Device *placement_open(const RankPlace *place, const Backend *named, Error *error)
 {
-    // The options' back end need not be one that has a place in backend_named's list.
-    const bool chosen = options->backend && strcmp(backend_name(options->backend), place->backend) == 0;
-    Device *device = device_open(chosen ? options->backend : backend_named(place->backend), place->device_index,
-                                 place->threads, error);
+    // That one need not be in backend_named's list.
+    const Backend *backend =
+        named && strcmp(backend_name(named), place->backend) == 0 ? named : backend_named(place->backend);
+    Device *device = device_open(backend, place->device_index, place->threads, error);
     if (!device || place->pinning != PINNED ||
         topology_pin(&place->cpus, device_info(device)->synchronous ? place->threads : 1))
         return device;

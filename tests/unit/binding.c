@@ -1,6 +1,6 @@
 // Placement on a pretended node: two sockets of eight cores with two hardware threads each, and four GPUs on each
 // socket. As in Linux, core c has the threads numbered c and c + 16.
-#include "comm/seats.h"
+#include "node/binding.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -20,8 +20,8 @@ enum {
 static const PinRule automatic = {0}, pin_on = {.always = true};
 
 static Topology *topology;
-static Claim claims[MOST_RANKS];
-static Seat seats[MOST_RANKS];
+static BindingRequest requests[MOST_RANKS];
+static Binding bindings[MOST_RANKS];
 static int ranks;
 static Error error;
 
@@ -85,9 +85,9 @@ static int free_node(void **state)
 
 static void bind_to_cores(int rank, int first, int count)
 {
-    CPU_ZERO(&claims[rank].binding);
+    CPU_ZERO(&requests[rank].allowed);
     for (int c = 2 * first; c < 2 * (first + count); c++)
-        CPU_SET(c, &claims[rank].binding);
+        CPU_SET(c, &requests[rank].allowed);
 }
 
 // Unbound ranks, which all see the first `gpus` GPUs, or else work on the CPU.
@@ -95,11 +95,11 @@ static void launch(int count, int threads, int gpus)
 {
     ranks = count;
     for (int r = 0; r < ranks; r++) {
-        claims[r] = (Claim){.works = true, .uses_team = gpus == 0, .threads = threads, .gpu_count = gpus};
+        requests[r] = (BindingRequest){.works = true, .uses_team = gpus == 0, .threads = threads, .gpu_count = gpus};
         bind_to_cores(r, 0, CORES);
         for (int g = 0; g < gpus; g++) {
-            claims[r].choices[claims[r].choice_count++] = g;
-            snprintf(claims[r].gpus[g].pci, sizeof claims->gpus->pci, "0000:%02x:00.0", (0x1a + 0x10 * g) & 0xff);
+            requests[r].choices[requests[r].choice_count++] = g;
+            snprintf(requests[r].gpus[g].pci, sizeof requests->gpus->pci, "0000:%02x:00.0", (0x1a + 0x10 * g) & 0xff);
         }
     }
 }
@@ -107,12 +107,12 @@ static void launch(int count, int threads, int gpus)
 // Every rank is to have this pinning, and the warnings of all ranks together are to be these.
 static void assign(PinRule rule, Pinning pinning, unsigned warnings)
 {
-    if (!seats_assign(topology, rule, claims, ranks, seats, &error))
+    if (!bindings_assign(topology, rule, requests, ranks, bindings, &error))
         fail_msg("%s", error.message);
     unsigned all = 0;
     for (int r = 0; r < ranks; r++) {
-        assert_int_equal(seats[r].pinning, pinning);
-        all |= seats[r].warnings;
+        assert_int_equal(bindings[r].pinning, pinning);
+        all |= bindings[r].warnings;
     }
     assert_int_equal(all, warnings);
 }
@@ -122,7 +122,7 @@ static unsigned mask(int rank)
 {
     unsigned bits = 0;
     for (int c = 0; c < topology->count; c++)
-        bits |= CPU_ISSET(c, &seats[rank].cpus) ? 1U << topology->cpu[c].number : 0;
+        bits |= CPU_ISSET(c, &bindings[rank].cpus) ? 1U << topology->cpu[c].number : 0;
     return bits;
 }
 
@@ -130,7 +130,7 @@ static void assert_gpus(const char *want)
 {
     char got[MOST_RANKS + 1] = "";
     for (int r = 0; r < ranks; r++)
-        got[r] = seats[r].gpu < 0 ? '-' : (char)('0' + seats[r].gpu);
+        got[r] = bindings[r].gpu < 0 ? '-' : (char)('0' + bindings[r].gpu);
     assert_string_equal(got, want);
 }
 
@@ -139,7 +139,7 @@ static void cores_are_shared_evenly(void **state)
     launch(4, 0, 0);
     assign(automatic, PINNED, 0);
     for (int r = 0; r < 4; r++)
-        assert_true(seats[r].threads == 4 && mask(r) == 0xfU << 4 * r);
+        assert_true(bindings[r].threads == 4 && mask(r) == 0xfU << 4 * r);
     launch(4, 8, 0); // a rank keeps both threads of its cores
     assign(automatic, PINNED, 0);
     assert_int_equal(mask(1), 0x00f000f0);
@@ -152,7 +152,7 @@ static void cores_are_shared_evenly(void **state)
     launch(6, 0, 0); // none straddles the sockets
     assign(pin_on, PINNED, 0);
     for (int r = 0; r < 6; r++)
-        assert_true(seats[r].threads == 2 && (mask(r) & (r < 3 ? 0xff : 0xff00)) == mask(r));
+        assert_true(bindings[r].threads == 2 && (mask(r) & (r < 3 ? 0xff : 0xff00)) == mask(r));
 }
 
 static void small_and_crowded_jobs_are_not_pinned(void **state)
@@ -185,7 +185,7 @@ static void a_binding_is_respected(void **state)
     assert_int_equal(mask(1), 0x20002);
 
     launch(2, 0, 0);
-    claims[0].openmp_binds = claims[1].openmp_binds = true;
+    requests[0].openmp_binds = requests[1].openmp_binds = true;
     assign(pin_on, UNPINNED_FOR_OPENMP, OVERLAP);
     bind_to_cores(0, 0, 8);
     bind_to_cores(1, 8, 8);
@@ -203,7 +203,7 @@ static void offset_and_stride_count_hardware_threads(void **state)
     assert_true(mask(0) == 0x100010 && mask(1) == 0x200020);
     assign((PinRule){.offset = 28}, PINNED, 0);
     assert_int_equal(mask(1), 0x80008000);
-    assert_false(seats_assign(topology, (PinRule){.offset = 29}, claims, ranks, seats, &error));
+    assert_false(bindings_assign(topology, (PinRule){.offset = 29}, requests, ranks, bindings, &error));
     assert_non_null(strstr(error.message, "leaves 3 of the 32"));
 }
 
@@ -221,13 +221,13 @@ static void bound_ranks_get_the_nearest_gpus(void **state)
     assign(automatic, PINNED, NO_MPS);
     assert_gpus("0123012345674567");
     for (int r = 0; r < 16; r++)
-        claims[r].mps = true;
+        requests[r].mps = true;
     assign(automatic, PINNED, 0);
 
     ranks = 6; // a far GPU is better than half of a near one
     assign(automatic, PINNED, FAR | IDLE);
     assert_gpus("012345");
-    assert_true(!(seats[3].warnings & FAR) && seats[4].warnings & FAR);
+    assert_true(!(bindings[3].warnings & FAR) && bindings[4].warnings & FAR);
 }
 
 // As under a batch system that shows each rank one GPU, as its number 0.
@@ -235,18 +235,18 @@ static void unbound_ranks_go_to_their_gpus(void **state)
 {
     launch(8, 1, GPUS);
     for (int r = 0; r < 8; r++) {
-        claims[r].gpus[0] = claims[r].gpus[7 - r];
-        claims[r].gpu_count = claims[r].choice_count = 1;
+        requests[r].gpus[0] = requests[r].gpus[7 - r];
+        requests[r].gpu_count = requests[r].choice_count = 1;
     }
     assign(automatic, PINNED, 0);
     assert_true(mask(0) == 0x03000300 && mask(7) == 0x00c000c0);
 
     launch(3, 0, 1); // and a rank on the CPU gets what they leave
-    claims[2].gpu_count = claims[2].choice_count = 0;
-    claims[2].uses_team = true;
+    requests[2].gpu_count = requests[2].choice_count = 0;
+    requests[2].uses_team = true;
     assign(pin_on, PINNED, NO_MPS);
     assert_gpus("00-");
-    assert_true(!((mask(0) | mask(1)) & (0xff00 | mask(2))) && seats[2].threads == 10);
+    assert_true(!((mask(0) | mask(1)) & (0xff00 | mask(2))) && bindings[2].threads == 10);
 
     launch(24, 0, 1); // but not at the price of crowding
     assign(automatic, PINNED, NO_MPS | FAR);
@@ -256,15 +256,15 @@ static void unknown_locality_is_stated(void **state)
 {
     launch(2, 0, 3);
     for (int r = 0; r < 2; r++) {
-        strcpy(claims[r].gpus[0].pci, "0000:f0:00.0");
-        strcpy(claims[r].gpus[1].pci, "");
+        strcpy(requests[r].gpus[0].pci, "0000:f0:00.0");
+        strcpy(requests[r].gpus[1].pci, "");
     }
     assign(automatic, PINNED, IDLE);
     assert_gpus("01");
-    assert_true(seats[0].locality_unknown && seats[1].locality_unknown && mask(1) == 0xff00ff00);
-    claims[1].choices[1] = 2;
+    assert_true(bindings[0].locality_unknown && bindings[1].locality_unknown && mask(1) == 0xff00ff00);
+    requests[1].choices[1] = 2;
     assign(pin_on, PINNED, IDLE);
-    assert_true(seats[1].gpu == 2 && !seats[1].locality_unknown);
+    assert_true(bindings[1].gpu == 2 && !bindings[1].locality_unknown);
 }
 
 int main(void)

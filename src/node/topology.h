@@ -4,10 +4,7 @@
 // a socket are neighbours. All ranks of a node see the same positions, whatever a batch system confines them to.
 #pragma once
 
-#include <sched.h>
-#include <stdbool.h>
-
-typedef cpu_set_t CpuSet;
+#include "core/places.h"
 
 typedef struct {
     int number;     // the operating system's
@@ -27,6 +24,9 @@ void topology_destroy(Topology *topology);
 
 // The CPUs nearest to a PCI device. False, with all of them, if some are nearer than others but it is not known which.
 bool topology_near(const Topology *topology, const char *pci, CpuSet *near);
+
+// Fills in the processor, and the cores and NUMA nodes of its CPUs.
+void topology_describe(const Topology *topology, RankPlace *place);
 
 // The CPUs that the launcher gave this process, or OpenMP's places if it binds threads. Undoes topology_pin.
 CpuSet topology_binding(const Topology *topology);

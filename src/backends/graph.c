@@ -1,0 +1,121 @@
+// Graphs. Calls are recorded rather than queued, and the recorded calls are the key to a small cache of graphs. So a
+// graph is replayed only for exactly the calls that it was made from, and no caller has to know when one is stale.
+#include <string.h>
+
+#include "backends/internal.h"
+#include "core/memory.h"
+
+// A recording that is timed costs as much as several replayed ones. A prime, to stay out of step with the caller's
+// periods.
+enum { TIMED_PERIOD = 127 };
+
+void graph_begin(Stream *stream)
+{
+    Graphs *graphs = &stream->device->graphs;
+    graphs->recording = stream->device->backend->graphs && !trace_is_recording(); // a graph hides its kernels' times
+    graphs->recorded.length = 0;
+}
+
+static size_t in_calls(size_t bytes)
+{
+    return (bytes + sizeof(Call) - 1) / sizeof(Call);
+}
+
+static void append(RecordedCalls *recorded, const void *bytes, size_t count)
+{
+    const size_t padded = in_calls(count);
+    if (recorded->length + padded > recorded->room)
+        RESIZE(recorded->calls, recorded->room = 2 * (recorded->length + padded));
+    memset(recorded->calls + recorded->length + padded - 1, 0, sizeof(Call));
+    memcpy(recorded->calls + recorded->length, bytes, count);
+    recorded->length += padded;
+}
+
+void graph_record(const Call *call, const void *args)
+{
+    RecordedCalls *recorded = &call->stream->device->graphs.recorded;
+    append(recorded, call, sizeof *call);
+    if (call->kind == CALL_LAUNCH)
+        append(recorded, args, ((Kernel *)call->object)->args_bytes);
+}
+
+typedef enum { PLAY_TIMED, PLAY_UNTIMED, COUNT_ONLY } Playback;
+
+static size_t recorded_length(const Call *call)
+{
+    return 1 + (call->kind == CALL_LAUNCH ? in_calls(((Kernel *)call->object)->args_bytes) : 0);
+}
+
+static void play(Device *device, Playback how)
+{
+    const RecordedCalls *recorded = &device->graphs.recorded;
+    for (size_t next = 0; next < recorded->length;) {
+        const Call *call = &recorded->calls[next];
+        next += recorded_length(call);
+        Meter *meter = call_meter(call);
+        if (meter && how == PLAY_TIMED)
+            meter->calls_to_sample = 0;
+        else if (meter)
+            meter->calls++;
+        if (how != COUNT_ONLY)
+            call_queue(call, call + 1, how == PLAY_TIMED ? meter : NULL);
+    }
+}
+
+// The graph of the calls that were just recorded, or else the one that has gone unused for longest.
+static Graph *find_graph(Graphs *graphs, bool *found)
+{
+    const RecordedCalls *recorded = &graphs->recorded;
+    Graph *oldest = graphs->cache;
+    for (Graph *graph = graphs->cache; graph < graphs->cache + LENGTH(graphs->cache); graph++) {
+        *found = graph->recorded.length == recorded->length &&
+                 memcmp(graph->recorded.calls, recorded->calls, recorded->length * sizeof(Call)) == 0;
+        if (*found)
+            return graph;
+        oldest = graph->last_use < oldest->last_use ? graph : oldest;
+    }
+    return oldest;
+}
+
+void graph_end(Stream *stream)
+{
+    Device *device = stream->device;
+    Graphs *graphs = &device->graphs;
+    if (!graphs->recording)
+        return;
+    graphs->recording = false;
+    if (device->context.failed || graphs->recorded.length == 0)
+        return;
+    if (graphs->untimed-- == 0) {
+        graphs->untimed = TIMED_PERIOD - 1;
+        play(device, PLAY_TIMED);
+        return;
+    }
+    const GraphCalls *calls = device->backend->graphs;
+    bool found = false;
+    Graph *graph = find_graph(graphs, &found);
+    if (found) {
+        play(device, COUNT_ONLY);
+    } else {
+        calls->begin(&device->context, stream->object.handle);
+        play(device, PLAY_UNTIMED);
+        graph->handle = calls->end(&device->context, stream->object.handle, graph->handle);
+        graph->recorded.length = 0;
+        append(&graph->recorded, graphs->recorded.calls, graphs->recorded.length * sizeof(Call));
+    }
+    graph->last_use = ++graphs->uses;
+    if (!device->context.failed)
+        calls->launch(&device->context, stream->object.handle, graph->handle);
+}
+
+void graph_forget_all(Device *device)
+{
+    Graphs *graphs = &device->graphs;
+    for (Graph *graph = graphs->cache; graph < graphs->cache + LENGTH(graphs->cache); graph++) {
+        if (graph->handle)
+            device->backend->graphs->destroy(&device->context, graph->handle);
+        free(graph->recorded.calls);
+    }
+    free(graphs->recorded.calls);
+    *graphs = (Graphs){0};
+}

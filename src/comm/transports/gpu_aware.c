@@ -1,0 +1,83 @@
+// MPI is given the device's own buffers, which it then treats as addresses.
+#include <stdio.h>
+
+#include "comm/transports/internal.h"
+#include "core/memory.h"
+
+// An extension of Open MPI, MPICH and their descendants. It is weak so that the library that runs answers, if it can.
+extern int MPIX_Query_cuda_support(void) __attribute__((weak)); // NOLINT(readability-redundant-declaration)
+
+// An MPI that does not know device pointers crashes on them, so it is asked before it is tested.
+static const char *obstacle_to_gpu_aware(const Device *device)
+{
+    if (device_info(device)->synchronous)
+        return NULL;
+    if (!device_has_cuda_pointers(device))
+        return "MPI can take the buffers of the cuda and cpu back ends only";
+    return MPIX_Query_cuda_support && MPIX_Query_cuda_support() ? NULL : "this MPI does not report support for CUDA";
+}
+
+// Each rank sends to those 1, 2, 4... places on, which takes in its own node and others. MPI has different protocols
+// for short and long messages, so both are tried.
+static bool gpu_aware_works(Device *device, Stream *stream, const Comm *able)
+{
+    enum { SHORT = 4, LONG = 1 << 16, WORDS = SHORT + LONG };
+    int *words = NEW(int, WORDS);
+    for (int w = 0; w < WORDS; w++)
+        words[w] = ~(able->rank ^ w);
+    int *outbox = DEVICE_TABLE(device, words, WORDS), *inbox = DEVICE_TABLE(device, words, WORDS);
+    stream_wait(stream); // which ends the run if the device has failed
+    bool intact = true;
+    for (int distance = 1; distance < able->size; distance *= 2) {
+        const int to = (able->rank + distance) % able->size, from = (able->rank + able->size - distance) % able->size;
+        for (int first = 0, count = SHORT; first < WORDS; first += count, count = LONG)
+            MPI_Sendrecv(outbox + first, count, MPI_INT, to, TAG_TEST, inbox + first, count, MPI_INT, from, TAG_TEST,
+                         able->mpi, MPI_STATUS_IGNORE);
+        stream_read(stream, words, inbox, 0, WORDS * sizeof *words);
+        for (int w = 0; w < WORDS; w++)
+            intact &= words[w] == ~(from ^ w);
+    }
+    free(words);
+    return intact;
+}
+
+// Routes the pairs whose two ends can do without staging.
+static bool test(TransportChoice *choice, Error *error)
+{
+    const Comm *comm = choice->comm;
+    const char *obstacle = obstacle_to_gpu_aware(choice->device);
+    Error why = {0};
+    Comm *able = comm_subset(comm, !obstacle);
+    if (able && !comm_agree(able, gpu_aware_works(choice->device, choice->stream, able), &why))
+        obstacle = "a test message that MPI took from a device arrived damaged";
+    comm_destroy(able);
+
+    bool *works = NEW(bool, comm->size);
+    comm_share(comm, &(bool){!obstacle}, works, sizeof *works);
+    for (int r = 0; r < comm->size; r++)
+        if (choice->routes[r] == TRANSPORT_AUTO && works[r] && !obstacle)
+            choice->routes[r] = choice->tested;
+    free(works);
+    const bool all = comm_agree(comm, !obstacle || error_set(&why, STATUS_BAD_INPUT, "%s", obstacle), &why);
+    snprintf(choice->reason, sizeof choice->reason, "%.120s",
+             !all                                       ? why.message
+             : device_info(choice->device)->synchronous ? "a CPU's buffers are host memory, and need no staging"
+                                                        : "MPI delivered test messages from the devices intact");
+    return all || !choice->wanted ||
+           error_set(error, STATUS_BAD_INPUT, "-transport gpu-aware is not available: %s", why.message);
+}
+
+static void expect(LinkGroup *group)
+{
+    FOR_LINKS (link, group)
+        links_receive(group, link, group->buffers->inbox + link->first, link->count, links_request(group));
+}
+
+static void send_all(LinkGroup *group)
+{
+    FOR_LINKS (link, group)
+        links_send(group, link, group->buffers->outbox + link->first, link->count);
+}
+
+const TransportType gpu_aware_transport = {
+    .traits = {"gpu-aware", "gpu_aware_pairs"}, .test = test, .expect = expect, .send = send_all, .end = links_wait};

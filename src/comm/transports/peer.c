@@ -1,0 +1,137 @@
+// From device to device inside a node, with no wait on either host. A rank writes into the other's inbox, and then
+// raises the link's flag, which lies after that inbox's messages.
+#include <stdio.h>
+#include <string.h>
+
+#include "comm/transports/internal.h"
+#include "core/memory.h"
+
+// An inbox that was outgrown stays, because other ranks may still have it open. Each is half as large again as the
+// last, so together they take at most twice the room of the one in use.
+typedef struct {
+    int inbox_count;
+    float **inboxes;
+    size_t room; // of the last
+    struct PeerInbox {
+        PeerHandle handle;
+        char *inbox;
+    } remotes[]; // by rank
+} PeerState;
+
+static void copy_number(const TransportChoice *choice, const Comm *node, int *buffer)
+{
+    struct {
+        bool made;
+        PeerHandle handle;
+    } own = {0}, *offers = memory_allocate(node->size, sizeof own);
+    const size_t place = node->rank * sizeof(int);
+    own.made = peer_export(choice->device, buffer, &own.handle);
+    comm_share(node, &own, offers, sizeof own);
+    for (int n = 0; n < node->size; n++) {
+        void *remote =
+            n != node->rank && offers[n].made && own.made ? peer_open(choice->device, &offers[n].handle) : NULL;
+        if (remote)
+            stream_put(choice->stream, remote, place, buffer, place, sizeof(int));
+        peer_close(choice->device, remote);
+    }
+    MPI_Barrier(node->mpi);
+    free(offers);
+}
+
+static bool test(TransportChoice *choice, Error *error)
+{
+    const int left_out = choice_test_node(choice, copy_number);
+    snprintf(choice->reason, sizeof choice->reason, "test messages between the devices arrived intact");
+    if (!device_info(choice->device)->synchronous)
+        choice->needs = "peer needs CUDA devices of one node that reach each other; ";
+    const bool ok = left_out < 0 || !choice->wanted ||
+                    error_set(error, STATUS_BAD_INPUT,
+                              "-transport peer does not work between ranks %d and %d: it needs CUDA devices that can "
+                              "reach each other's memory",
+                              choice->comm->rank, left_out);
+    return comm_agree(choice->comm, ok, error);
+}
+
+static void export_inbox(LinkGroup *group, Stream *stream)
+{
+    PeerState *state = group->state;
+    ExchangeBuffers *buffers = group->buffers;
+    const size_t words = buffers->floats + buffers->link_count;
+    if (words > state->room) {
+        state->room = words + words / 2;
+        RESIZE(state->inboxes, state->inbox_count + 1);
+        state->inboxes[state->inbox_count++] = device_reserve(group->device, NULL, state->room * sizeof(float), false);
+    }
+    buffers->inbox = state->inboxes[state->inbox_count - 1];
+    stream_fill(stream, buffers->inbox, 0, words * sizeof(float));
+    stream_wait(stream);
+    PeerHandle handle = {0};
+    if (!peer_export(group->device, buffers->inbox, &handle))
+        error_abort("cannot share a buffer with the other ranks; try -transport staged");
+    FOR_LINKS (link, group)
+        link->own = (LinkAddress){handle, .offset = link->first * sizeof(float),
+                                  .flag = (buffers->floats + (link - group->links)) * sizeof(float)};
+}
+
+// Opening takes milliseconds, so an inbox stays open until its owner has replaced it.
+static void open_inboxes(LinkGroup *group)
+{
+    FOR_LINKS (link, group) {
+        struct PeerInbox *remote = &((PeerState *)group->state)->remotes[link->rank];
+        if (!remote->inbox || memcmp(&remote->handle, &link->other.handle, sizeof remote->handle) != 0) {
+            peer_close(group->device, remote->inbox);
+            *remote = (struct PeerInbox){link->other.handle, peer_open(group->device, &link->other.handle)};
+        }
+        if (!remote->inbox)
+            error_abort("cannot open a buffer of rank %d; try -transport staged", link->rank);
+        link->destination = remote->inbox + link->other.offset;
+    }
+}
+
+static void put(LinkGroup *group)
+{
+    const ExchangeBuffers *buffers = group->buffers;
+    FOR_LINKS (link, group) {
+        void *remote = ((PeerState *)group->state)->remotes[link->rank].inbox;
+        if (!buffers->delivered)
+            stream_put(group->stream, remote, link->other.offset, buffers->outbox, link->own.offset,
+                       link->count * sizeof(float));
+        stream_raise_flag(group->stream, remote, link->other.flag, buffers->number);
+    }
+}
+
+static void await_flags(LinkGroup *group)
+{
+    FOR_LINKS (link, group)
+        stream_await_flag(group->stream, group->buffers->inbox, link->own.flag, group->buffers->number);
+}
+
+static void close_inboxes(LinkGroup *group)
+{
+    for (int rank = 0; rank < group->comm->size; rank++)
+        peer_close(group->device, ((PeerState *)group->state)->remotes[rank].inbox);
+}
+
+static void release(LinkGroup *group)
+{
+    const PeerState *state = group->state;
+    for (int n = 0; n < state->inbox_count; n++)
+        device_release(group->device, state->inboxes[n]);
+    free((void *)state->inboxes);
+}
+
+const TransportType peer_transport = {
+    .traits = {"peer", "peer_pairs", .in_stream_order = true},
+    .inside_node = true,
+    .state_bytes = sizeof(PeerState),
+    .state_bytes_per_rank = sizeof(struct PeerInbox),
+    .test = test,
+    .reserve = export_inbox,
+    .open = open_inboxes,
+    .begin = put,
+    .end = await_flags,
+    .send_receipt = put,
+    .await_receipt = await_flags,
+    .close = close_inboxes,
+    .release = release,
+};
