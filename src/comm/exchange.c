@@ -32,8 +32,9 @@ struct Exchange {
     bool sent, received;
 };
 
-#define FOR_ENDS(end, exchange) for (ExchangeEnd *end = (exchange)->ends; end <= &(exchange)->ends[COPIES]; end++)
-#define FOR_GROUPS(group, end) for (LinkGroup *group = (end)->groups; group->type; group++)
+#define FOR_ENDS(end, exchange) \
+    for (ExchangeEnd * (end) = (exchange)->ends; (end) <= &(exchange)->ends[COPIES]; (end)++)
+#define FOR_GROUPS(group, end) for (LinkGroup * (group) = (end)->groups; (group)->type; (group)++)
 
 // Makes one of a transport's calls on each of the end's groups that has links.
 #define CALL_GROUPS(end, call, ...)                \
@@ -97,8 +98,8 @@ static void lay_out(Exchange *exchange, Stream *stream, ExchangeSide side, int w
     ExchangeBuffers *buffers = &end->buffers;
     *buffers = (ExchangeBuffers){.tag = which};
     end->host_waits = false;
-    FOR_GROUPS (group, end)
-        group->count = 0;
+    for (int n = 0; n < MOST_TRANSPORTS; n++)
+        end->groups[n].count = 0;
     for (const ExchangeLink *link = side.links; link < side.links + side.link_count; link++) {
         if (link->count == 0)
             continue;

@@ -46,7 +46,7 @@ static void count_pairs(const Comm *comm, const Transport *routes, TransportSumm
     }
     comm_sum(comm, pairs, LENGTH(pairs));
     summary->shared_pairs = (int64_t)pairs[SHARED];
-    for (Transport t = 0; transport_table[t]; t++) {
+    for (Transport t = 0; t < MOST_TRANSPORTS; t++) {
         summary->pairs[t] = (int64_t)pairs[t];
         summary->through_host |= pairs[t] > 0 && transport_table[t]->traits.through_host;
     }

@@ -52,7 +52,8 @@ typedef struct {
     MPI_Request *requests; // the exchange waits for them as a transfer ends
 } LinkGroup;
 
-#define FOR_LINKS(link, group) for (Connection *link = (group)->links; link < (group)->links + (group)->count; link++)
+#define FOR_LINKS(link, group) \
+    for (Connection * (link) = (group)->links; (link) < (group)->links + (group)->count; (link)++)
 
 // The choice as it stands when a transport is tested.
 typedef struct {
