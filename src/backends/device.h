@@ -26,13 +26,15 @@ typedef struct {
     char name[128];
     char pci[16]; // the address, as in 0000:3b:00.0; empty if there is none, or the API does not tell
     bool gpu;
-    bool mps;            // NVIDIA's MPS lets the processes that share it run together, rather than in turns
-    bool synchronous;    // work is done when the call that queues it returns
-    bool slow_events;    // ordering two streams costs the host as much as several launches
-    bool vector_atomics; // as in backends/kernel.h
-    int team;            // lanes
-    int processors;      // multiprocessors, or threads
-    size_t memory;       // bytes
+    bool mps;              // NVIDIA's MPS lets the processes that share it run together, rather than in turns
+    bool synchronous;      // work is done when the call that queues it returns
+    bool host_addressable; // a buffer is ordinary memory, which the host and MPI may read and write
+    bool threaded;         // kernels run on the host's threads, which therefore need the rank's cores
+    bool slow_events;      // ordering two streams costs the host as much as several launches
+    bool vector_atomics;   // as in backends/kernel.h
+    int team;              // lanes
+    int processors;        // multiprocessors, or threads
+    size_t memory;         // bytes
 } DeviceInfo;
 
 // The back ends that Halyard knows, the best first, whether or not they work here. NULL after the last.

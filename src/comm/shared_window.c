@@ -39,7 +39,7 @@ static bool has_visitors(const SharedWindow *window)
     bool shares = false;
     for (int rank = 0; rank < comm_size(window->comm); rank++)
         shares |= transport_table[window->routes[rank]]->shared_form;
-    return shares && device_info(window->device)->synchronous;
+    return shares && device_info(window->device)->host_addressable;
 }
 
 // Tells all ranks of this one's segment, and closes those that their owners have given up. An outgrown segment thus

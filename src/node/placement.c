@@ -173,7 +173,7 @@ static bool request_device(const PlacementRequest *options, const Comm *node, co
     Comm *users = comm_subset(node, first.gpu);
     const int turn = comm_rank(users), user_count = comm_size(users);
     comm_destroy(users);
-    request->uses_team = first.synchronous;
+    request->uses_team = first.threaded;
     if (!first.gpu)
         return true;
     request->mps = first.mps;
@@ -306,7 +306,7 @@ Device *placement_open(const RankPlace *place, const Backend *named, Error *erro
         named && strcmp(backend_name(named), place->backend) == 0 ? named : backend_named(place->backend);
     Device *device = device_open(backend, place->device_index, place->threads, error);
     if (!device || place->pinning != PINNED ||
-        topology_pin(&place->cpus, device_info(device)->synchronous ? place->threads : 1))
+        topology_pin(&place->cpus, device_info(device)->threaded ? place->threads : 1))
         return device;
     error_set(error, STATUS_FAILED, "cannot pin threads to cores %s of %s; use -pin off", place->cores, place->host);
     device_close(device);

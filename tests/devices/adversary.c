@@ -295,7 +295,7 @@ static int adversary_device_count(Error *why)
 static DeviceInfo adversary_device_info(int index, int threads)
 {
     DeviceInfo info = cpu_backend.device_info(index, threads);
-    info.synchronous = false;
+    info.synchronous = info.host_addressable = info.threaded = false;
     return info;
 }
 

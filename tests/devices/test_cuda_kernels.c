@@ -54,11 +54,11 @@ static void *create_kernel(Context *context, const KernelCode *code, const void 
     return cpu_backend.create_kernel(context, code, flavour);
 }
 
-// A synchronous device would be given the CPU's own forms of the kernels.
+// A threaded device would be given the CPU's own forms of the kernels.
 static DeviceInfo like_a_gpu(int index, int threads)
 {
     DeviceInfo info = cpu_backend.device_info(index, threads);
-    info.synchronous = false;
+    info.synchronous = info.host_addressable = info.threaded = false;
     return info;
 }
 

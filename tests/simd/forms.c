@@ -87,7 +87,7 @@ static void transform(Context *context, void *stream, void *handle, bool forward
 static DeviceInfo disguised_info(int index, int threads)
 {
     DeviceInfo info = cpu_backend.device_info(index, threads);
-    info.synchronous = false;
+    info.synchronous = info.host_addressable = info.threaded = false;
     return info;
 }
 

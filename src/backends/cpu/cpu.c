@@ -51,6 +51,8 @@ static DeviceInfo cpu_device_info(int index, int threads)
     (void)index;
     DeviceInfo info = {.name = "CPU",
                        .synchronous = true,
+                       .host_addressable = true,
+                       .threaded = true,
                        .vector_atomics = TEAM > 1, // emulated teams take the paths of the newest GPUs
                        .team = TEAM,
                        .processors = threads > 0 ? threads : omp_get_num_procs(),

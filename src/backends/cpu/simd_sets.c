@@ -74,5 +74,5 @@ const char *simd_usable(int index)
 
 bool simd_suits(const Device *device)
 {
-    return device_info(device)->synchronous && device_info(device)->team == 1;
+    return device_info(device)->threaded && device_info(device)->team == 1;
 }

@@ -10,7 +10,7 @@ extern int MPIX_Query_cuda_support(void) __attribute__((weak)); // NOLINT(readab
 // An MPI that does not know device pointers crashes on them, so it is asked before it is tested.
 static const char *obstacle_to_gpu_aware(const Device *device)
 {
-    if (device_info(device)->synchronous)
+    if (device_info(device)->host_addressable)
         return NULL;
     if (!device_has_cuda_pointers(device))
         return "MPI can take the buffers of the cuda and cpu back ends only";
@@ -61,7 +61,7 @@ static bool test(TransportChoice *choice, Error *error)
     const bool all = comm_agree(comm, !obstacle || error_set(&why, STATUS_BAD_INPUT, "%s", obstacle), &why);
     snprintf(choice->reason, sizeof choice->reason, "%.120s",
              !all                                       ? why.message
-             : device_info(choice->device)->synchronous ? "a CPU's buffers are host memory, and need no staging"
+             : device_info(choice->device)->host_addressable ? "a CPU's buffers are host memory, and need no staging"
                                                         : "MPI delivered test messages from the devices intact");
     return all || !choice->wanted ||
            error_set(error, STATUS_BAD_INPUT, "-transport gpu-aware is not available: %s", why.message);

@@ -39,7 +39,7 @@ static void reserve(LinkGroup *group, Stream *stream)
     shares &= staging->segment.address != NULL;
     staging->host =
         shares ? staging->segment.address : PINNED_RESERVE(group->device, staging->pinned, group->buffers->floats);
-    if (shares && device_info(group->device)->synchronous) // a CPU packs its messages where the others fetch them
+    if (shares && device_info(group->device)->host_addressable) // a CPU packs its messages where the others fetch them
         group->buffers->outbox = staging->host;
     RESIZE(staging->receives, group->count);
     FOR_LINKS (link, group)
