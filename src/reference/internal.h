@@ -4,7 +4,7 @@
 #include "reference/reference.h"
 #include "reference/region.h"
 
-// ---- The physics (reference.c, pairs.c, terms.c, sites.c, waves.c) ----
+// ---- The physics (reference.c, pairs.c, terms.c, sites.c) ----
 
 // Some atoms, and the sums that the parts add to.
 typedef struct {
@@ -65,9 +65,6 @@ void reference_add_pairs(Evaluation *evaluation, const MoleculeType *type, int f
 
 // The c6 that the waves give to a pair of types; 0 without LJ-PME.
 double reference_wave_c6(const System *system, int s, int t);
-
-// The reciprocal-space parts of Ewald's sums, for Coulomb and for dispersion.
-void reference_add_waves(Evaluation *evaluation);
 
 // Once all forces are there: moves those on a molecule's virtual sites to the atoms that they are built from.
 void reference_pass_site_forces(Evaluation *evaluation, const MoleculeType *molecule, int first);

@@ -215,7 +215,7 @@ static void visit_slab(const Mesh *mesh, const Arrivals *in, double complex *row
 
 // ---- Planes of constant y ----
 
-// The potential of the wave with these indices, per unit of its amplitude. reference/waves.c has the formulas.
+// The potential of the wave with these indices, per unit of its amplitude. tests/support/waves.c has the formulas.
 static double influence(const Mesh *mesh, bool dispersion, const int index[3])
 {
     const Evaluation *model = &mesh->region->model;

@@ -1,7 +1,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/memory.h"
 #include "core/units.h"
 #include "reference/internal.h"
 
@@ -73,40 +72,13 @@ Evaluation reference_begin(const System *system, const Box *box)
                         .lj_beta = settings->lj_mesh != LJ_MESH_NONE ? lj_splitting_parameter(settings) : 0};
 }
 
-static void for_each_molecule(Evaluation *evaluation, void (*visit)(Evaluation *, const MoleculeType *, int first))
+double reference_wave_c6(const System *system, int s, int t)
 {
-    const System *system = evaluation->system;
-    for (int first = 0, b = 0; first < evaluation->atoms; b = (b + 1) % system->block_count) {
-        const MoleculeType *type = &system->molecule_types[system->blocks[b].type];
-        for (int copy = 0; copy < system->blocks[b].copies; copy++, first += type->atoms)
-            visit(evaluation, type, first);
-    }
-}
-
-Energies reference_evaluate(const System *system, const double (*x)[3], double (*forces)[3])
-{
-    const int atoms = system_atom_count(system);
-    double(*placed)[3] = memcpy(memory_allocate(atoms, sizeof *x), x, atoms * sizeof *x);
-    reference_place_sites(system, placed);
-    Evaluation evaluation = reference_begin(system, &system->box);
-    evaluation.atoms = atoms;
-    evaluation.x = placed;
-    evaluation.kind = NEW(const AtomKind *, atoms);
-    evaluation.forces = forces;
-    int *tile_kinds = system_tile_kinds(system);
-    for (int i = 0; i < atoms; i++)
-        evaluation.kind[i] = &system->kinds[tile_kinds[i % system->tile_atoms]];
-    free(tile_kinds);
-    memset(forces, 0, atoms * sizeof *forces);
-
-    for_each_molecule(&evaluation, reference_add_listed);
-    for_each_molecule(&evaluation, reference_add_pairs);
-    if (settings_have_mesh(&system->settings))
-        reference_add_waves(&evaluation);
-    for_each_molecule(&evaluation, reference_pass_site_forces);
-    for (int t = 0; t < TERM_POTENTIAL; t++)
-        evaluation.energies.term[TERM_POTENTIAL] += evaluation.energies.term[t];
-    free(evaluation.kind);
-    free(placed);
-    return evaluation.energies;
+    const LennardJones a = system->lj[s * (system->lj_types + 1)], b = system->lj[t * (system->lj_types + 1)];
+    if (system->settings.lj_mesh == LJ_MESH_GEOMETRIC)
+        return sqrt(a.c6 * b.c6);
+    if (system->settings.lj_mesh == LJ_MESH_NONE || a.c6 * a.c12 * b.c6 * b.c12 == 0)
+        return 0;
+    const double epsilon_a = a.c6 * a.c6 / (4 * a.c12), epsilon_b = b.c6 * b.c6 / (4 * b.c12);
+    return 4 * sqrt(epsilon_a * epsilon_b) * pow((sqrt(cbrt(a.c12 / a.c6)) + sqrt(cbrt(b.c12 / b.c6))) / 2, 6);
 }

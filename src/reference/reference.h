@@ -1,14 +1,9 @@
-// What the kernels should compute, done slowly and plainly in double precision: all pairs, and Ewald's sum itself in
-// place of the mesh. It shares no physics code with the kernels, so that a mistake in one does not hide in the other.
+// What the kernels should compute, done slowly and plainly in double precision. It shares no physics code with the
+// kernels, so that a mistake in one does not hide in the other.
 #pragma once
 
 #include "core/energies.h"
 #include "core/system.h"
-
-// Gives the terms up to TERM_POTENTIAL and the virial, with the rest 0, and fills `forces`. Both arrays hold every
-// atom of every tile, by id. Positions may be any periodic image, and constraints play no part. The time grows as the
-// square of the number of atoms. Virtual sites are placed anew, whatever `x` says, and are left with no force.
-Energies reference_evaluate(const System *system, const double (*x)[3], double (*forces)[3]);
 
 // Puts each virtual site in its place, beside its first constructing atom.
 void reference_place_sites(const System *system, double (*x)[3]);

@@ -7,7 +7,7 @@
 #include "core/memory.h"
 #include "core/units.h"
 #include "dd/gather.h"
-#include "reference/reference.h"
+#include "support/evaluate.h"
 
 static const Backend *backend;
 static const char *simd;

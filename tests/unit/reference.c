@@ -1,5 +1,5 @@
 // The reference against what can be known without it.
-#include "reference/reference.h"
+#include "support/evaluate.h"
 
 #include "core/memory.h"
 #include "core/units.h"

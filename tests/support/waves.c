@@ -2,26 +2,16 @@
 //     Coulomb:     factor/(2 pi V) times the sum over m != 0 of |S|^2 exp(-h^2)/m^2, with S weighted by charge;
 //     dispersion:  -pi^(3/2) beta^3/(6 V) times the sum over all m, and over pairs of types with an S each, of
 //                  c6 S S'* ((1 - 2 h^2) exp(-h^2) + 2 sqrt(pi) h^3 erfc(h)).
+#include "support/waves.h"
+
 #include <complex.h>
 #include <math.h>
 
 #include "core/memory.h"
 #include "core/units.h"
-#include "reference/internal.h"
 
 // Waves end where the Gaussian has fallen to exp(-28), or 7e-13.
 static const double last_exponent = 28;
-
-double reference_wave_c6(const System *system, int s, int t)
-{
-    const LennardJones a = system->lj[s * (system->lj_types + 1)], b = system->lj[t * (system->lj_types + 1)];
-    if (system->settings.lj_mesh == LJ_MESH_GEOMETRIC)
-        return sqrt(a.c6 * b.c6);
-    if (system->settings.lj_mesh == LJ_MESH_NONE || a.c6 * a.c12 * b.c6 * b.c12 == 0)
-        return 0;
-    const double epsilon_a = a.c6 * a.c6 / (4 * a.c12), epsilon_b = b.c6 * b.c6 / (4 * b.c12);
-    return 4 * sqrt(epsilon_a * epsilon_b) * pow((sqrt(cbrt(a.c12 / a.c6)) + sqrt(cbrt(b.c12 / b.c6))) / 2, 6);
-}
 
 // `wave` holds exp(2 pi i m.x) of each atom. Adds m and -m, which contribute alike.
 static void add_coulomb_wave(Evaluation *evaluation, const double m[3], const double complex *wave)
