@@ -195,7 +195,7 @@ typedef struct {
 // Sums over all atoms.
 SystemTotals system_totals(const System *system);
 
-// Whether a constraint is part of a network, rather than of one group.
+// Whether a constraint is coupled to others across groups, rather than part of one group.
 bool constraint_joins_groups(const System *system, const MoleculeType *type, const Interaction *constraint);
 
 // For each atom of a molecule type: the atom itself, or for a virtual site a real atom that it is built from. The

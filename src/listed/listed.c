@@ -12,7 +12,7 @@ struct Listed {
     const Comm *comm;
     int64_t expected[LISTED_TYPES]; // items, in the whole system
     Kernel *assign, *forces[2];
-    BundledListedArgs args;
+    BatchedListedArgs args;
 };
 
 Listed *listed_create(Device *device, const Comm *comm, const System *system)
@@ -64,16 +64,16 @@ static bool had_room(Listed *listed)
 static bool find_items(Listed *listed, Stream *stream)
 {
     ListedArgs *args = &listed->args.listed;
-    const bool bundled = simd_suits(listed->device);
+    const bool batched = simd_suits(listed->device);
     const int team = device_info(listed->device)->team, teams = (atoms_slots(&args->atoms) + team - 1) / team;
     bool fits = true;
     stream_fill(stream, args->found, 0, sizeof args->count);
-    if (bundled)
-        fits = bundles_make(&listed->args.bundles, listed->device, stream, listed->assign, &listed->args);
+    if (batched)
+        fits = batches_make(&listed->args.batches, listed->device, stream, listed->assign, &listed->args);
     else
         stream_launch_teams(stream, listed->assign, teams * args->present_count, args);
     stream_read(stream, args->count, args->found, 0, sizeof args->count);
-    return bundled ? fits : had_room(listed);
+    return batched ? fits : had_room(listed);
 }
 
 bool listed_assign(Listed *listed, Stream *stream, const Atoms *atoms, Error *error)
@@ -100,7 +100,7 @@ bool listed_assign(Listed *listed, Stream *stream, const Atoms *atoms, Error *er
 
 void listed_queue_forces(const Listed *listed, Stream *stream, bool energies)
 {
-    const BundledListedArgs *args = &listed->args;
-    const int lanes = simd_suits(listed->device) ? args->bundles.count : args->listed.start[LISTED_TYPES];
+    const BatchedListedArgs *args = &listed->args;
+    const int lanes = simd_suits(listed->device) ? args->batches.count : args->listed.start[LISTED_TYPES];
     stream_launch(stream, listed->forces[energies], lanes, args);
 }

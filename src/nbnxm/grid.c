@@ -67,7 +67,7 @@ static void measure(Grid *grid)
     const GridArgs *args = &grid->args;
     const int used_zones = 1 + zone_of(args->record_end, args->record_end[ZONES - 1] - 1);
     const int teams = used_zones * args->teams_per_zone;
-    Bounds *bounds = NEW(Bounds, teams);
+    ZoneBounds *bounds = NEW(ZoneBounds, teams);
     stream_launch_teams(grid->stream, grid->measure_zones, teams, args);
     stream_read(grid->stream, bounds, args->bounds, 0, teams * sizeof *bounds);
     memset(grid->zones, 0, sizeof grid->zones);

@@ -22,7 +22,7 @@ typedef struct {
 struct Nonbonded {
     Device *device;
     ListPlan plan;
-    Potential potential;
+    FittedPotential potential;
     PairTables tables;
     Grid *grid;
     int searches, phase; // the phase is added to a list's age, to give the share that is pruned

@@ -79,7 +79,7 @@ void potential_tabulate(const System *system, Float2 table[EWALD_INTERVALS])
 
 // ---- The parts of the potential ----
 
-static void set_coulomb(Potential *potential, const System *system, EwaldForm form)
+static void set_coulomb(FittedPotential *potential, const System *system, EwaldForm form)
 {
     const CoulombConstants constants = system_coulomb_constants(system);
     const double cutoff = system->settings.cutoff, beta = constants.beta;
@@ -115,7 +115,7 @@ ForceSwitch potential_force_switch(const Settings *settings, int power)
     return (ForceSwitch){(float)a, (float)b, (float)shift};
 }
 
-static void set_lj_modifier(Potential *potential, const Settings *settings)
+static void set_lj_modifier(FittedPotential *potential, const Settings *settings)
 {
     PairPotential *constants = &potential->constants;
     const double cutoff = settings->lj_cutoff, width = cutoff - settings->lj_switch;
@@ -133,7 +133,7 @@ static void set_lj_modifier(Potential *potential, const Settings *settings)
     }
 }
 
-static void set_lj_mesh(Potential *potential, const System *system)
+static void set_lj_mesh(FittedPotential *potential, const System *system)
 {
     const double cutoff = system->settings.lj_cutoff, beta = system_lj_beta(system);
     PairFlavour *flavour = &potential->flavour;
@@ -155,11 +155,12 @@ static void set_lj_mesh(Potential *potential, const System *system)
     }
 }
 
-Potential potential_of(const System *system, KernelChoices choices)
+FittedPotential potential_of(const System *system, KernelChoices choices)
 {
     const Settings *settings = &system->settings;
-    Potential potential = {.flavour = {.lj_rule = (int)pair_tables_rule(system),
-                                       .twin_cutoff = choices.twin_cutoff || settings->lj_cutoff < settings->cutoff}};
+    FittedPotential potential = {
+        .flavour = {.lj_rule = (int)pair_tables_rule(system),
+                    .twin_cutoff = choices.twin_cutoff || settings->lj_cutoff < settings->cutoff}};
     set_coulomb(&potential, system, choices.ewald);
     set_lj_modifier(&potential, settings);
     if (settings->lj_mesh != LJ_MESH_NONE)

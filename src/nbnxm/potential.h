@@ -9,9 +9,9 @@ typedef struct {
     PairFlavour flavour; // without energies
     PairPotential constants;
     double coulomb_self_energy, lj_self_energy; // of all atoms, each with itself
-} Potential;
+} FittedPotential;
 
-Potential potential_of(const System *system, KernelChoices choices);
+FittedPotential potential_of(const System *system, KernelChoices choices);
 
 // What brings the force of r^-power/power, and its slope, to 0 at the Lennard-Jones cut-off.
 ForceSwitch potential_force_switch(const Settings *settings, int power);

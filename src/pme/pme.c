@@ -70,12 +70,12 @@ static float *spline_factors(Device *device, int order, const int size[3])
     return table;
 }
 
-// Without vector atomics a tile would cost more additions than it saves. Its fixed point is made for charges.
-static bool spreads_by_tiles(const Device *device, const int size[3], bool dispersion)
+// Without vector atomics a patch would cost more additions than it saves. Its fixed point is made for charges.
+static bool spreads_by_patches(const Device *device, const int size[3], bool dispersion)
 {
     const DeviceInfo *info = device_info(device);
     return info->vector_atomics && info->team == CLUSTER * LANES_PER_ATOM_OF(info->team) && !dispersion &&
-           size[0] >= TILE_X && size[1] >= TILE_Y && size[2] >= 4 * TILE_QUADS && size[2] % 4 == 0;
+           size[0] >= PATCH_X && size[1] >= PATCH_Y && size[2] >= 4 * PATCH_QUADS && size[2] % 4 == 0;
 }
 
 #define MESH_CODE(pme, name) ((pme)->simd ? SIMD_CODE(name) : &name##_code)
@@ -85,7 +85,7 @@ static MeshKernels make_kernels(const Pme *pme, bool dispersion)
     Device *device = pme->device;
     const MeshFlavour splines = {.order = pme->order,
                                  .dispersion = dispersion,
-                                 .tiled = spreads_by_tiles(device, pme->args.size, dispersion),
+                                 .by_patches = spreads_by_patches(device, pme->args.size, dispersion),
                                  .shared = pme->slabs != NULL};
     MeshKernels kernels = {0};
     kernels.spread =

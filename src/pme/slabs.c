@@ -96,10 +96,10 @@ static Extent measure(Slabs *slabs, const Atoms *atoms, double travel)
     return all;
 }
 
-// A brick also suits the tiles of pme/kernels/spread.h, if the grid does.
+// A brick also suits the patches of pme/kernels/spread.h, if the grid does.
 static Region brick_around(Extent extent, const int size[3], int order)
 {
-    static const int smallest[3] = {TILE_X, TILE_Y, 4 * TILE_QUADS};
+    static const int smallest[3] = {PATCH_X, PATCH_Y, 4 * PATCH_QUADS};
     Region brick = {0};
     for (int d = 0; d < 3 && extent.least[0] <= extent.most[0]; d++) {
         const double first = floor((extent.least[d] + 0.5) * size[d]), last = floor((extent.most[d] + 0.5) * size[d]);

@@ -25,7 +25,7 @@ static void describe_molecule(const System *system, const MoleculeType *type, Gr
     for (int n = 0; n < type->interactions[INTERACTION_CONSTRAINT].count; n++) {
         const Interaction *bond = &type->interactions[INTERACTION_CONSTRAINT].item[n];
         if (constraint_joins_groups(system, type, bond)) {
-            shapes[bond->atom[0]].in_network = shapes[bond->atom[1]].in_network = true;
+            shapes[bond->atom[0]].is_coupled = shapes[bond->atom[1]].is_coupled = true;
             continue;
         }
         const int leader = kinds[bond->atom[0]].leader, member = bond->atom[0] + bond->atom[1] - leader;

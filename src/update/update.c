@@ -2,9 +2,9 @@
 
 #include "backends/cpu/simd_sets.h"
 #include "core/memory.h"
+#include "update/coupled_constraints.h"
 #include "update/groups.h"
 #include "update/kernels/leap_frog.h"
-#include "update/network.h"
 #include "update/simd/args.h"
 
 struct Update {
@@ -14,9 +14,9 @@ struct Update {
     VelocityCoupling *thermostat;
     const PressureCoupling *barostat;
     int64_t system_groups[GROUP_FORMS];
-    Network *network; // NULL if there is none
+    CoupledConstraints *coupled; // NULL if there is none
     Kernel *assign, *propose, *leap_frog[2];
-    BundledUpdateArgs args;
+    BatchedUpdateArgs args;
 };
 
 Update *update_create(Device *device, Stream *stream, Exchange *guests, const System *system,
@@ -31,7 +31,7 @@ Update *update_create(Device *device, Stream *stream, Exchange *guests, const Sy
         .settings = settings,
         .thermostat = thermostat,
         .barostat = barostat,
-        .network = network_create(device, stream, guests, system),
+        .coupled = coupled_constraints_create(device, stream, guests, system),
         .assign = device_kernel(device, BEST_CODE(device, assign_groups), NULL, "Listed terms, groups"),
         .args.update = {.motion = view.motion,
                         .thermostat = view.state,
@@ -42,9 +42,9 @@ Update *update_create(Device *device, Stream *stream, Exchange *guests, const Sy
     const bool friction =
         settings->thermostat == THERMOSTAT_NOSE_HOOVER || settings->barostat == BAROSTAT_PARRINELLO_RAHMAN;
     for (int energies = 0; energies < 2; energies++) {
-        const UpdateFlavour flavour = {energies, view.baths, view.motion_groups, friction, update->network != NULL};
+        const UpdateFlavour flavour = {energies, view.baths, view.motion_groups, friction, update->coupled != NULL};
         update->leap_frog[energies] = device_kernel(device, BEST_CODE(device, leap_frog), &flavour, "Update");
-        if (update->network && !energies)
+        if (update->coupled && !energies)
             update->propose = device_kernel(device, BEST_CODE(device, propose_moves), &flavour, "Update");
     }
 
@@ -58,7 +58,7 @@ Update *update_create(Device *device, Stream *stream, Exchange *guests, const Sy
 void update_destroy(Update *update)
 {
     if (update)
-        network_destroy(update->network);
+        coupled_constraints_destroy(update->coupled);
     free(update);
 }
 
@@ -80,11 +80,11 @@ bool update_assign(Update *update, const Atoms *atoms, Error *error)
 {
     update->args.update.atoms = *atoms;
     if (simd_suits(update->device))
-        while (!bundles_make(&update->args.bundles, update->device, update->stream, update->assign, &update->args))
+        while (!batches_make(&update->args.batches, update->device, update->stream, update->assign, &update->args))
             continue;
     else
         list_groups(update);
-    return !update->network || network_assign(update->network, atoms, error);
+    return !update->coupled || coupled_constraints_assign(update->coupled, atoms, error);
 }
 
 static void launch(Update *update, double dt, bool energies)
@@ -92,12 +92,12 @@ static void launch(Update *update, double dt, bool energies)
     UpdateArgs *args = &update->args.update;
     args->dt = (float)dt;
     args->inverse_dt = dt != 0 ? 1 / args->dt : 0;
-    args->coupled = thermostat_take_decision(update->thermostat);
-    const int lanes = simd_suits(update->device) ? update->args.bundles.count : args->start[GROUP_FORMS];
-    if (update->network) {
-        args->moves = network_moves(update->network);
+    args->decided = thermostat_take_decision(update->thermostat);
+    const int lanes = simd_suits(update->device) ? update->args.batches.count : args->start[GROUP_FORMS];
+    if (update->coupled) {
+        args->moves = coupled_constraints_moves(update->coupled);
         stream_launch(update->stream, update->propose, lanes - args->start[GROUP_SINGLE], &update->args);
-        args->moves = network_constrain(update->network, args->inverse_dt, energies);
+        args->moves = coupled_constraints_constrain(update->coupled, args->inverse_dt, energies);
     }
     stream_launch(update->stream, update->leap_frog[energies], lanes, &update->args);
 }

@@ -125,7 +125,7 @@ static double distance(const Scene *scene, int i, int j, const double shift[3])
 }
 
 // Checks each entry of a row, and counts in `listed` its pairs that are surely within the radius.
-static void tally_row(const Scene *scene, ListArrays list, Row row, bool inner, unsigned char *listed)
+static void tally_row(const Scene *scene, ListArrays list, PairRow row, bool inner, unsigned char *listed)
 {
     const RowEnds ends = inner ? row.inner : row.outer;
     const double radius = inner ? scene->plan.inner_radius : scene->plan.outer_radius;
@@ -182,7 +182,7 @@ static void assert_lists_are_exact(const Scene *scene, bool inner)
     unsigned char *listed[2];
     for (Locality locality = LOCAL_LIST; locality <= NONLOCAL_LIST; locality++) {
         const PairList *list = nonbonded_list(scene->nonbonded, locality);
-        Row *rows = read_back(scene, pair_list_arrays(list).rows, 0, pair_list_rows(list), sizeof(Row));
+        PairRow *rows = read_back(scene, pair_list_arrays(list).rows, 0, pair_list_rows(list), sizeof(PairRow));
         listed[locality] = NEW(unsigned char, (size_t)slots *slots);
         for (int n = 0; n < pair_list_rows(list); n++)
             tally_row(scene, pair_list_arrays(list), rows[n], inner, listed[locality]);
@@ -270,8 +270,8 @@ static double missed_energy(const Scene *scene, bool inner, double (*x)[3])
     bool *listed = NEW(bool, (size_t)atoms *atoms);
     const PairList *list = nonbonded_list(scene->nonbonded, LOCAL_LIST);
     const ListArrays arrays = pair_list_arrays(list);
-    Row *rows = read_back(scene, arrays.rows, 0, pair_list_rows(list), sizeof(Row));
-    for (const Row *row = rows; row < rows + pair_list_rows(list); row++) {
+    PairRow *rows = read_back(scene, arrays.rows, 0, pair_list_rows(list), sizeof(PairRow));
+    for (const PairRow *row = rows; row < rows + pair_list_rows(list); row++) {
         const int end = inner ? row->inner.end : row->outer.end;
         Entry *entries = read_back(scene, inner ? arrays.inner : arrays.outer, (size_t)row->first_line * ROW_LINE, end,
                                    sizeof(Entry));

@@ -29,7 +29,7 @@ void __wrap_nonbonded_forces(Nonbonded *nonbonded, Stream *stream, Locality loca
     __real_nonbonded_forces(nonbonded, stream, locality, energies);
     const PairList *list = nonbonded_list(nonbonded, locality);
     const int count = list ? pair_list_rows(list) : 0;
-    Row *rows = NEW(Row, count);
+    PairRow *rows = NEW(PairRow, count);
     if (count > 0)
         stream_read(stream, rows, pair_list_arrays(list).rows, 0, count * sizeof *rows);
     for (int n = 0; n < count; n++) {

@@ -1,10 +1,10 @@
-// The CPU keeps a rank's items in bundles, in place of the list in ListedArgs. Other devices read only `listed`.
+// The CPU keeps a rank's items in batches, in place of the list in ListedArgs. Other devices read only `listed`.
 #pragma once
 
-#include "backends/cpu/bundles.h"
+#include "backends/cpu/simd_batches.h"
 #include "listed/kernels/items.h"
 
 typedef struct {
     ListedArgs listed;
-    Bundles bundles;
-} BundledListedArgs;
+    SimdBatches batches;
+} BatchedListedArgs;

@@ -1,18 +1,18 @@
-// The listed forces on a CPU. A bundle's form is an InteractionType, and its entry the place of its parameters.
+// The listed forces on a CPU. A batch's form is an InteractionType, and its entry the place of its parameters.
 #include "backends/cpu/simd_real3.h"
 
 #include "listed/kernels/item_forces.h"
 #include "listed/simd/args.h"
 
-_Static_assert((int)TERM_ATOMS == BUNDLE_ATOMS && (int)LISTED_TYPES <= BUNDLE_FORMS, "a bundle holds any item");
+_Static_assert((int)TERM_ATOMS == BATCH_ATOMS && (int)LISTED_TYPES <= BATCH_FORMS, "a batch holds any item");
 
-static void bundle_items(const BundledListedArgs *all, NoFlavour flavour, int thread, int end, void *scratch)
+static void batch_items(const BatchedListedArgs *all, NoFlavour flavour, int thread, int end, void *scratch)
 {
     (void)flavour, (void)end, (void)scratch;
     const ListedArgs *args = &all->listed;
     const Atoms atoms = args->atoms;
     const ThreadSpan share = thread_share(atoms_slots(&atoms));
-    Bundler bundler = {0};
+    Batcher batcher = {0};
     int found[LISTED_TYPES] = {0};
     for (int first = share.first; first < share.end; first++)
         for (int n = 0; n < args->present_count && atoms.id[first] >= 0; n++) {
@@ -21,17 +21,17 @@ static void bundle_items(const BundledListedArgs *all, NoFlavour flavour, int th
                  pattern++) {
                 int slot[TERM_ATOMS] = {first};
                 if (find_item(&atoms, *pattern, args->atoms_per_item[type], slot)) {
-                    bundler_add(&bundler, &all->bundles, thread, type, pattern->parameters, slot);
+                    batcher_add(&batcher, &all->batches, thread, type, pattern->parameters, slot);
                     found[type]++;
                 }
             }
         }
-    bundler_finish(&bundler, &all->bundles, thread);
+    batcher_finish(&batcher, &all->batches, thread);
     for (int type = 0; type < LISTED_TYPES; type++)
         if (found[type] > 0)
             atomic_add_int(&args->found[type], found[type]);
 }
-SIMD_KERNEL_CODE(assign_items, BundledListedArgs, bundle_items, (NoFlavour){0}, .per_thread = true)
+SIMD_KERNEL_CODE(assign_items, BatchedListedArgs, batch_items, (NoFlavour){0}, .per_thread = true)
 
 DEVICE void add_forces(Tally tally, bool marks, const Index *slots, Real3 force)
 {
@@ -52,37 +52,37 @@ DEVICE void add_moment(double sums[SUM_COUNT], Tensor moment)
 }
 
 // `form` and `size` are constants where this is called. `sums` is NULL unless they are wanted.
-DEVICE void apply_bundle(const ListedArgs *args, Tally tally, const Bundle *bundle, int form, int size, double *sums)
+DEVICE void apply_batch(const ListedArgs *args, Tally tally, const SimdBatch *batch, int form, int size, double *sums)
 {
     ListedTerm term = {0};
-    compute_item(args, form, bundle->slot, &bundle->entry, &term);
-    const Real counts = simd_keep(simd_first(bundle->count), real_of(1));
+    compute_item(args, form, batch->slot, &batch->entry, &term);
+    const Real counts = simd_keep(simd_first(batch->count), real_of(1));
     const bool marks = tally.sum != args->atoms.force;
     Real3 on_first = real3(0, 0, 0);
     RealTensor moment = {0};
     SIMD_UNROLL
     for (int k = 1; k < size; k++) {
         const Real3 force = vec_scale(counts, term.force[k]);
-        add_forces(tally, marks, &bundle->slot[k], force);
+        add_forces(tally, marks, &batch->slot[k], force);
         on_first = vec_sub(on_first, force);
         if (sums)
             moment = tensor_add_outer(moment, term.x[k], force);
     }
-    add_forces(tally, marks, &bundle->slot[0], on_first);
+    add_forces(tally, marks, &batch->slot[0], on_first);
     if (sums) {
-        sums[energy_term(bundle->form)] += simd_sum(counts * term.energy);
+        sums[energy_term(batch->form)] += simd_sum(counts * term.energy);
         sums[TERM_COULOMB_14] += simd_sum(counts * term.coulomb);
         add_moment(sums, simd_sum_tensor(moment));
     }
 }
 
-static void apply_restraints(const ListedArgs *args, Tally tally, const Bundle *bundle, double *sums)
+static void apply_restraints(const ListedArgs *args, Tally tally, const SimdBatch *batch, double *sums)
 {
-    for (int n = 0; n < bundle->count; n++) {
-        const int slot = bundle->slot[0][n];
+    for (int n = 0; n < batch->count; n++) {
+        const int slot = batch->slot[0][n];
         Vec3 force;
         Tensor moment = tensor_zero();
-        const float energy = compute_restraint(args, slot, bundle->entry[n], &force, &moment);
+        const float energy = compute_restraint(args, slot, batch->entry[n], &force, &moment);
         tally_add(tally, slot, force);
         if (sums) {
             sums[TERM_POSITION_RESTRAINT] += energy;
@@ -91,44 +91,44 @@ static void apply_restraints(const ListedArgs *args, Tally tally, const Bundle *
     }
 }
 
-DEVICE void apply_bundles(const BundledListedArgs *all, int first, int end, double *sums)
+DEVICE void apply_batches(const BatchedListedArgs *all, int first, int end, double *sums)
 {
     const ListedArgs *args = &all->listed;
     const Tally tally = thread_tally(args->atoms.force, atoms_slots(&args->atoms));
-    const Bundle *list = all->bundles.list;
-    for (const Bundle *bundle = list + first; bundle < list + end; bundle++) {
-        bundle_prefetch_after(bundle);
-        const int form = bundle->count > 0 ? 1 << bundle->form : 0;
+    const SimdBatch *list = all->batches.list;
+    for (const SimdBatch *batch = list + first; batch < list + end; batch++) {
+        batch_prefetch_after(batch);
+        const int form = batch->count > 0 ? 1 << batch->form : 0;
         if (form & FORM_SERIES)
-            apply_bundle(args, tally, bundle, FORM_SERIES, 4, sums);
+            apply_batch(args, tally, batch, FORM_SERIES, 4, sums);
         else if (form & FORM_PAIR)
-            apply_bundle(args, tally, bundle, FORM_PAIR, 2, sums);
+            apply_batch(args, tally, batch, FORM_PAIR, 2, sums);
         else if (form & FORM_ANGLE)
-            apply_bundle(args, tally, bundle, form & FORM_ANGLE, 3, sums);
+            apply_batch(args, tally, batch, form & FORM_ANGLE, 3, sums);
         else if (form & FORM_BOND)
-            apply_bundle(args, tally, bundle, FORM_BOND, 2, sums);
+            apply_batch(args, tally, batch, FORM_BOND, 2, sums);
         else if (form & FORM_G96_BOND)
-            apply_bundle(args, tally, bundle, FORM_G96_BOND, 2, sums);
+            apply_batch(args, tally, batch, FORM_G96_BOND, 2, sums);
         else if (form & FORM_IMPROPER)
-            apply_bundle(args, tally, bundle, FORM_IMPROPER, 4, sums);
+            apply_batch(args, tally, batch, FORM_IMPROPER, 4, sums);
         else if (form & FORM_CMAP)
-            apply_bundle(args, tally, bundle, FORM_CMAP, 5, sums);
+            apply_batch(args, tally, batch, FORM_CMAP, 5, sums);
         else if (form & FORM_RESTRAINT)
-            apply_restraints(args, tally, bundle, sums);
+            apply_restraints(args, tally, batch, sums);
     }
 }
 
-static void apply_range(const BundledListedArgs *all, ListedFlavour flavour, int first, int end, void *scratch)
+static void apply_range(const BatchedListedArgs *all, ListedFlavour flavour, int first, int end, void *scratch)
 {
     (void)scratch;
     if (!flavour.energies) {
-        apply_bundles(all, first, end, NULL);
+        apply_batches(all, first, end, NULL);
         return;
     }
     double sums[SUM_COUNT] = {0}, *stripe = &all->listed.atoms.sums[thread_index() % SUM_STRIPES * SUM_COUNT];
-    apply_bundles(all, first, end, sums);
+    apply_batches(all, first, end, sums);
     for (int n = 0; n < SUM_COUNT; n++)
         if (sums[n] != 0)
             atomic_add_double(&stripe[n], sums[n]);
 }
-TUNED_SIMD_KERNEL(listed_forces, BundledListedArgs, ListedFlavour, apply_range, .tallies = true)
+TUNED_SIMD_KERNEL(listed_forces, BatchedListedArgs, ListedFlavour, apply_range, .tallies = true)

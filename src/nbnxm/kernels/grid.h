@@ -6,7 +6,7 @@
 
 typedef struct {
     Vec3 lower, upper;
-} Bounds;
+} ZoneBounds;
 
 typedef struct {
     int column, bin, rank; // the rank is among the bin's atoms
@@ -15,9 +15,9 @@ typedef struct {
 typedef struct {
     GridArrays grid;
     GLOBAL AtomRecord *records;
-    GLOBAL Bounds *bounds;   // by team
-    GLOBAL BinPlace *places; // by record
-    GLOBAL int *order;       // the record in each slot, or -1
+    GLOBAL ZoneBounds *bounds; // by team
+    GLOBAL BinPlace *places;   // by record
+    GLOBAL int *order;         // the record in each slot, or -1
     GLOBAL int *zone_slot_end;
     Atoms atoms;
     int record_end[ZONES], column_end[ZONES];
@@ -46,7 +46,7 @@ DEVICE void measure_zones(Lane lane, const GridArgs *args)
         upper = vec_max(upper, args->records[n].x);
     }
     lower = team_least(lane, lower);
-    const Bounds bounds = {lower, vec_scale(-1, team_least(lane, vec_scale(-1, upper)))};
+    const ZoneBounds bounds = {lower, vec_scale(-1, team_least(lane, vec_scale(-1, upper)))};
     if (lane.index == 0)
         args->bounds[lane.team] = bounds;
 }

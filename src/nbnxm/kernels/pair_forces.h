@@ -15,9 +15,9 @@ typedef struct {
     Entry entry, next_entry;
     Float4 xq;
     Float2 lj;
-} Reader;
+} RowReader;
 
-DEVICE void reader_advance(Reader *reader, const PairArgs *args, bool with_lj)
+DEVICE void reader_advance(RowReader *reader, const PairArgs *args, bool with_lj)
 {
     reader->index += TEAM;
     reader->entry = reader->next_entry;
@@ -27,9 +27,9 @@ DEVICE void reader_advance(Reader *reader, const PairArgs *args, bool with_lj)
         reader->lj = args->lj[entry_slot(reader->entry)];
 }
 
-DEVICE Reader reader_start(Lane lane, const PairArgs *args, const GLOBAL Entry *entries, int end)
+DEVICE RowReader reader_start(Lane lane, const PairArgs *args, const GLOBAL Entry *entries, int end)
 {
-    Reader reader;
+    RowReader reader;
     reader.entries = entries;
     reader.end = end;
     reader.index = lane.index - TEAM;
@@ -55,8 +55,8 @@ typedef enum { WITH_MASKS, WITH_LJ, WITH_HALF_LJ, CHARGE_ONLY } Section;
 
 // Goes through the row until `end` is passed. The last round takes in the start of the next section, which a more
 // general loop also gets right.
-DEVICE void run_section(Lane lane, const PairArgs *args, PairFlavour flavour, Section section, Row row, int end,
-                        Reader *reader, ClusterSums *sums)
+DEVICE void run_section(Lane lane, const PairArgs *args, PairFlavour flavour, Section section, PairRow row, int end,
+                        RowReader *reader, ClusterSums *sums)
 {
     const LOCAL PairScratch *scratch = (LOCAL PairScratch *)lane.scratch;
     Float2 cluster_lj[CLUSTER]; // in registers only for the sections that use them
@@ -143,7 +143,7 @@ DEVICE void pair_forces(Lane lane, const PairArgs *args, PairFlavour flavour)
 {
     int index = args->first_pruned + lane.team;
     index -= index >= args->row_count ? args->row_count : 0;
-    Row row = args->list.rows[index];
+    PairRow row = args->list.rows[index];
     for (int i = lane.index; i < CLUSTER; i += TEAM)
         ((LOCAL PairScratch *)lane.scratch)->lj[i] = args->lj[row.cluster * CLUSTER + i];
     if (lane.team < args->pruned_rows)
@@ -152,7 +152,7 @@ DEVICE void pair_forces(Lane lane, const PairArgs *args, PairFlavour flavour)
     if (row.inner.end == 0)
         return;
 
-    Reader reader = reader_start(lane, args, args->list.inner + (size_t)row.first_line * ROW_LINE, row.inner.end);
+    RowReader reader = reader_start(lane, args, args->list.inner + (size_t)row.first_line * ROW_LINE, row.inner.end);
     ClusterSums sums;
     sums.coulomb = sums.lj = 0;
     sums.moment = tensor_zero();

@@ -16,7 +16,7 @@ DEVICE Vec3 shifted(const PairArgs *args, Entry entry, Float4 xq)
 
 // Makes the inner form of `row`, which is number `row_index`, and returns its ends. There is little to compute between
 // two loads, so a lane takes two entries at a time, and asks for them a round ahead.
-DEVICE RowEnds prune_row(Lane lane, const PairArgs *args, int row_index, Row row)
+DEVICE RowEnds prune_row(Lane lane, const PairArgs *args, int row_index, PairRow row)
 {
     enum { AT_ONCE = 2 };
     Probe probe;

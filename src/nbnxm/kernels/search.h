@@ -30,7 +30,7 @@ DEVICE void write_row(Lane lane, const SearchArgs *args, Search *search)
     first_mask = team_shuffle_int(lane, first_mask, 0);
     team_sync(lane);
     if (index < args->room.rows && first_line + lines <= args->room.lines && first_mask + masked <= args->room.masks) {
-        const Row row = {search->cluster, first_line, first_mask, masked, {lj_end, end}, {0, 0}};
+        const PairRow row = {search->cluster, first_line, first_mask, masked, {lj_end, end}, {0, 0}};
         if (lane.index == 0)
             args->list.rows[index] = row;
         GLOBAL Entry *entries = args->list.outer + (size_t)first_line * ROW_LINE;

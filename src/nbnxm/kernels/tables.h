@@ -97,12 +97,12 @@ typedef struct __attribute__((aligned(16))) {
     int first_line; // rows start on lines of ROW_LINE entries
     int first_mask, masked;
     RowEnds outer, inner;
-} Row;
+} PairRow;
 
 enum { ROW_LINE = 32 };
 
 typedef struct {
-    GLOBAL Row *rows;
+    GLOBAL PairRow *rows;
     GLOBAL Entry *outer, *inner;
     GLOBAL unsigned short *masks;
 } ListArrays;

@@ -1,7 +1,7 @@
-// The CPU's form of the pair kernel. A row goes through three passes: its j-atoms are gathered into a tile, the i-atoms
-// run along that one by one, and the j-forces are scattered. So the arithmetic has no shuffles and never waits for
+// The CPU's form of the pair kernel. A row goes through three passes: its j-atoms are packed into vectors, the i-atoms
+// run along those one by one, and the j-forces are scattered. So the arithmetic has no shuffles and never waits for
 // memory, and each i-atom without LJ skips it.
-#include "nbnxm/simd/tile.h"
+#include "nbnxm/simd/packed_row.h"
 
 typedef struct {
     Float4 xq; // the charge includes the Coulomb factor
@@ -14,9 +14,9 @@ typedef struct {
     IAtom atom[CLUSTER];
     int count, with_lj;    // those with LJ come first
     SimdFloat coulomb, lj; // energies
-} Cluster;
+} ICluster;
 
-static void load_cluster(Cluster *cluster, const PairArgs *args, int index, const Tile *tile)
+static void load_cluster(ICluster *cluster, const PairArgs *args, int index, const PackedRow *packed)
 {
     cluster->count = 0;
     cluster->with_lj = args->lj_atoms[index];
@@ -26,7 +26,7 @@ static void load_cluster(Cluster *cluster, const PairArgs *args, int index, cons
         cluster->atom[i].xq =
             with_w(xyz(args->atoms.xq[slot]), args->atoms.xq[slot].w * args->potential.coulomb_factor);
         cluster->atom[i].lj = args->lj[slot];
-        cluster->atom[i].j_lj = tile->lj;
+        cluster->atom[i].j_lj = packed->lj;
         cluster->count += args->atoms.id[slot] >= 0;
     }
 }
@@ -38,11 +38,11 @@ DEVICE bool looks_up_ahead(PairFlavour flavour)
     return flavour.lj_rule == LJ_TABLE && !flavour.lj_mesh;
 }
 
-static void look_up_types(Cluster *cluster, const PairArgs *args, Tile *tile)
+static void look_up_types(ICluster *cluster, const PairArgs *args, PackedRow *packed)
 {
-    const int end = tile->lj_end;
+    const int end = packed->lj_end;
     for (int v = 0; v < end; v++)
-        tile->types[v] = simd_to_int(tile->lj[v].x);
+        packed->types[v] = simd_to_int(packed->lj[v].x);
     int table_row[CLUSTER];
     for (int i = 0; i < cluster->with_lj; i++) {
         IAtom *atom = &cluster->atom[i];
@@ -52,15 +52,15 @@ static void look_up_types(Cluster *cluster, const PairArgs *args, Tile *tile)
             same++;
         const Float2 *table = args->tables.lj + table_row[i];
         for (int v = 0; v < end && same == i; v++)
-            tile->coefficients[i][v] = simd_gather2_by(table, (const int *)&tile->types[v], sizeof *table);
-        atom->j_lj = tile->coefficients[same];
+            packed->coefficients[i][v] = simd_gather2_by(table, (const int *)&packed->types[v], sizeof *table);
+        atom->j_lj = packed->coefficients[same];
         atom->lj = (Float2){1, 1};
     }
 }
 
 // ---- The arithmetic ----
 
-// An i-atom on its way along the tile.
+// An i-atom on its way along the packed row.
 typedef struct {
     int i, v; // the atom, and the vector that it has reached
     SimdVec3 x, force;
@@ -68,9 +68,9 @@ typedef struct {
     // Distances are found a round early, which shortens the chain of results that a round waits for.
     SimdVec3 d;
     SimdFloat r_squared;
-} Run;
+} IAtomRun;
 
-DEVICE void measure(Run *run, const JAtoms *j)
+DEVICE void measure(IAtomRun *run, const JAtoms *j)
 {
     run->d = simd_vec_sub(run->x, j->x);
     run->r_squared = simd_vec_dot(run->d, run->d);
@@ -82,15 +82,15 @@ DEVICE SimdMask has_bit(SimdInt masks, int bit)
 }
 
 // Goes on to vector `end`.
-DEVICE void run_section(const PairArgs *restrict args, PairFlavour flavour, Tile *restrict tile, int end, bool masked,
-                        bool with_lj, const IAtom *atom, Run *run)
+DEVICE void run_section(const PairArgs *restrict args, PairFlavour flavour, PackedRow *restrict packed, int end,
+                        bool masked, bool with_lj, const IAtom *atom, IAtomRun *run)
 {
     const PairPotential *potential = &args->potential;
     const Real2 own_lj = {simd_float(atom->lj.x), simd_float(atom->lj.y)};
     for (const SimdFloat2 *j_lj = atom->j_lj; run->v < end; run->v++) {
-        JAtoms *j = &tile->atoms[run->v];
+        JAtoms *j = &packed->atoms[run->v];
         const SimdVec3 d = run->d;
-        const Pair pair = pair_at(run->r_squared, masked ? ~has_bit(tile->masks[run->v], run->i) : simd_mask(0));
+        const Pair pair = pair_at(run->r_squared, masked ? ~has_bit(packed->masks[run->v], run->i) : simd_mask(0));
         measure(run, j + 1);
         const PairTerm coulomb = coulomb_term(potential, &args->tables, flavour, pair, run->charge * j->charge);
         PairTerm lj = {0};
@@ -101,7 +101,7 @@ DEVICE void run_section(const PairArgs *restrict args, PairFlavour flavour, Tile
         }
         SimdMask counts = simd_less(pair.r_squared, simd_float(potential->cutoff_squared));
         if (masked)
-            counts &= has_bit(tile->masks[run->v], CLUSTER + run->i);
+            counts &= has_bit(packed->masks[run->v], CLUSTER + run->i);
         total = simd_keep(counts, total);
         run->force = simd_vec_step(run->force, total, d);
         j->force = simd_vec_step(j->force, -total, d);
@@ -112,20 +112,20 @@ DEVICE void run_section(const PairArgs *restrict args, PairFlavour flavour, Tile
     }
 }
 
-DEVICE void run_cluster(const PairArgs *restrict args, PairFlavour flavour, Tile *restrict tile,
-                        Cluster *restrict cluster)
+DEVICE void run_cluster(const PairArgs *restrict args, PairFlavour flavour, PackedRow *restrict packed,
+                        ICluster *restrict cluster)
 {
     for (int i = 0; i < cluster->count; i++) {
         IAtom *atom = &cluster->atom[i];
-        Run run = {.i = i, .x = simd_vec3(xyz(atom->xq)), .charge = simd_float(atom->xq.w)};
-        measure(&run, tile->atoms);
+        IAtomRun run = {.i = i, .x = simd_vec3(xyz(atom->xq)), .charge = simd_float(atom->xq.w)};
+        measure(&run, packed->atoms);
         if (i < cluster->with_lj) {
-            run_section(args, flavour, tile, tile->masked_end, true, true, atom, &run);
-            run_section(args, flavour, tile, tile->lj_end, false, true, atom, &run);
+            run_section(args, flavour, packed, packed->masked_end, true, true, atom, &run);
+            run_section(args, flavour, packed, packed->lj_end, false, true, atom, &run);
         } else {
-            run_section(args, flavour, tile, tile->masked_end, true, false, atom, &run);
+            run_section(args, flavour, packed, packed->masked_end, true, false, atom, &run);
         }
-        run_section(args, flavour, tile, tile->end, false, false, atom, &run);
+        run_section(args, flavour, packed, packed->end, false, false, atom, &run);
         atom->force = run.force;
         if (flavour.energies) {
             cluster->coulomb += run.coulomb;
@@ -136,20 +136,20 @@ DEVICE void run_cluster(const PairArgs *restrict args, PairFlavour flavour, Tile
 
 // ---- Flavours. The common ones are compiled as constants; the others test theirs in the loop. ----
 
-typedef void Loop(const PairArgs *args, PairFlavour flavour, Tile *tile, Cluster *cluster);
+typedef void Loop(const PairArgs *args, PairFlavour flavour, PackedRow *packed, ICluster *cluster);
 
 // The degrees at the usual Ewald tolerance. A polynomial of lower degree has zeros for the rest.
 enum { FORCE_DEGREE = 11, ENERGY_DEGREE = 13 };
 
-#define LOOP(name, ewald, rule, modifier, with_energies)                                      \
-    static void name(const PairArgs *args, PairFlavour flavour, Tile *tile, Cluster *cluster) \
-    {                                                                                         \
-        flavour = (PairFlavour){.lj_rule = (rule),                                            \
-                                .energies = (with_energies),                                  \
-                                .force_degree = (ewald) ? FORCE_DEGREE : 0,                   \
-                                .energy_degree = (ewald) ? ENERGY_DEGREE : 1,                 \
-                                .lj_switch = (modifier)};                                     \
-        run_cluster(args, flavour, tile, cluster);                                            \
+#define LOOP(name, ewald, rule, modifier, with_energies)                                              \
+    static void name(const PairArgs *args, PairFlavour flavour, PackedRow *packed, ICluster *cluster) \
+    {                                                                                                 \
+        flavour = (PairFlavour){.lj_rule = (rule),                                                    \
+                                .energies = (with_energies),                                          \
+                                .force_degree = (ewald) ? FORCE_DEGREE : 0,                           \
+                                .energy_degree = (ewald) ? ENERGY_DEGREE : 1,                         \
+                                .lj_switch = (modifier)};                                             \
+        run_cluster(args, flavour, packed, cluster);                                                  \
     }
 
 #define LOOPS(name, ewald, modifier)                                                        \
@@ -164,17 +164,17 @@ LOOPS(field, false, SWITCH_NONE)
 LOOPS(ewald, true, SWITCH_NONE)
 LOOPS(switched, true, SWITCH_FORCE)
 
-static void general_loop(const PairArgs *args, PairFlavour flavour, Tile *tile, Cluster *cluster)
+static void general_loop(const PairArgs *args, PairFlavour flavour, PackedRow *packed, ICluster *cluster)
 {
-    run_cluster(args, flavour, tile, cluster);
+    run_cluster(args, flavour, packed, cluster);
 }
 
 // Most of the general loop's delay comes from a polynomial of unknown degree.
-static void usual_degree_loop(const PairArgs *args, PairFlavour flavour, Tile *tile, Cluster *cluster)
+static void usual_degree_loop(const PairArgs *args, PairFlavour flavour, PackedRow *packed, ICluster *cluster)
 {
     flavour.tabulated = flavour.energies = false;
     flavour.force_degree = FORCE_DEGREE;
-    run_cluster(args, flavour, tile, cluster);
+    run_cluster(args, flavour, packed, cluster);
 }
 
 static Loop *loop_for(PairFlavour flavour)
@@ -192,13 +192,13 @@ static Loop *loop_for(PairFlavour flavour)
 // ---- The kernels ----
 
 // Adds the row's energies, and its moment about the first i-atom.
-static void add_sums(const Tile *tile, const Cluster *cluster, double sums[SUM_COUNT])
+static void add_sums(const PackedRow *packed, const ICluster *cluster, double sums[SUM_COUNT])
 {
     const SimdVec3 origin = simd_vec3(xyz(cluster->atom[0].xq));
     SimdFloat moment[6] = {0};
-    for (int n = -cluster->count; n < tile->end; n++) {
-        const SimdVec3 x = simd_vec_sub(n < 0 ? simd_vec3(xyz(cluster->atom[-1 - n].xq)) : tile->atoms[n].x, origin);
-        const SimdVec3 f = n < 0 ? cluster->atom[-1 - n].force : tile->atoms[n].force;
+    for (int n = -cluster->count; n < packed->end; n++) {
+        const SimdVec3 x = simd_vec_sub(n < 0 ? simd_vec3(xyz(cluster->atom[-1 - n].xq)) : packed->atoms[n].x, origin);
+        const SimdVec3 f = n < 0 ? cluster->atom[-1 - n].force : packed->atoms[n].force;
         const SimdFloat outer[6] = {x.x * f.x, x.y * f.y, x.z * f.z, x.x * f.y, x.x * f.z, x.y * f.z};
         for (int k = 0; k < 6; k++)
             moment[k] += outer[k];
@@ -209,7 +209,7 @@ static void add_sums(const Tile *tile, const Cluster *cluster, double sums[SUM_C
     sums[TERM_LJ] += simd_sum(cluster->lj);
 }
 
-static void add_cluster_forces(const Cluster *cluster, int index, Tally tally)
+static void add_cluster_forces(const ICluster *cluster, int index, Tally tally)
 {
     for (int i = 0; i < cluster->count; i++) {
         const SimdFloat4 f = simd_transpose(simd_with_w(cluster->atom[i].force, simd_float(0)));
@@ -221,39 +221,39 @@ static void add_cluster_forces(const Cluster *cluster, int index, Tally tally)
 // Either all rows are pruned or none, so that the threads' loads keep their proportions.
 static void compute_rows(const PairArgs *args, PairFlavour flavour, int first, int end, void *scratch)
 {
-    Tile *tile = scratch;
+    PackedRow *packed = scratch;
     const bool prunes = args->pruned_rows > 0, looks_up = looks_up_ahead(flavour);
     if (looks_up)
         flavour.lj_rule = LJ_GEOMETRIC;
     Loop *const loop = loop_for(flavour);
     const Tally tally = thread_tally(args->atoms.force, atoms_slots(&args->atoms));
     double sums[SUM_COUNT] = {0};
-    for (Row *row = args->list.rows + first; row < args->list.rows + end; row++) {
+    for (PairRow *row = args->list.rows + first; row < args->list.rows + end; row++) {
         if (prunes)
             prune_row(args, row);
         if (row->inner.end == 0)
             continue;
-        Cluster cluster;
-        tile_gather(tile, args, row);
-        load_cluster(&cluster, args, row->cluster, tile);
+        ICluster cluster;
+        pack_row(packed, args, row);
+        load_cluster(&cluster, args, row->cluster, packed);
         if (looks_up)
-            look_up_types(&cluster, args, tile);
-        const Row *next = row + (row + 1 < args->list.rows + end);
+            look_up_types(&cluster, args, packed);
+        const PairRow *next = row + (row + 1 < args->list.rows + end);
         prefetch_entries(row_entries(prunes ? args->list.outer : args->list.inner, next),
                          prunes ? next->outer.end : next->inner.end);
-        loop(args, flavour, tile, &cluster);
+        loop(args, flavour, packed, &cluster);
         if (flavour.energies)
-            add_sums(tile, &cluster, sums);
+            add_sums(packed, &cluster, sums);
         add_cluster_forces(&cluster, row->cluster, tally);
-        tile_scatter(tile, tally.sum);
+        scatter_j_forces(packed, tally.sum);
         if (tally.sum != args->atoms.force)
-            tile_touch(tile, tally);
+            touch_j_atoms(packed, tally);
     }
     for (int k = 0; flavour.energies && k < SUM_COUNT; k++)
         if (sums[k] != 0)
             atomic_add_double(&args->atoms.sums[thread_index() % SUM_STRIPES * SUM_COUNT + k], sums[k]);
 }
-TUNED_SIMD_KERNEL(pair_forces, PairArgs, PairFlavour, compute_rows, SCRATCH(Tile), .tallies = true)
+TUNED_SIMD_KERNEL(pair_forces, PairArgs, PairFlavour, compute_rows, SCRATCH(PackedRow), .tallies = true)
 
 static void prune_range(const PairArgs *args, NoFlavour flavour, int first, int end, void *scratch)
 {

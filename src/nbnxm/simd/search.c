@@ -99,7 +99,7 @@ static void write_row(const SearchArgs *args, int cluster, int index, Piles *pil
     const int first_line = take_room(&piles->lines, &args->size->lines, lines, piles->clusters_left);
     const int first_mask = take_room(&piles->mask_places, &args->size->masks, masked, piles->clusters_left);
     if (index < args->room.rows && first_line + lines <= args->room.lines && first_mask + masked <= args->room.masks) {
-        args->list.rows[index] = (Row){cluster, first_line, first_mask, masked, {lj_end, end}, {0, 0}};
+        args->list.rows[index] = (PairRow){cluster, first_line, first_mask, masked, {lj_end, end}, {0, 0}};
         Entry *entries = args->list.outer + (size_t)first_line * ROW_LINE;
         if (masked > 0)
             memcpy(args->list.masks + first_mask, piles->masks, masked * sizeof *piles->masks);

@@ -7,7 +7,7 @@
 DEVICE Vec3 potential_gradient(Lane lane, const MeshArgs *args, MeshFlavour flavour, Vec3 x)
 {
     const int order = flavour.order;
-    Spline spline[3];
+    AxisSpline spline[3];
     splines_of_atom(args, flavour, x, spline);
     Vec3 gradient = vec3(0, 0, 0);
     for (int k = lane.index % LANES_PER_ATOM; k < order; k += LANES_PER_ATOM) {

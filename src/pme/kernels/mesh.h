@@ -25,7 +25,7 @@ typedef struct {
     int order;
     int energies;   // and the virial
     int dispersion; // the grid is one of LJ-PME's, and its "charges" are lj_weights
-    int tiled;      // see pme/kernels/spread.h
+    int by_patches; // see pme/kernels/spread.h
     int shared;     // between several ranks; if not, the brick and the columns are everything
 } MeshFlavour;
 

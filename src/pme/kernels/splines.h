@@ -22,9 +22,9 @@ DEVICE Float4 mesh_atom(const MeshArgs *args, MeshFlavour flavour, int slot)
 typedef struct {
     int first, size; // the first point, and the number of points on the axis, both of the brick
     float weight[HIGHEST_ORDER], slope[HIGHEST_ORDER];
-} Spline;
+} AxisSpline;
 
-DEVICE void spline_place(Spline *spline, int order, int size, float fraction)
+DEVICE void spline_place(AxisSpline *spline, int order, int size, float fraction)
 {
     const float from_corner = fraction + 0.5F; // positions are taken from the centre of the cell
     const float place = (from_corner - floorf(from_corner)) * (float)size;
@@ -34,7 +34,7 @@ DEVICE void spline_place(Spline *spline, int order, int size, float fraction)
 }
 
 // From the points of the grid to those of the brick. An atom outside it gets a wrong place, but one that exists.
-DEVICE bool spline_enter_brick(Spline *spline, int order, int corner, int extent)
+DEVICE bool spline_enter_brick(AxisSpline *spline, int order, int corner, int extent)
 {
     const int first = spline->first - corner + (spline->first < corner ? spline->size : 0);
     const bool inside = extent == spline->size || first + order <= extent;
@@ -44,7 +44,7 @@ DEVICE bool spline_enter_brick(Spline *spline, int order, int corner, int extent
 }
 
 // Returns whether the atom is in the brick.
-DEVICE bool splines_of_atom(const MeshArgs *args, MeshFlavour flavour, Vec3 x, Spline spline[3])
+DEVICE bool splines_of_atom(const MeshArgs *args, MeshFlavour flavour, Vec3 x, AxisSpline spline[3])
 {
     Vec3 fraction = cell_fractions(*args->atoms.cell, x);
     if (flavour.shared)
@@ -60,7 +60,7 @@ DEVICE bool splines_of_atom(const MeshArgs *args, MeshFlavour flavour, Vec3 x, S
     return inside;
 }
 
-DEVICE int spline_point(const Spline *spline, int k)
+DEVICE int spline_point(const AxisSpline *spline, int k)
 {
     return wrapped(spline->first + k, spline->size);
 }

@@ -11,7 +11,7 @@ enum { LARGEST_GROUP = 5 };
 typedef struct {
     int size;
     int form;                  // a GroupForm
-    int in_network;            // a single atom with constraints to other groups: see update/kernels/network.h
+    int is_coupled;            // a single atom with constraints to other groups: see update/kernels/sweep.h
     int offset[LARGEST_GROUP]; // the atoms' ids, less the leader's
     float inverse_mass[LARGEST_GROUP];
     // A star's distances from the leader. A water has [0] from O to the centre of mass, [1] from there to the middle of

@@ -9,14 +9,14 @@
 typedef struct __attribute__((aligned(8))) {
     int kind; // of the leader
     int slot[LARGEST_GROUP];
-} Group;
+} ConstraintGroup;
 
 // All forms share one list, in which each has a stretch of whole teams.
 typedef struct {
-    GLOBAL Group *groups;
+    GLOBAL ConstraintGroup *groups;
     GLOBAL int *group_count;   // by form
     GLOBAL GroupShape *shapes; // by kind; of size 0 for a virtual site, and for an atom that is not a leader
-    GLOBAL Float4 *moves;      // by slot, of the atoms in a network of constraints
+    GLOBAL Float4 *moves;      // by slot, of the atoms with coupled constraints
     GLOBAL double *motion;
     GLOBAL ThermostatState *thermostat;
     GLOBAL BarostatState *barostat;
@@ -25,16 +25,16 @@ typedef struct {
     int lincs_order, lincs_iterations;
 
     float dt, inverse_dt;
-    int coupled;            // the thermostat's state is for this step
+    int decided;            // the thermostat's state is for this step
     int dragged;            // the barostat's strain is for this step, and slows the atoms
     int stores_x, stores_v; // if not, they stay as the step found them
     int measures_motion;
 } UpdateArgs;
 
 // The slots of the group that `slot` leads. Those beyond its size repeat the leader.
-DEVICE Group group_at(const UpdateArgs *args, int slot, int id, int kind, int size)
+DEVICE ConstraintGroup group_at(const UpdateArgs *args, int slot, int id, int kind, int size)
 {
-    Group group = {kind, {slot, slot, slot, slot, slot}};
+    ConstraintGroup group = {kind, {slot, slot, slot, slot, slot}};
     UNROLL
     for (int k = 1; k < LARGEST_GROUP; k++)
         if (k < size)
@@ -46,7 +46,7 @@ typedef struct {
     int energies; // and the virial
     int baths, motion_groups;
     int friction; // Nose-Hoover or Parrinello-Rahman
-    int network;
+    int coupled_constraints;
 } UpdateFlavour;
 
 typedef struct {
@@ -69,7 +69,7 @@ DEVICE Coupling coupling_of(const UpdateArgs *args, UpdateFlavour flavour, const
     Coupling coupling = {flavour.baths > 1 ? index_at(args->shapes, *kind, .bath[k]) : index_of(0),
                          flavour.motion_groups > 1 ? index_at(args->shapes, *kind, .motion_group[k]) : index_of(0),
                          real_of(1), real_of(1), real3(0, 0, 0)};
-    if (args->coupled) {
+    if (args->decided) {
         const GLOBAL ThermostatState *state = args->thermostat;
         coupling.scale = real_at(state->bath, coupling.bath, .scale);
         if (flavour.friction)
@@ -167,9 +167,9 @@ DEVICE void team_add_update_sums(Lane lane, const UpdateArgs *args, UpdateFlavou
 }
 
 // The lanes of a vector must all have the same answer.
-DEVICE Flag in_network(const UpdateArgs *args, const Index *kind)
+DEVICE Flag is_coupled(const UpdateArgs *args, const Index *kind)
 {
-    return index_less(index_of(0), index_at(args->shapes, *kind, .in_network));
+    return index_less(index_of(0), index_at(args->shapes, *kind, .is_coupled));
 }
 
 // `form` and `most`, the largest size, are constants where this is called, so that each gets code of its own. The sums
@@ -195,7 +195,8 @@ DEVICE void advance_group(const UpdateArgs *args, UpdateFlavour flavour, GroupFo
         settle(&move);
     if (form == GROUP_STAR)
         lincs(most, size, args->lincs_order, args->lincs_iterations, &move);
-    if (form == GROUP_SINGLE && flavour.network && flag_any(in_network(args, kind))) { // which adds its own virial
+    if (form == GROUP_SINGLE && flavour.coupled_constraints &&
+        flag_any(is_coupled(args, kind))) { // which adds its own virial
         const Real4 constrained = real4_at(args->moves, slot[0]);
         move.correction[0] = vec_sub(xyz(constrained), vec_scale(args->dt, atom[0].v));
     }
@@ -214,7 +215,7 @@ DEVICE void advance_group(const UpdateArgs *args, UpdateFlavour flavour, GroupFo
     }
 }
 
-// A network of constraints needs all its atoms' free moves at once, before their step.
+// Coupled constraints need all their atoms' free moves at once, before their step.
 DEVICE void propose_move(const UpdateArgs *args, UpdateFlavour flavour, const Index *kind, const Index *slot)
 {
     const Real inverse_mass = real_at(args->shapes, *kind, .inverse_mass[0]);

@@ -11,7 +11,7 @@ DEVICE void assign_groups(Lane lane, const UpdateArgs *args)
     const int kind = id >= 0 ? atoms->kind[slot] : 0;
     const GLOBAL GroupShape *shape = &args->shapes[kind];
     const int size = id >= 0 ? shape->size : 0;
-    const Group group = group_at(args, slot, id, kind, size);
+    const ConstraintGroup group = group_at(args, slot, id, kind, size);
     for (int form = 0; form < GROUP_FORMS; form++) {
         const bool mine = size > 0 && shape->form == form;
         const int place = team_append(lane, &args->group_count[form], mine);
@@ -24,7 +24,7 @@ KERNEL(assign_groups, UpdateArgs)
 DEVICE void advance_item(const UpdateArgs *args, UpdateFlavour flavour, GroupForm form, int most, int item,
                          UpdateSums *sums)
 {
-    const Group group = args->groups[item];
+    const ConstraintGroup group = args->groups[item];
     const int size = form == GROUP_STAR ? index_at(args->shapes, group.kind, .size) : most;
     advance_group(args, flavour, form, most, size, &group.kind, group.slot, true, true, sums);
 }
@@ -50,7 +50,7 @@ DEVICE void propose_moves(Lane lane, const UpdateArgs *args, UpdateFlavour flavo
 {
     if (lane_item(lane) >= args->group_count[GROUP_SINGLE])
         return;
-    const Group group = args->groups[args->start[GROUP_SINGLE] + lane_item(lane)];
+    const ConstraintGroup group = args->groups[args->start[GROUP_SINGLE] + lane_item(lane)];
     propose_move(args, flavour, &group.kind, group.slot);
 }
 TUNED_KERNEL(propose_moves, UpdateArgs, UpdateFlavour, .scratch_bytes = 0)

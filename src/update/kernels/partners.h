@@ -16,10 +16,10 @@ typedef struct {
 typedef struct __attribute__((aligned(16))) {
     int slot, count;
     int first_partner, first_edge;
-} Member;
+} PartneredAtom;
 
 typedef struct {
-    GLOBAL Member *members;
+    GLOBAL PartneredAtom *members;
     GLOBAL int *edge_slot; // -1 for a guest's partner that this rank lacks
     GLOBAL Partner *table;
 } PartnerArrays;
@@ -39,12 +39,12 @@ typedef struct {
 } PartnerArgs;
 
 // Items are the home slots, and then the guests. The member has no partners if there is no such atom.
-DEVICE Member member_at(const PartnerArgs *args, int item, int *id)
+DEVICE PartneredAtom member_at(const PartnerArgs *args, int item, int *id)
 {
     const Atoms *atoms = &args->atoms;
     const int home_slots = atoms_home_slots(atoms);
     const bool at_home = item < home_slots;
-    Member member = {at_home ? item : item - home_slots + atoms_slots(atoms), 0, 0, 0};
+    PartneredAtom member = {at_home ? item : item - home_slots + atoms_slots(atoms), 0, 0, 0};
     *id = -1;
     if (item < home_slots + args->guests)
         *id = at_home ? atoms->id[member.slot] : guest_key(atoms->id[member.slot]);
@@ -55,7 +55,7 @@ DEVICE Member member_at(const PartnerArgs *args, int item, int *id)
     return member;
 }
 
-DEVICE void seat_member(const PartnerArgs *args, Member member, int id, int place)
+DEVICE void store_member(const PartnerArgs *args, PartneredAtom member, int id, int place)
 {
     if (member.count == 0 || place >= args->member_room || member.first_edge + member.count > args->edge_room)
         return;
@@ -71,9 +71,9 @@ DEVICE void seat_member(const PartnerArgs *args, Member member, int id, int plac
 DEVICE void find_partners(Lane lane, const PartnerArgs *args)
 {
     int id = -1;
-    Member member = member_at(args, lane_item(lane), &id);
+    PartneredAtom member = member_at(args, lane_item(lane), &id);
     const int place = team_append(lane, &args->counts->members, member.count > 0);
     member.first_edge = team_append(lane, &args->counts->edges, member.count);
-    seat_member(args, member, id, place);
+    store_member(args, member, id, place);
 }
 KERNEL(find_partners, PartnerArgs)

@@ -62,20 +62,20 @@ DEVICE Vec3 construct_site(Partner site, const Vec3 u[3], Vec3 force, Vec3 share
     return vec_scale(c, vec_unit(normal));
 }
 
-DEVICE int partner_slot(const SiteArgs *args, Member site, int k)
+DEVICE int partner_slot(const SiteArgs *args, PartneredAtom site, int k)
 {
     return args->sites.edge_slot[site.first_edge + k];
 }
 
 // From the first partner to partner k.
-DEVICE Vec3 site_arm(const SiteArgs *args, Member site, int k)
+DEVICE Vec3 site_arm(const SiteArgs *args, PartneredAtom site, int k)
 {
     const GLOBAL Float4 *xq = args->atoms.xq;
     return cell_difference(*args->atoms.cell, xyz(xq[partner_slot(args, site, k)]),
                            xyz(xq[partner_slot(args, site, 0)]));
 }
 
-DEVICE void site_arms(const SiteArgs *args, Member site, Vec3 u[3])
+DEVICE void site_arms(const SiteArgs *args, PartneredAtom site, Vec3 u[3])
 {
     UNROLL
     for (int k = 0; k < 3; k++)
@@ -86,7 +86,7 @@ DEVICE void place_sites(Lane lane, const SiteArgs *args)
 {
     if (lane_item(lane) >= args->members)
         return;
-    const Member site = args->sites.members[lane_item(lane)];
+    const PartneredAtom site = args->sites.members[lane_item(lane)];
     const GLOBAL Partner *partners = &args->sites.table[site.first_partner];
     Vec3 place = vec3(0, 0, 0), u[3], unused[3];
     if (partners[0].form == SITE_LINEAR) {
@@ -105,13 +105,13 @@ DEVICE void place_sites(Lane lane, const SiteArgs *args)
 }
 KERNEL(place_sites, SiteArgs)
 
-DEVICE void add_to_partner(const SiteArgs *args, Member site, int k, Vec3 force)
+DEVICE void add_to_partner(const SiteArgs *args, PartneredAtom site, int k, Vec3 force)
 {
     tally_vec(args->atoms.force, atoms_slots(&args->atoms) + args->atoms.guests, partner_slot(args, site, k), force);
 }
 
 // The force was counted in the virial at the site. Moving it to the partners changes that unless the site is linear.
-DEVICE void pass_force_on(const SiteArgs *args, Member site, Tensor *moment)
+DEVICE void pass_force_on(const SiteArgs *args, PartneredAtom site, Tensor *moment)
 {
     const GLOBAL Partner *partners = &args->sites.table[site.first_partner];
     const Vec3 force = xyz(args->atoms.force[site.slot]);

@@ -1,10 +1,10 @@
-// The CPU keeps a rank's groups in bundles, in place of the list in UpdateArgs. Other devices read only `update`.
+// The CPU keeps a rank's groups in batches, in place of the list in UpdateArgs. Other devices read only `update`.
 #pragma once
 
-#include "backends/cpu/bundles.h"
+#include "backends/cpu/simd_batches.h"
 #include "update/kernels/group_step.h"
 
 typedef struct {
     UpdateArgs update;
-    Bundles bundles;
-} BundledUpdateArgs;
+    SimdBatches batches;
+} BatchedUpdateArgs;

@@ -15,9 +15,9 @@ static void list_members(const PartnerArgs *args, NoFlavour flavour, int thread,
     }
     int place = thread_scan(members, &members), edge = thread_scan(edges, &edges);
     for (int item = share.first; item < share.end; item++) {
-        Member member = member_at(args, item, &id);
+        PartneredAtom member = member_at(args, item, &id);
         member.first_edge = edge;
-        seat_member(args, member, id, place);
+        store_member(args, member, id, place);
         place += member.count > 0;
         edge += member.count;
     }

@@ -1,9 +1,9 @@
-// A sweep over a network of constraints on a CPU. A team is a vector of members, and `edges` holds their constraints in
+// A sweep over the coupled constraints on a CPU. A team is a vector of members, and `edges` holds their constraints in
 // rows, so that a sweep gathers nothing but the partners' moves. A lane with no constraint in a row gets one that is
 // always satisfied: a bond of length 1 from the atom to itself.
 #include "backends/cpu/simd_real3.h"
 
-#include "update/kernels/network_edges.h"
+#include "update/kernels/coupled_lincs.h"
 
 typedef struct {
     Index other;
@@ -11,7 +11,7 @@ typedef struct {
     Real3 old_bond;
     Real aim;
 } EdgeRow;
-_Static_assert(sizeof(EdgeRow) == NETWORK_ROW_VECTORS * sizeof(Real), "the host knows the size");
+_Static_assert(sizeof(EdgeRow) == EDGE_ROW_VECTORS * sizeof(Real), "the host knows the size");
 
 typedef struct {
     Index slot;  // the lanes after the last member repeat it
@@ -21,34 +21,34 @@ typedef struct {
     EdgeRow rows[];
 } MemberVector;
 
-DEVICE MemberVector *vector_at(const NetworkArgs *args, int team)
+DEVICE MemberVector *vector_at(const SweepArgs *args, int team)
 {
     return (MemberVector *)((EdgeRow *)args->edges + (size_t)team * (1 + args->most_partners));
 }
 
-static void lay_out(const NetworkArgs *args, NoFlavour flavour, int first, int end, void *scratch)
+static void lay_out(const SweepArgs *args, NoFlavour flavour, int first, int end, void *scratch)
 {
     (void)flavour, (void)scratch;
     for (int place = first * SIMD_WIDTH; place < end * SIMD_WIDTH; place++) {
         MemberVector *vector = vector_at(args, place / SIMD_WIDTH);
         const int n = place % SIMD_WIDTH;
-        const Member member = args->network.members[int_min(place, args->members - 1)];
-        const Partner *partners = &args->network.table[member.first_partner];
+        const PartneredAtom member = args->partners.members[int_min(place, args->members - 1)];
+        const Partner *partners = &args->partners.table[member.first_partner];
         vector->slot[n] = member.slot;
         vector->weight[n] = place < args->members && member.slot < atoms_home_slots(&args->atoms) ? 0.5F : 0;
-        vector->inverse_mass[n] = partners->value[NETWORK_INVERSE_MASS];
+        vector->inverse_mass[n] = partners->value[CONSTRAINT_INVERSE_MASS];
         vector->row_count = int_max(n > 0 ? vector->row_count : 0, member.count);
         for (int k = 0; k < args->most_partners; k++) {
-            const int other = k < member.count ? args->network.edge_slot[member.first_edge + k] : -1;
+            const int other = k < member.count ? args->partners.edge_slot[member.first_edge + k] : -1;
             vector->rows[k].other[n] = other < 0 ? member.slot : other;
-            vector->rows[k].length[n] = other < 0 ? 1 : partners[k].value[NETWORK_LENGTH];
-            vector->rows[k].reduced_mass[n] = other < 0 ? 0 : partners[k].value[NETWORK_REDUCED_MASS];
+            vector->rows[k].length[n] = other < 0 ? 1 : partners[k].value[CONSTRAINT_LENGTH];
+            vector->rows[k].reduced_mass[n] = other < 0 ? 0 : partners[k].value[CONSTRAINT_REDUCED_MASS];
         }
     }
 }
-SIMD_KERNEL(lay_out_network, NetworkArgs, lay_out)
+SIMD_KERNEL(lay_out_constraints, SweepArgs, lay_out)
 
-static void take_old_bonds(const NetworkArgs *args, MemberVector *vector)
+static void take_old_bonds(const SweepArgs *args, MemberVector *vector)
 {
     const Real4 own = real4_at(args->atoms.xq, vector->slot);
     for (EdgeRow *row = vector->rows; row < vector->rows + vector->row_count; row++) {
@@ -58,7 +58,7 @@ static void take_old_bonds(const NetworkArgs *args, MemberVector *vector)
     }
 }
 
-static void sweep_range(const NetworkArgs *args, NoFlavour flavour, int first, int end, void *scratch)
+static void sweep_range(const SweepArgs *args, NoFlavour flavour, int first, int end, void *scratch)
 {
     (void)flavour, (void)scratch;
     const bool measures = args->sweep == SWEEP_MEASURE || args->moment_factor != 0;
@@ -72,7 +72,7 @@ static void sweep_range(const NetworkArgs *args, NoFlavour flavour, int first, i
         Real3 pulls = real3(0, 0, 0);
         for (EdgeRow *row = vector->rows; row < vector->rows + vector->row_count; row++) {
             const Real4 other = real4_at(args->from, row->other);
-            const Edge edge = edge_of(row->length, row->old_bond, vec_sub(xyz(other), xyz(own)));
+            const ConstraintEdge edge = edge_of(row->length, row->old_bond, vec_sub(xyz(other), xyz(own)));
             if (args->sweep == SWEEP_PROJECT || args->sweep == SWEEP_ROTATE)
                 row->aim = edge_aim(edge, args->sweep, row->aim);
             const Real3 pull = edge_pull(edge, row->reduced_mass, row->aim);
@@ -82,6 +82,6 @@ static void sweep_range(const NetworkArgs *args, NoFlavour flavour, int first, i
         }
         real4_put(args->to, vector->slot, with_w(vec_step(xyz(own), vector->inverse_mass, pulls), 0));
     }
-    team_add_network_sums((Lane){.team = thread_index()}, args, moment, squared_errors);
+    team_add_sweep_sums((Lane){.team = thread_index()}, args, moment, squared_errors);
 }
-SIMD_KERNEL(sweep_network, NetworkArgs, sweep_range)
+SIMD_KERNEL(sweep_constraints, SweepArgs, sweep_range)

@@ -1,11 +1,11 @@
-#include "update/network.h"
+#include "update/coupled_constraints.h"
 
 #include "backends/cpu/simd_sets.h"
 #include "core/memory.h"
-#include "update/kernels/network.h"
+#include "update/kernels/sweep.h"
 #include "update/partners.h"
 
-struct Network {
+struct CoupledConstraints {
     Device *device;
     Stream *stream;
     Exchange *guests;
@@ -13,7 +13,7 @@ struct Network {
     Partners partners;
     Kernel *sweep, *lay_out; // only a CPU has the second
     int lanes;
-    NetworkArgs args;
+    SweepArgs args;
 };
 
 static void add_constraints(PartnerTable *table, const System *system, const MoleculeType *type)
@@ -25,9 +25,10 @@ static void add_constraints(PartnerTable *table, const System *system, const Mol
             continue;
         for (int end = 0; end < 2; end++) {
             const double own = kinds[item->atom[end]].mass, other = kinds[item->atom[!end]].mass;
-            const Partner partner = {.value = {[NETWORK_LENGTH] = (float)system->parameters[item->parameters].value[0],
-                                               [NETWORK_REDUCED_MASS] = (float)(own * other / (own + other)),
-                                               [NETWORK_INVERSE_MASS] = (float)(1 / own)}};
+            const Partner partner = {
+                .value = {[CONSTRAINT_LENGTH] = (float)system->parameters[item->parameters].value[0],
+                          [CONSTRAINT_REDUCED_MASS] = (float)(own * other / (own + other)),
+                          [CONSTRAINT_INVERSE_MASS] = (float)(1 / own)}};
             partner_table_add(table, type, item->atom[end], item->atom[!end], partner);
         }
     }
@@ -53,15 +54,15 @@ static bool has_triangles(const PartnerTable *table, int kind_count)
     return found;
 }
 
-Network *network_create(Device *device, Stream *stream, Exchange *guests, const System *system)
+CoupledConstraints *coupled_constraints_create(Device *device, Stream *stream, Exchange *guests, const System *system)
 {
     PartnerTable table = {0};
     for (int t = 0; t < system->molecule_type_count; t++)
         add_constraints(&table, system, &system->molecule_types[t]);
     if (table.count == 0)
         return NULL;
-    Network *network = NEW(Network, 1);
-    *network = (Network){
+    CoupledConstraints *coupled = NEW(CoupledConstraints, 1);
+    *coupled = (CoupledConstraints){
         .device = device,
         .stream = stream,
         .guests = guests,
@@ -69,57 +70,57 @@ Network *network_create(Device *device, Stream *stream, Exchange *guests, const 
         .passes = 1 + system->settings.lincs_iterations,
         // A sweep leaves 0.4 of the error in a chain but 0.7 in a triangle, so triangles need twice as many.
         .rounds = has_triangles(&table, system->kind_count) ? 2 : 1,
-        .sweep = device_kernel(device, BEST_CODE(device, sweep_network), NULL, "Coupled constraints"),
+        .sweep = device_kernel(device, BEST_CODE(device, sweep_constraints), NULL, "Coupled constraints"),
     };
-    network->partners = partners_create(device, system, &table);
-    network->args.most_partners = network->partners.most;
+    coupled->partners = partners_create(device, system, &table);
+    coupled->args.most_partners = coupled->partners.most;
     if (simd_suits(device))
-        network->lay_out = device_kernel(device, SIMD_CODE(lay_out_network), NULL, "Listed terms, groups");
-    return network;
+        coupled->lay_out = device_kernel(device, SIMD_CODE(lay_out_constraints), NULL, "Listed terms, groups");
+    return coupled;
 }
 
-void network_destroy(Network *network)
+void coupled_constraints_destroy(CoupledConstraints *coupled)
 {
-    free(network);
+    free(coupled);
 }
 
-bool network_assign(Network *network, const Atoms *atoms, Error *error)
+bool coupled_constraints_assign(CoupledConstraints *coupled, const Atoms *atoms, Error *error)
 {
-    if (!partners_find(&network->partners, network->stream, atoms, true, error))
+    if (!partners_find(&coupled->partners, coupled->stream, atoms, true, error))
         return false;
-    NetworkArgs *args = &network->args;
-    args->network = network->partners.args.arrays;
-    args->members = network->partners.counts.members;
+    SweepArgs *args = &coupled->args;
+    args->partners = coupled->partners.args.arrays;
+    args->members = coupled->partners.counts.members;
     args->atoms = *atoms;
-    if (network->lay_out) {
-        network->lanes = (args->members + simd_width() - 1) / simd_width();
-        const size_t rows = (size_t)network->lanes * (1 + args->most_partners);
-        DEVICE_RESERVE(network->device, args->edges, rows * NETWORK_ROW_VECTORS * simd_width() / 4);
-        stream_launch(network->stream, network->lay_out, network->lanes, args);
+    if (coupled->lay_out) {
+        coupled->lanes = (args->members + simd_width() - 1) / simd_width();
+        const size_t rows = (size_t)coupled->lanes * (1 + args->most_partners);
+        DEVICE_RESERVE(coupled->device, args->edges, rows * EDGE_ROW_VECTORS * simd_width() / 4);
+        stream_launch(coupled->stream, coupled->lay_out, coupled->lanes, args);
     } else {
-        network->lanes = args->members;
-        DEVICE_RESERVE(network->device, args->edges, network->partners.counts.edges);
+        coupled->lanes = args->members;
+        DEVICE_RESERVE(coupled->device, args->edges, coupled->partners.counts.edges);
     }
-    DEVICE_RESERVE(network->device, args->from, atoms_slots(atoms) + atoms->guests);
-    DEVICE_RESERVE(network->device, args->to, atoms_slots(atoms) + atoms->guests);
+    DEVICE_RESERVE(coupled->device, args->from, atoms_slots(atoms) + atoms->guests);
+    DEVICE_RESERVE(coupled->device, args->to, atoms_slots(atoms) + atoms->guests);
     return true;
 }
 
-Float4 *network_moves(const Network *network)
+Float4 *coupled_constraints_moves(const CoupledConstraints *coupled)
 {
-    return network->args.from;
+    return coupled->args.from;
 }
 
-Float4 *network_constrain(Network *network, float inverse_dt, bool energies)
+Float4 *coupled_constraints_constrain(CoupledConstraints *coupled, float inverse_dt, bool energies)
 {
-    NetworkArgs args = network->args;
+    SweepArgs args = coupled->args;
     args.moment_factor = energies ? inverse_dt * inverse_dt : 0;
-    for (int round = 0; round < network->passes * network->rounds; round++) {
-        exchange_begin_vectors(network->guests, args.from);
-        exchange_end(network->guests);
-        args.sweep = round == 0 ? SWEEP_PROJECT : round % network->rounds == 0 ? SWEEP_ROTATE : SWEEP_CONTINUE;
-        for (int n = 0; n <= network->order; n++) {
-            stream_launch(network->stream, network->sweep, network->lanes, &args);
+    for (int round = 0; round < coupled->passes * coupled->rounds; round++) {
+        exchange_begin_vectors(coupled->guests, args.from);
+        exchange_end(coupled->guests);
+        args.sweep = round == 0 ? SWEEP_PROJECT : round % coupled->rounds == 0 ? SWEEP_ROTATE : SWEEP_CONTINUE;
+        for (int n = 0; n <= coupled->order; n++) {
+            stream_launch(coupled->stream, coupled->sweep, coupled->lanes, &args);
             Float4 *const swept = args.to;
             args.to = args.from;
             args.from = swept;
@@ -128,6 +129,6 @@ Float4 *network_constrain(Network *network, float inverse_dt, bool energies)
     }
     args.sweep = SWEEP_MEASURE;
     if (energies)
-        stream_launch(network->stream, network->sweep, network->lanes, &args);
+        stream_launch(coupled->stream, coupled->sweep, coupled->lanes, &args);
     return args.from;
 }

@@ -1,4 +1,4 @@
-// LINCS for constraints that form a network, as when all bonds are constrained.
+// LINCS for constraints that are coupled across groups, as when all bonds are constrained.
 //
 // LINCS's series for the inverse of the coupling matrix is the same as Jacobi's iteration, in which every constraint
 // at once is corrected as if it were alone. So a lane takes one atom and moves it by the corrections of its own
@@ -10,7 +10,7 @@
 #include "update/kernels/partners.h"
 
 // A Partner's values.
-enum { NETWORK_LENGTH, NETWORK_REDUCED_MASS, NETWORK_INVERSE_MASS };
+enum { CONSTRAINT_LENGTH, CONSTRAINT_REDUCED_MASS, CONSTRAINT_INVERSE_MASS };
 
 typedef enum {
     SWEEP_PROJECT,  // aims the bonds' projections on their old directions at their lengths
@@ -20,33 +20,33 @@ typedef enum {
 } Sweep;
 
 // A CPU keeps this many vectors for each vector of atoms, and as many again for each of their partners.
-enum { NETWORK_ROW_VECTORS = 7 };
+enum { EDGE_ROW_VECTORS = 7 };
 
 typedef struct {
-    PartnerArrays network;
+    PartnerArrays partners;
     GLOBAL Float4 *edges;     // the old bond, and the aim for its dot product with its change
     GLOBAL Float4 *from, *to; // by slot: how far each atom moves in this step
     Atoms atoms;
     int members, most_partners;
     int sweep;
     float moment_factor; // 1/dt^2 on an energy step, and otherwise 0
-} NetworkArgs;
+} SweepArgs;
 
 // A constraint, as seen from one end.
 typedef struct {
     Real length;
     Real3 old_bond, bond;
     Real stretch; // the old bond's dot product with its change
-} Edge;
+} ConstraintEdge;
 
-DEVICE Edge edge_of(Real length, Real3 old_bond, Real3 change)
+DEVICE ConstraintEdge edge_of(Real length, Real3 old_bond, Real3 change)
 {
-    const Edge edge = {length, old_bond, vec_add(old_bond, change), vec_dot(old_bond, change)};
+    const ConstraintEdge edge = {length, old_bond, vec_add(old_bond, change), vec_dot(old_bond, change)};
     return edge;
 }
 
 // What the stretch should be, given the last sweep's `aim`.
-DEVICE Real edge_aim(Edge edge, int sweep, Real aim)
+DEVICE Real edge_aim(ConstraintEdge edge, int sweep, Real aim)
 {
     const Real old_length = real_sqrt(vec_dot(edge.old_bond, edge.old_bond));
     if (sweep == SWEEP_PROJECT)
@@ -57,20 +57,20 @@ DEVICE Real edge_aim(Edge edge, int sweep, Real aim)
 }
 
 // The atom's mass times the move that would satisfy this constraint alone.
-DEVICE Real3 edge_pull(Edge edge, Real reduced_mass, Real aim)
+DEVICE Real3 edge_pull(ConstraintEdge edge, Real reduced_mass, Real aim)
 {
     return vec_scale(reduced_mass * (edge.stretch - aim) / vec_dot(edge.old_bond, edge.old_bond), edge.old_bond);
 }
 
 // Each end of a constraint has a weight of one half.
-DEVICE void measure_edge(const NetworkArgs *args, Edge edge, Real3 pull, Real weight, RealTensor *moment,
+DEVICE void measure_edge(const SweepArgs *args, ConstraintEdge edge, Real3 pull, Real weight, RealTensor *moment,
                          Real *squared_errors)
 {
     *moment = tensor_add_outer(*moment, edge.old_bond, vec_scale(-weight * args->moment_factor, pull));
     *squared_errors += weight * lincs_squared_error(edge.length, edge.bond);
 }
 
-DEVICE void team_add_network_sums(Lane lane, const NetworkArgs *args, RealTensor moment, Real squared_errors)
+DEVICE void team_add_sweep_sums(Lane lane, const SweepArgs *args, RealTensor moment, Real squared_errors)
 {
     if (args->sweep == SWEEP_MEASURE)
         team_add_sum(lane, args->atoms.sums, SUM_CONSTRAINT_ERROR, squared_errors);

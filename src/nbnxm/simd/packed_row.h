@@ -1,4 +1,4 @@
-// Reading a row of the list into vectors: to prune it, or to make a *tile* of its j-atoms, which stays in the
+// Reading a row of the list into vectors: to prune it, or to *pack* its j-atoms into an array, which stays in the
 // first-level cache while the i-atoms run along it.
 #pragma once
 
@@ -26,7 +26,7 @@ typedef struct {
     // With LJ_TABLE: the j-atoms' types, and their coefficients with each type among the i-atoms.
     SimdInt types[MOST_VECTORS];
     SimdFloat2 coefficients[CLUSTER][MOST_VECTORS];
-} Tile;
+} PackedRow;
 
 // A *place* is twice a slot: an x86 address can scale an index by 8 for nothing, but not by the 16 of a Float4.
 enum { FLOAT4_STRIDE = sizeof(Float4) / 2, FLOAT2_STRIDE = sizeof(Float2) / 2 };
@@ -64,7 +64,7 @@ DEVICE SimdFloat4 gather_atoms(const Float4 *xq, const Float4 *shifts, const Ent
     return simd_with_w(simd_vec_add(simd_xyz(atoms), shift), atoms.w);
 }
 
-DEVICE Entry *row_entries(Entry *array, const Row *row)
+DEVICE Entry *row_entries(Entry *array, const PairRow *row)
 {
     return array + (size_t)row->first_line * ROW_LINE;
 }
@@ -76,7 +76,7 @@ DEVICE void prefetch_entries(const Entry *entries, int end)
         __builtin_prefetch(entries + n, 0, 2);
 }
 
-static void prune_row(const PairArgs *args, Row *row)
+static void prune_row(const PairArgs *args, PairRow *row)
 {
     const int masked = row->masked, lj_end = row->outer.lj_end, end = row->outer.end;
     if (end == 0)
@@ -107,51 +107,51 @@ static void prune_row(const PairArgs *args, Row *row)
     row->inner = kept;
 }
 
-static void tile_gather(Tile *tile, const PairArgs *args, const Row *row)
+static void pack_row(PackedRow *packed, const PairArgs *args, const PairRow *row)
 {
     const Entry *entries = row_entries(args->list.inner, row);
     const Float4 *xq = args->atoms.xq, *shifts = args->atoms.shifts;
-    const int end = find_places(entries, row->inner.end, tile->places), lj_end = vectors_for(row->inner.lj_end);
-    tile->masked_end = vectors_for(row->masked);
-    tile->lj_end = lj_end;
-    tile->end = end;
+    const int end = find_places(entries, row->inner.end, packed->places), lj_end = vectors_for(row->inner.lj_end);
+    packed->masked_end = vectors_for(row->masked);
+    packed->lj_end = lj_end;
+    packed->end = end;
     for (int v = 0; v < end; v++) {
-        const SimdFloat4 atoms = gather_atoms(xq, shifts, entries + v * SIMD_WIDTH, &tile->places[v]);
-        tile->atoms[v] = (JAtoms){simd_xyz(atoms), atoms.w, simd_vec3(vec3(0, 0, 0))};
+        const SimdFloat4 atoms = gather_atoms(xq, shifts, entries + v * SIMD_WIDTH, &packed->places[v]);
+        packed->atoms[v] = (JAtoms){simd_xyz(atoms), atoms.w, simd_vec3(vec3(0, 0, 0))};
     }
     // Spare lanes go out of range, but not so far that r^-8 is subnormal, which takes some processors 150 cycles.
-    JAtoms *last = &tile->atoms[end - 1];
+    JAtoms *last = &packed->atoms[end - 1];
     const SimdFloat out_of_range = simd_float(xq[row->cluster * CLUSTER].x + 1000);
     last->x.x = simd_select(simd_first(row->inner.end - (end - 1) * SIMD_WIDTH), last->x.x, out_of_range);
     last[1].x = last->x;
 
     for (int v = 0; v < lj_end; v++)
-        tile->lj[v] = simd_gather2_by(args->lj, (const int *)&tile->places[v], FLOAT2_STRIDE);
-    int *masks = (int *)tile->masks;
+        packed->lj[v] = simd_gather2_by(args->lj, (const int *)&packed->places[v], FLOAT2_STRIDE);
+    int *masks = (int *)packed->masks;
     if (row->masked > 0)
-        tile->masks[tile->masked_end - 1] = simd_int(FULL_MASK);
+        packed->masks[packed->masked_end - 1] = simd_int(FULL_MASK);
     for (int n = 0; n < row->masked; n++)
         masks[n] = args->list.masks[row->first_mask + n];
 }
 
 // Slots come in runs, so only the entries that begin a block are looked at one by one.
-static void tile_touch(const Tile *tile, Tally tally)
+static void touch_j_atoms(const PackedRow *packed, Tally tally)
 {
-    const int *places = (const int *)tile->places;
+    const int *places = (const int *)packed->places;
     int firsts[LONGEST_CPU_ROW], count = 0;
-    for (int v = 0, end = tile->end; v < end; v++) {
+    for (int v = 0, end = packed->end; v < end; v++) {
         const SimdInt before = v ? simd_load_int(places + v * SIMD_WIDTH - 1) : simd_int(INT_MAX);
-        const unsigned lanes = simd_bits(simd_less_int(simd_int(2 * TALLY_BLOCK - 1), tile->places[v] ^ before));
-        simd_compress(firsts + count, tile->places[v] >> 1, lanes);
+        const unsigned lanes = simd_bits(simd_less_int(simd_int(2 * TALLY_BLOCK - 1), packed->places[v] ^ before));
+        simd_compress(firsts + count, packed->places[v] >> 1, lanes);
         count += bit_count(lanes);
     }
     for (int n = 0; n < count; n++)
         tally_touch(tally, firsts[n]);
 }
 
-static void tile_scatter(const Tile *tile, Float4 *force)
+static void scatter_j_forces(const PackedRow *packed, Float4 *force)
 {
-    for (int v = 0, end = tile->end; v < end; v++)
-        simd_scatter_add4_by(force, (const int *)&tile->places[v], FLOAT4_STRIDE,
-                             simd_with_w(tile->atoms[v].force, simd_float(0)));
+    for (int v = 0, end = packed->end; v < end; v++)
+        simd_scatter_add4_by(force, (const int *)&packed->places[v], FLOAT4_STRIDE,
+                             simd_with_w(packed->atoms[v].force, simd_float(0)));
 }

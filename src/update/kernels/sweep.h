@@ -1,17 +1,17 @@
-// A sweep over a network of constraints, with a lane for each atom.
+// A sweep over the coupled constraints, with a lane for each atom.
 #pragma once
 
-#include "update/kernels/network_edges.h"
+#include "update/kernels/coupled_lincs.h"
 
-DEVICE void sweep_atom(const NetworkArgs *args, Member member, Tensor *moment, float *squared_errors)
+DEVICE void sweep_atom(const SweepArgs *args, PartneredAtom member, Tensor *moment, float *squared_errors)
 {
     const Vec3 own_move = xyz(args->from[member.slot]);
     Vec3 move = own_move;
     for (int k = 0; k < member.count; k++) {
-        const int edge = member.first_edge + k, other = args->network.edge_slot[edge];
+        const int edge = member.first_edge + k, other = args->partners.edge_slot[edge];
         if (other < 0)
             continue;
-        const Partner partner = args->network.table[member.first_partner + k];
+        const Partner partner = args->partners.table[member.first_partner + k];
         const Vec3 change = vec_sub(xyz(args->from[other]), own_move);
         Float4 aim;
         if (args->sweep == SWEEP_PROJECT)
@@ -19,29 +19,29 @@ DEVICE void sweep_atom(const NetworkArgs *args, Member member, Tensor *moment, f
                 cell_difference(*args->atoms.cell, xyz(args->atoms.xq[other]), xyz(args->atoms.xq[member.slot])), 0);
         else
             aim = args->edges[edge];
-        const Edge constraint = edge_of(partner.value[NETWORK_LENGTH], xyz(aim), change);
+        const ConstraintEdge constraint = edge_of(partner.value[CONSTRAINT_LENGTH], xyz(aim), change);
         aim.w = edge_aim(constraint, args->sweep, aim.w);
         if (args->sweep == SWEEP_PROJECT || args->sweep == SWEEP_ROTATE)
             args->edges[edge] = aim;
-        const Vec3 pull = edge_pull(constraint, partner.value[NETWORK_REDUCED_MASS], aim.w);
-        move = vec_step(move, partner.value[NETWORK_INVERSE_MASS], pull);
+        const Vec3 pull = edge_pull(constraint, partner.value[CONSTRAINT_REDUCED_MASS], aim.w);
+        move = vec_step(move, partner.value[CONSTRAINT_INVERSE_MASS], pull);
         measure_edge(args, constraint, pull, 0.5F, moment, squared_errors);
     }
     args->to[member.slot] = with_w(move, 0);
 }
 
-DEVICE void sweep_network(Lane lane, const NetworkArgs *args)
+DEVICE void sweep_constraints(Lane lane, const SweepArgs *args)
 {
     Tensor moment = tensor_zero();
     float squared_errors = 0;
     if (lane_item(lane) < args->members) {
-        const Member member = args->network.members[lane_item(lane)];
+        const PartneredAtom member = args->partners.members[lane_item(lane)];
         sweep_atom(args, member, &moment, &squared_errors);
         if (member.slot >= atoms_home_slots(&args->atoms)) {
             moment = tensor_zero();
             squared_errors = 0;
         }
     }
-    team_add_network_sums(lane, args, moment, squared_errors);
+    team_add_sweep_sums(lane, args, moment, squared_errors);
 }
-KERNEL(sweep_network, NetworkArgs)
+KERNEL(sweep_constraints, SweepArgs)

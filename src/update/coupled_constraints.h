@@ -1,0 +1,24 @@
+// Coupled constraints: those that join atoms of different groups. A rank solves those of its own atoms and of its
+// guests (see core/kernels/atoms.h). A sweep carries news one constraint further, so with guests lincs_order + 1
+// constraints deep, a rank's own atoms come out right after as many sweeps, and the ranks need to talk only that often
+// (Hess, 2008).
+#pragma once
+
+#include "comm/exchange.h"
+#include "core/system.h"
+
+typedef struct CoupledConstraints CoupledConstraints;
+
+// NULL if the system has no such constraints. Works on `stream`, as does `guests`, which is NULL on one domain.
+CoupledConstraints *coupled_constraints_create(Device *device, Stream *stream, Exchange *guests, const System *system);
+void coupled_constraints_destroy(CoupledConstraints *coupled);
+
+// After each search. Blocks.
+bool coupled_constraints_assign(CoupledConstraints *coupled, const Atoms *atoms, Error *error);
+
+// Where the caller puts the unconstrained moves of the home atoms, by slot.
+Float4 *coupled_constraints_moves(const CoupledConstraints *coupled);
+
+// Constrains those moves, and returns the array that then holds them. The guests' positions must be current.
+// Collective. With `energies`, adds the virial and the errors to the sums.
+Float4 *coupled_constraints_constrain(CoupledConstraints *coupled, float inverse_dt, bool energies);
