@@ -1,4 +1,4 @@
-# Compiles every src/*/simd/*.c once for each instruction set of the target; see src/backends/cpu/simd_sets.h.
+# Compiles every src/*/simd/*.c once for each instruction set of the target; see src/backends/forms.h.
 option(HALYARD_EMULATE_AVX512 "Run the AVX-512 code on AVX2 through SIMDe, to test it" OFF)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|amd64)$")

@@ -29,8 +29,12 @@ def objection(path, include):
         return next((f"only {owner} may" for pattern, owner in OWNERS.items()
                      if re.match(pattern, str(header)) and folder != owner
                      and (folder, str(header)) != ("reference", "fftw3.h")), None)
+    if header.parts[1:2] == ("simd",) and PurePosixPath(path).parent != header.parent:
+        return "only that folder's files may"
     if target == folder:
         return None
+    if header.parts[:2] == ("backends", "cpu") and PurePosixPath(path).parts[1] != "simd":
+        return "only a module's SIMD form, in its simd/ folder, may"
     if header.name == "internal.h":
         return f"it is private to {target}"
     if folder == "reference":
@@ -101,7 +105,9 @@ class Layers(unittest.TestCase):
                               ("md/a.c", '"comm/internal.h"'), ("pme/a.c", '"reference/region.h"'),
                               ("reference/a.c", '"core/kernels/vector.h"'), ("reference/a.c", '"io/input.h"'),
                               ("dd/a.c", '"core/../md/step.h"'), ("new/a.c", "<stdio.h>"), ("io/a.c", "<md/step.h>"),
-                              ("report/a.c", '"output/log.h"'), ("output/a.c", '"report/compare.h"')]:
+                              ("report/a.c", '"output/log.h"'), ("output/a.c", '"report/compare.h"'),
+                              ("pme/a.c", '"backends/cpu/threads.h"'), ("md/a.c", '"backends/cpu/simd/avx2.h"'),
+                              ("pme/kernels/a.h", '"backends/cpu/simd.h"'), ("pme/a.c", '"pme/simd/splines.h"')]:
             with self.subTest(path=path, include=include):
                 self.assertIsNotNone(objection(path, include))
 

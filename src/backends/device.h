@@ -46,6 +46,11 @@ const char *backend_name(const Backend *backend);
 int backend_device_count(const Backend *backend, Error *why);
 DeviceInfo backend_device_info(const Backend *backend, int index);
 
+// Chooses the CPU's instruction set for all kernels that this process makes from now on: "avx512", "avx2", "neon",
+// "portable", or NULL for the best that the processor has, which is also the choice before any call.
+bool simd_choose(const char *name, Error *error);
+const char *simd_name(void);
+
 // `threads` is how many a CPU device may use.
 Device *device_open(const Backend *backend, int index, int threads, Error *error);
 void device_close(Device *device);

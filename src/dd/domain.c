@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "backends/retry.h"
 #include "core/memory.h"
 #include "dd/internal.h"
 #include "plan/layout.h"
@@ -111,16 +112,14 @@ static void append_records(Domain *domain, int *length, const AtomRecord *record
 static SelectCounts run_selection(Domain *domain, void (*queue)(Domain *))
 {
     SelectArgs *args = &domain->select;
-    for (;;) {
-        SelectCounts counts;
-        stream_fill(domain->stream, args->counts, 0, sizeof counts);
-        queue(domain);
-        stream_read(domain->stream, &counts, args->counts, 0, sizeof counts);
-        if (counts.parcels <= args->parcel_room)
-            return counts;
-        args->parcel_room = counts.parcels + counts.parcels / 4;
+    SelectCounts counts = {0};
+    _Static_assert(offsetof(SelectCounts, parcels) == 0, "a list's length comes first");
+    Retry retry = {domain->stream, args->counts, &counts, sizeof counts, &args->parcel_room, 1, .spare = 4};
+    while (retry_is_due(&retry)) {
         DEVICE_RESERVE(domain->device, args->parcels, args->parcel_room);
+        queue(domain);
     }
+    return counts;
 }
 
 static int destination(const Domain *domain, const Parcel *parcel)

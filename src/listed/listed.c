@@ -1,89 +1,77 @@
 #include "listed/listed.h"
 
-#include "backends/cpu/simd_sets.h"
+#include "backends/forms.h"
+#include "backends/retry.h"
 #include "core/energies.h"
 #include "core/memory.h"
+#include "listed/form.h"
 #include "listed/kernels/terms.h"
-#include "listed/simd/args.h"
 #include "listed/tables.h"
 
 struct Listed {
     Device *device;
     const Comm *comm;
+    const ListedForm *form;
     int64_t expected[LISTED_TYPES]; // items, in the whole system
     Kernel *assign, *forces[2];
-    BatchedListedArgs args;
+    ListedArgs *args;
+    int lanes;
 };
+
+static int list_items(Device *device, Stream *stream, Kernel *assign, ListedArgs *args, const int64_t *all)
+{
+    const int team = device_info(device)->team, teams = (atoms_slots(&args->atoms) + team - 1) / team;
+    int room[LISTED_TYPES], *start = args->start;
+    for (int type = 0; type < LISTED_TYPES; type++)
+        room[type] = start[type + 1] - start[type];
+    Retry retry = {stream, args->found, args->count, sizeof args->count, room, LISTED_TYPES, .spare = 10};
+    while (retry_is_due(&retry)) {
+        for (int type = 0; type < LISTED_TYPES; type++)
+            start[type + 1] = start[type] + ((int)fmin(room[type], (double)all[type]) + team - 1) / team * team;
+        DEVICE_RESERVE(device, args->slots, start[LISTED_TYPES]);
+        DEVICE_RESERVE(device, args->parameter_index, start[LISTED_TYPES]);
+        DEVICE_RESERVE(device, args->fifth_slot, start[INTERACTION_CMAP + 1] - start[INTERACTION_CMAP]);
+        stream_launch_teams(stream, assign, teams * args->present_count, args);
+    }
+    return start[LISTED_TYPES];
+}
+
+static const ListedForm listed_form = {&assign_items_code, &listed_forces_code, list_items};
 
 Listed *listed_create(Device *device, const Comm *comm, const System *system)
 {
+    const ListedForm *form = FORM_FOR(device, listed_form);
+    ListedArgs *args = memory_allocate(1, form->assign->args_bytes);
     Listed *listed = NEW(Listed, 1);
-    *listed = (Listed){.device = device, .comm = comm};
-    listed_tables_create(device, system, &listed->args.listed, listed->expected);
+    *listed = (Listed){.device = device, .comm = comm, .form = form, .args = args};
+    listed_tables_create(device, system, args, listed->expected);
     int types = 0;
-    for (int n = 0; n < listed->args.listed.present_count; n++)
-        types |= 1 << listed->args.listed.present[n];
+    for (int n = 0; n < args->present_count; n++)
+        types |= 1 << args->present[n];
     if (!types)
         return listed;
-    DEVICE_RESERVE(device, listed->args.listed.found, LISTED_TYPES);
-    listed->assign = device_kernel(device, BEST_CODE(device, assign_items), NULL, "Listed terms, groups");
+    DEVICE_RESERVE(device, args->found, LISTED_TYPES);
+    listed->assign = device_kernel(device, form->assign, NULL, "Listed terms, groups");
     for (int energies = 0; energies < 2; energies++)
         listed->forces[energies] =
-            device_kernel(device, BEST_CODE(device, listed_forces), &(ListedFlavour){energies, types}, "Listed forces");
+            device_kernel(device, form->forces, &(ListedFlavour){energies, types}, "Listed forces");
     return listed;
 }
 
 void listed_destroy(Listed *listed)
 {
+    if (listed)
+        free(listed->args);
     free(listed);
-}
-
-// Returns whether the items that were found had room. If not, makes it.
-static bool had_room(Listed *listed)
-{
-    ListedArgs *args = &listed->args.listed;
-    bool fits = true;
-    for (int type = 0; type < LISTED_TYPES; type++)
-        fits &= args->count[type] <= args->start[type + 1] - args->start[type];
-    if (fits)
-        return true;
-    const int team = device_info(listed->device)->team;
-    for (int type = 0; type < LISTED_TYPES; type++) {
-        const int room = (int)fmin((double)listed->expected[type], 1.1 * args->count[type] + 64);
-        args->start[type + 1] = args->start[type] + (int_max(room, args->count[type]) + team - 1) / team * team;
-    }
-    DEVICE_RESERVE(listed->device, args->slots, args->start[LISTED_TYPES]);
-    DEVICE_RESERVE(listed->device, args->parameter_index, args->start[LISTED_TYPES]);
-    if (listed->expected[INTERACTION_CMAP] > 0)
-        DEVICE_RESERVE(listed->device, args->fifth_slot,
-                       args->start[INTERACTION_CMAP + 1] - args->start[INTERACTION_CMAP]);
-    return false;
-}
-
-// Returns whether they had room.
-static bool find_items(Listed *listed, Stream *stream)
-{
-    ListedArgs *args = &listed->args.listed;
-    const bool batched = simd_suits(listed->device);
-    const int team = device_info(listed->device)->team, teams = (atoms_slots(&args->atoms) + team - 1) / team;
-    bool fits = true;
-    stream_fill(stream, args->found, 0, sizeof args->count);
-    if (batched)
-        fits = batches_make(&listed->args.batches, listed->device, stream, listed->assign, &listed->args);
-    else
-        stream_launch_teams(stream, listed->assign, teams * args->present_count, args);
-    stream_read(stream, args->count, args->found, 0, sizeof args->count);
-    return batched ? fits : had_room(listed);
 }
 
 bool listed_assign(Listed *listed, Stream *stream, const Atoms *atoms, Error *error)
 {
-    ListedArgs *args = &listed->args.listed;
+    ListedArgs *args = listed->args;
     if (args->present_count == 0)
         return true;
     args->atoms = *atoms;
-    while (!find_items(listed, stream))
-        continue;
+    listed->lanes = listed->form->list_items(listed->device, stream, listed->assign, args, listed->expected);
 
     double total[LISTED_TYPES];
     for (int type = 0; type < LISTED_TYPES; type++)
@@ -100,7 +88,5 @@ bool listed_assign(Listed *listed, Stream *stream, const Atoms *atoms, Error *er
 
 void listed_queue_forces(const Listed *listed, Stream *stream, bool energies)
 {
-    const BatchedListedArgs *args = &listed->args;
-    const int lanes = simd_suits(listed->device) ? args->batches.count : args->listed.start[LISTED_TYPES];
-    stream_launch(stream, listed->forces[energies], lanes, args);
+    stream_launch(stream, listed->forces[energies], listed->lanes, listed->args);
 }

@@ -21,7 +21,7 @@ void mesh_set_up(Simulation *s)
     if (!mesh_is_here(s))
         return;
     const Transport *routes = s->routes + (s->role == ROLE_MESH ? s->plan.domain_ranks : 0);
-    s->pme = pme_create_shared(s->device, stream, s->mesh_group, routes, s->system);
+    s->pme = pme_create(s->device, stream, s->mesh_group, routes, s->system);
 }
 
 bool mesh_is_here(const Simulation *s)

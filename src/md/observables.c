@@ -1,22 +1,21 @@
 // Energies, temperature and pressure, from the sums of core/kernels/sums.h.
 #include "core/units.h"
 #include "md/rank.h"
+#include "update/totals.h"
 
 void observables_clear(Simulation *simulation)
 {
     stream_fill(simulation->local, simulation->atoms.sums, 0, sizeof(double) * SUM_STRIPES * SUM_COUNT);
 }
 
-static void sum_everything(Simulation *s, double sums[SUM_COUNT])
+static double *sum_everything(Simulation *s)
 {
-    stream_download(s->local, s->sums, s->atoms.sums, 0, sizeof(double) * SUM_STRIPES * SUM_COUNT);
-    stream_wait(s->local);
+    double *sums = totals_on_rank(s->local, s->atoms.sums, s->sums, SUM_COUNT);
     lap(s, STAGE_DEVICE_WAIT);
-    for (int n = 0; n < SUM_STRIPES * SUM_COUNT; n++)
-        sums[n % SUM_COUNT] += s->sums[n];
     if (comm_rank(s->working) == 0)
         nonbonded_add_constants(s->nonbonded, sums);
     comm_sum(s->working, sums, SUM_COUNT);
+    return sums;
 }
 
 // An atom's width in one step, on average, is beyond any dynamics that can be integrated.
@@ -32,8 +31,7 @@ bool observables_collect(Simulation *simulation, int64_t step, Energies *energie
 {
     const System *system = simulation->system;
     const Settings *settings = &system->settings;
-    double sums[SUM_COUNT] = {0};
-    sum_everything(simulation, sums);
+    double *sums = sum_everything(simulation);
     if (!mesh_check(simulation, step, error))
         return false;
     double given = simulation->thermostat ? thermostat_heat(simulation->thermostat) : 0;

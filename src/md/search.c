@@ -17,7 +17,8 @@ static bool search_domain(Simulation *s, Error *error)
         AtomBatch batch;
         if (!domain_repartition(s->domain, &s->box, &s->atoms, &batch, error))
             return false;
-        nonbonded_search(s->nonbonded, &batch, &s->box, &s->atoms);
+        nonbonded_sort(s->nonbonded, &batch, &s->box, &s->atoms);
+        nonbonded_search(s->nonbonded, &s->atoms);
         domain_settle(s->domain, &s->atoms, s->halo, s->guests);
         const bool assigned = comm_agree(
             s->domains, update_assign(s->update, &s->atoms, error) && sites_assign(s->sites, &s->atoms, error), error);

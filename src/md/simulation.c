@@ -1,5 +1,4 @@
 // Sets up a rank for its role, and takes it down again.
-#include "backends/cpu/simd_sets.h"
 #include "core/memory.h"
 #include "dd/gather.h"
 #include "md/rank.h"
@@ -80,7 +79,8 @@ static bool set_up_rank(Simulation *s, Error *error)
     s->total_mass = system_totals(s->system).mass;
     s->dispersion = dispersion_correction(s->system);
     if (s->system->settings.barostat != BAROSTAT_NONE)
-        s->barostat = barostat_create(s->device, s->local, s->working, s->system, s->dispersion);
+        s->barostat =
+            barostat_create(s->device, s->local, s->working, s->system, s->dispersion, s->role == ROLE_DOMAIN);
     if (s->role == ROLE_DOMAIN)
         set_up_domain_rank(s);
     mesh_set_up(s);

@@ -64,9 +64,10 @@ void audit_queue(Audit *audit, AuditPass pass)
     match_flavour(audit);
     audit->queued[pass] = true;
     for (Locality locality = LOCAL_LIST; locality <= NONLOCAL_LIST; locality++) {
-        const PairArgs *pairs = nonbonded_args(audit->nonbonded, locality);
-        if (!pairs)
+        const PairList *list = nonbonded_list(audit->nonbonded, locality);
+        if (!list)
             continue;
+        const PairArgs *pairs = pair_list_args(list);
         AuditArgs args = {pairs->list,
                           pairs->lj,
                           pairs->tables,
@@ -80,7 +81,7 @@ void audit_queue(Audit *audit, AuditPass pass)
                           .most = (int)(audit->share * INT32_MAX)};
         int rows = pairs->row_count;
         if (pass == AUDIT_INNER) {
-            const RowSpan oldest = nonbonded_oldest_rows(audit->nonbonded, locality);
+            const RowSpan oldest = pair_list_oldest_rows(list);
             args.row_stride = (int)ceil(oldest.share * clusters / wanted_rows);
             const int skipped = (int)((audit->salt >> 8) % (unsigned)args.row_stride);
             args.first_row = oldest.first + skipped;

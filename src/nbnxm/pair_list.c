@@ -1,27 +1,43 @@
 #include "nbnxm/pair_list.h"
 
-#include "backends/cpu/simd_sets.h"
+#include <stdio.h>
+#include <string.h>
+
+#include "backends/forms.h"
+#include "backends/retry.h"
 #include "core/memory.h"
+#include "nbnxm/form.h"
+#include "nbnxm/kernels/pair_forces.h"
 #include "nbnxm/kernels/search.h"
+
+// The pair kernel, without and with energies, and the pruning that goes before it unless it does its own.
+typedef struct {
+    Kernel *pairs[2], *prune;
+} StepKernels;
 
 struct PairList {
     Device *device;
     Stream *stream;
+    const PairForm *form;
     Kernel *search_pairs;
-    SearchArgs args;
-    ListSize size;
+    StepKernels kernels[2]; // the same code, timed apart: the second is for the first step, which prunes every row
+    SearchArgs search;
+    PairArgs args;
+    int size[LIST_COUNTERS];
+    int prune_interval, age; // in steps
+    int searches, phase;     // the phase is added to the age, to give the share that is pruned
+    bool held;
 };
+
+static const PairForm pair_form = {&search_pairs_code, &pair_forces_code, &prune_rows_code, .prunes_at_once = false};
 
 PairList *pair_list_create(Device *device, Stream *stream, Locality locality)
 {
     PairList *list = NEW(PairList, 1);
-    *list = (PairList){
-        .device = device,
-        .stream = stream,
-        .search_pairs = device_kernel(device, BEST_CODE(device, search_pairs), &(NoFlavour){0}, "Pair search"),
-        .args = {.nonlocal = locality == NONLOCAL_LIST},
-    };
-    DEVICE_RESERVE(device, list->args.size, 1);
+    *list = (PairList){.device = device, .stream = stream, .form = FORM_FOR(device, pair_form)};
+    list->search_pairs = device_kernel(device, list->form->search, &(NoFlavour){0}, "Pair search");
+    list->search.nonlocal = locality == NONLOCAL_LIST;
+    DEVICE_RESERVE(device, list->search.size, LIST_COUNTERS);
     return list;
 }
 
@@ -30,14 +46,44 @@ void pair_list_destroy(PairList *list)
     free(list);
 }
 
-ListArrays pair_list_arrays(const PairList *list)
+const PairArgs *pair_list_args(const PairList *list)
 {
-    return list->args.list;
+    return &list->args;
 }
 
-int pair_list_rows(const PairList *list)
+// NULL code leaves no kernel.
+static void replace_kernel(const PairList *list, Kernel **kernel, const KernelCode *code, const void *flavour,
+                           const char *work)
 {
-    return list->size.rows;
+    char label[32];
+    snprintf(label, sizeof label, "%s %s", list->search.nonlocal ? "Nonlocal" : "Local", work);
+    device_release(list->device, *kernel);
+    *kernel = code ? device_kernel(list->device, code, flavour, label) : NULL;
+}
+
+void pair_list_configure(PairList *list, const FittedPotential *potential, const PairTables *tables, PruneForm prune)
+{
+    static const char *const work[2][2] = {{"pair forces", "pair energies"},
+                                           {"forces, first prune", "energies, first prune"}};
+    const bool separate = prune == PRUNE_SEPARATE;
+    for (int first = 0; first < 2; first++) {
+        StepKernels *kernels = &list->kernels[first];
+        for (PairFlavour flavour = potential->flavour; flavour.energies < 2; flavour.energies++)
+            replace_kernel(list, &kernels->pairs[flavour.energies], list->form->forces, &flavour,
+                           work[first && !separate][flavour.energies]);
+        replace_kernel(list, &kernels->prune, separate ? list->form->prune : NULL, NULL,
+                       first ? "first prune" : "rolling prune");
+    }
+    list->search.exclusions = tables->exclusions;
+    list->args.tables = tables->potential;
+    list->args.potential = potential->constants;
+}
+
+void pair_list_set_plan(PairList *list, ListPlan plan)
+{
+    list->prune_interval = plan.prune_interval;
+    list->search.radius = (float)plan.outer_radius;
+    list->args.inner_radius_squared = (float)(plan.inner_radius * plan.inner_radius);
 }
 
 // A small system has too few clusters to keep a GPU busy, so its rows are cut. Below 256 entries the work at the two
@@ -45,56 +91,87 @@ int pair_list_rows(const PairList *list)
 static int row_limit(const PairList *list, int clusters)
 {
     const int wanted_rows = 32 * device_info(list->device)->processors;
-    const double entries = (double)list->size.lines * ROW_LINE;
+    const double entries = (double)list->size[LIST_LINES] * ROW_LINE;
     if (clusters >= wanted_rows || entries == 0)
         return LONGEST_ROW;
     return (int)fmin(LONGEST_ROW, fmax(256, entries / wanted_rows));
 }
 
-static void make_room(int *room, int needed)
+void pair_list_search(PairList *list, const Grid *grid, const Atoms *atoms)
 {
-    if (needed > *room)
-        *room = needed + needed / 32 + 16;
+    SearchArgs *search = &list->search;
+    search->grid = grid_arrays(grid);
+    search->atoms = *atoms;
+    // Zones 4 to 7 have no later zone without a common bit.
+    search->clusters = atoms->zone_end[search->nonlocal ? 3 : 0] / CLUSTER;
+    search->shift_count = grid_shift_count(grid);
+    Retry retry = {list->stream, search->size, list->size, sizeof list->size, search->room, LIST_ARRAYS, .spare = 32};
+    while (retry_is_due(&retry)) {
+        DEVICE_RESERVE(list->device, search->list.rows, search->room[LIST_ROWS]);
+        DEVICE_RESERVE(list->device, search->list.outer, (size_t)search->room[LIST_LINES] * ROW_LINE);
+        DEVICE_RESERVE(list->device, search->list.inner, (size_t)search->room[LIST_LINES] * ROW_LINE);
+        DEVICE_RESERVE(list->device, search->list.masks, search->room[LIST_MASKS]);
+        search->row_limit = row_limit(list, search->clusters);
+        stream_launch_teams(list->stream, list->search_pairs, search->clusters, search);
+    }
+    list->args.list = search->list;
+    list->args.row_count = list->size[LIST_ROWS];
+    list->args.lj = search->grid.lj;
+    list->args.lj_atoms = search->grid.lj_atoms;
+    list->args.atoms = *atoms;
+    list->age = 0;
+    list->held = false;
 }
 
-void pair_list_build(PairList *list, const Grid *grid, const PairTables *tables, const Atoms *atoms, double radius)
+// Where the pruning rolls, one share of the rows is always at its oldest, and it is another with each search.
+void pair_list_set_lifetime(PairList *list, int steps)
 {
-    SearchArgs *args = &list->args;
-    // Zones 4 to 7 have no later zone without a common bit.
-    const int clusters = atoms->zone_end[args->nonlocal ? 3 : 0] / CLUSTER;
-    args->grid = grid_arrays(grid);
-    args->exclusions = tables->exclusions;
-    args->atoms = *atoms;
-    args->clusters = clusters;
-    args->radius = (float)radius;
-    args->shift_count = grid_shift_count(grid);
-    for (;;) {
-        args->row_limit = row_limit(list, clusters);
-        stream_fill(list->stream, args->size, 0, sizeof list->size);
-        stream_launch_teams(list->stream, list->search_pairs, clusters, args);
-        stream_read(list->stream, &list->size, args->size, 0, sizeof list->size);
-        if (simd_suits(list->device)) // which counts only the rows beyond one for each cluster
-            list->size.rows += clusters;
-        if (list->size.rows <= args->room.rows && list->size.lines <= args->room.lines &&
-            list->size.masks <= args->room.masks)
-            return;
-        make_room(&args->room.rows, list->size.rows);
-        make_room(&args->room.lines, list->size.lines);
-        make_room(&args->room.masks, list->size.masks);
-        DEVICE_RESERVE(list->device, args->list.rows, args->room.rows);
-        DEVICE_RESERVE(list->device, args->list.outer, (size_t)args->room.lines * ROW_LINE);
-        DEVICE_RESERVE(list->device, args->list.inner, (size_t)args->room.lines * ROW_LINE);
-        DEVICE_RESERVE(list->device, args->list.masks, args->room.masks);
+    const int shares = list->prune_interval, turn = list->form->prunes_at_once ? 0 : list->searches++ % shares;
+    list->phase = (shares - steps % shares + turn) % shares;
+}
+
+void pair_list_hold(PairList *list)
+{
+    list->held = true;
+}
+
+// A fresh list is pruned whole.
+static RowSpan rows_to_prune(const PairList *list, int age)
+{
+    const int shares = list->prune_interval, rows = list->args.row_count;
+    const int64_t share = (age + list->phase) % shares;
+    if (age == 0 || list->form->prunes_at_once)
+        return (RowSpan){0, age == 0 || share == 0 ? rows : 0, 1, int_min(age, shares)};
+    const int first = (int)(rows * share / shares);
+    return (RowSpan){first, (int)(rows * (share + 1) / shares) - first, 1.0 / shares, int_min(age, shares)};
+}
+
+RowSpan pair_list_oldest_rows(const PairList *list)
+{
+    return rows_to_prune(list, list->age + 1);
+}
+
+void pair_list_forces(PairList *list, Stream *stream, bool energies)
+{
+    PairArgs *args = &list->args;
+    const StepKernels *kernels = &list->kernels[list->age == 0];
+    const RowSpan pruned = rows_to_prune(list, list->age++);
+    args->first_pruned = pruned.first;
+    args->pruned_rows = list->held ? 0 : pruned.count;
+    if (kernels->prune) {
+        stream_launch_teams(stream, kernels->prune, args->pruned_rows, args);
+        args->pruned_rows = 0;
     }
+    stream_launch_teams(stream, kernels->pairs[energies], args->row_count, args);
 }
 
 void pair_list_release(PairList *list)
 {
-    ListArrays *arrays = &list->args.list;
+    ListArrays *arrays = &list->search.list;
     device_release(list->device, arrays->rows);
     device_release(list->device, arrays->outer);
     device_release(list->device, arrays->inner);
     device_release(list->device, arrays->masks);
     *arrays = (ListArrays){0};
-    list->args.room = (ListSize){0};
+    memset(list->search.room, 0, sizeof list->search.room);
 }

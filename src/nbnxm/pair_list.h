@@ -1,22 +1,54 @@
-// A list of the pairs within a radius, on the device. nbnxm/kernels/tables.h has the format. The local list holds the
-// pairs of home atoms; the nonlocal one, which has to wait for the halo, holds the rank's other pairs.
+// A list of the pairs within a radius, on the device, with its search, its forces and its pruning.
+// nbnxm/kernels/tables.h has the format. The local list holds the pairs of home atoms; the nonlocal one, which has to
+// wait for the halo, holds the rank's other pairs.
 #pragma once
 
 #include "nbnxm/grid.h"
+#include "nbnxm/kernels/pair_args.h"
+#include "nbnxm/potential.h"
 
 typedef enum { LOCAL_LIST, NONLOCAL_LIST } Locality;
 
+// The outer list lasts from search to search. Each row of the inner list is pruned from it every prune_interval steps.
+typedef struct {
+    double outer_radius, inner_radius;
+    int prune_interval;
+} ListPlan;
+
 typedef struct PairList PairList;
 
-// Works on `stream`.
+// Searches on `stream`.
 PairList *pair_list_create(Device *device, Stream *stream, Locality locality);
 void pair_list_destroy(PairList *list);
 
-// Makes the outer list of freshly sorted atoms. The list grows until it fits. Blocks.
-void pair_list_build(PairList *list, const Grid *grid, const PairTables *tables, const Atoms *atoms, double radius);
+// These set what later searches and forces go by. The first waits for the device.
+void pair_list_configure(PairList *list, const FittedPotential *potential, const PairTables *tables, PruneForm prune);
+void pair_list_set_plan(PairList *list, ListPlan plan);
 
-// Frees the list's arrays, until it is built again. Waits for the device.
+// Makes the outer list of freshly sorted atoms. The list grows until it fits. Blocks.
+void pair_list_search(PairList *list, const Grid *grid, const Atoms *atoms);
+
+// After a search: says for how many steps the list will be used. The pruning is then timed so that the last of them has
+// inner rows at their oldest.
+void pair_list_set_lifetime(PairList *list, int steps);
+
+// Makes the next forces come from the very rows that the latest did, with no pruning. A search must follow.
+void pair_list_hold(PairList *list);
+
+// Queues a step's forces, and whatever of the pruning is due.
+void pair_list_forces(PairList *list, Stream *stream, bool energies);
+
+// Frees the list's arrays, until the next search. Waits for the device.
 void pair_list_release(PairList *list);
 
-ListArrays pair_list_arrays(const PairList *list);
-int pair_list_rows(const PairList *list);
+// The list's arrays and all else that its kernels are given.
+const PairArgs *pair_list_args(const PairList *list);
+
+typedef struct {
+    int first, count;
+    double share; // of all rows, in the mean over searches
+    int steps;    // for which they will have been used
+} RowSpan;
+
+// The inner rows that are oldest in the coming step, if that is the list's last.
+RowSpan pair_list_oldest_rows(const PairList *list);

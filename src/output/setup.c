@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <string.h>
 
-#include "backends/cpu/simd_sets.h"
+#include "backends/device.h"
 #include "output/log.h"
 #include "output/record.h"
 

@@ -3,14 +3,14 @@
 #include <complex.h>
 #include <string.h>
 
-#include "backends/cpu/simd_sets.h"
+#include "backends/forms.h"
 #include "core/memory.h"
 #include "core/units.h"
+#include "pme/form.h"
 #include "pme/kernels/gather.h"
 #include "pme/kernels/solve.h"
 #include "pme/kernels/spread.h"
-#include "pme/simd/sorting.h"
-#include "pme/slabs.h"
+#include "pme/transform.h"
 
 enum { MOST_PASSES = 8 }; // Coulomb, and seven for Lorentz-Berthelot dispersion
 
@@ -28,20 +28,29 @@ typedef struct {
 struct Pme {
     Device *device;
     Stream *stream;
+    bool shared; // between several ranks
+    Transform *transform;
+    const MeshForm *best_form, *form; // for the device, and for this grid
     MeshKernels coulomb, dispersion;
-    Fft *fft;         // on a single rank
-    float *potential; // likewise, unless it takes the place of the charges
-    Slabs *slabs;     // on several
-    MeshArgs args;    // the passes use the grids in turn
-    bool simd;        // the kernels are those of pme/simd
-    Sorting sorting;  // for them
+    MeshArgs *args; // the passes use the grids in turn
     int order, pass_count;
     Pass passes[MOST_PASSES];
 
-    // The step under way.
-    int pass;
+    // The step under way. `stage` counts through the transform's stages twice, forward and back.
+    int pass, stage;
+    int64_t gather_lanes;
     bool energies;
 };
+
+static int64_t lanes_for_atoms(Device *device, MeshArgs *args, int order)
+{
+    (void)order;
+    const int64_t slots = region_points(args->brick) > 0 ? atoms_home_slots(&args->atoms) : 0;
+    return slots * LANES_PER_ATOM_OF(device_info(device)->team);
+}
+
+static const MeshForm mesh_form = {&spread_charges_code, &solve_poisson_code, &gather_forces_code,
+                                   .prepare = lanes_for_atoms};
 
 // The squared modulus of the transform of the spline's values at whole numbers.
 static double spline_damping(int order, int size, int m)
@@ -78,24 +87,20 @@ static bool spreads_by_patches(const Device *device, const int size[3], bool dis
            size[0] >= PATCH_X && size[1] >= PATCH_Y && size[2] >= 4 * PATCH_QUADS && size[2] % 4 == 0;
 }
 
-#define MESH_CODE(pme, name) ((pme)->simd ? SIMD_CODE(name) : &name##_code)
-
 static MeshKernels make_kernels(const Pme *pme, bool dispersion)
 {
     Device *device = pme->device;
     const MeshFlavour splines = {.order = pme->order,
                                  .dispersion = dispersion,
-                                 .by_patches = spreads_by_patches(device, pme->args.size, dispersion),
-                                 .shared = pme->slabs != NULL};
+                                 .by_patches = spreads_by_patches(device, pme->args->size, dispersion),
+                                 .shared = pme->shared};
     MeshKernels kernels = {0};
-    kernels.spread =
-        device_kernel(device, MESH_CODE(pme, spread_charges), &splines, dispersion ? "LJ-PME spread" : "PME spread");
+    kernels.spread = device_kernel(device, pme->form->spread, &splines, dispersion ? "LJ-PME spread" : "PME spread");
     for (MeshFlavour solver = {.dispersion = dispersion, .shared = splines.shared}; solver.energies < 2;
          solver.energies++)
         kernels.solve[solver.energies] =
-            device_kernel(device, MESH_CODE(pme, solve_poisson), &solver, dispersion ? "LJ-PME solve" : "PME solve");
-    kernels.gather =
-        device_kernel(device, MESH_CODE(pme, gather_forces), &splines, dispersion ? "LJ-PME gather" : "PME gather");
+            device_kernel(device, pme->form->solve, &solver, dispersion ? "LJ-PME solve" : "PME solve");
+    kernels.gather = device_kernel(device, pme->form->gather, &splines, dispersion ? "LJ-PME gather" : "PME gather");
     return kernels;
 }
 
@@ -148,24 +153,6 @@ static void add_dispersion(Pme *pme, const System *system)
     free(weights);
 }
 
-static void replace_whole_grids(Pme *pme)
-{
-    Device *device = pme->device;
-    MeshArgs *args = &pme->args;
-    const int *size = args->size;
-    args->brick = (Region){.extent = {size[0], size[1], size[2]}};
-    args->columns = (Region){.extent = {size[0], size[1], size[2] / 2 + 1}};
-    device_release(device, pme->fft);
-    pme->fft = device_fft(device, FFT_VOLUME, size, "PME FFTs");
-    DEVICE_RESERVE(device, args->charges, region_points(args->brick));
-    if (pme->simd) // whose spread clears the grid itself
-        args->potential = args->charges;
-    else
-        args->potential = DEVICE_RESERVE(device, pme->potential, region_points(args->brick));
-    DEVICE_RESERVE(device, args->spectrum, region_points(args->columns));
-    stream_fill(pme->stream, args->charges, 0, region_points(args->brick) * sizeof(float));
-}
-
 void pme_configure(Pme *pme, const System *system)
 {
     const Settings *settings = &system->settings;
@@ -173,142 +160,115 @@ void pme_configure(Pme *pme, const System *system)
     release_kernels(pme->device, &pme->dispersion);
     while (pme->pass_count > 0)
         device_release(pme->device, pme->passes[--pme->pass_count].lj_weights);
-    device_release(pme->device, pme->args.spline_factors);
+    device_release(pme->device, pme->args->spline_factors);
 
     pme->order = settings->mesh_order;
-    pme->simd = simd_suits(pme->device) && settings->mesh[2] >= WIDEST_WINDOW;
-    memcpy(pme->args.size, settings->mesh, sizeof pme->args.size);
-    pme->args.spline_factors = spline_factors(pme->device, pme->order, settings->mesh);
-    if (pme->slabs)
-        slabs_configure(pme->slabs, settings, &pme->args);
-    else
-        replace_whole_grids(pme);
+    pme->form = settings->mesh[2] >= pme->best_form->shortest_line ? pme->best_form : &mesh_form;
+    memcpy(pme->args->size, settings->mesh, sizeof pme->args->size);
+    pme->args->spline_factors = spline_factors(pme->device, pme->order, settings->mesh);
+    pme->transform->configure(pme->transform, settings, pme->form->clears_grid, pme->args);
     if (settings->coulomb == COULOMB_PME)
         add_coulomb(pme, system);
     if (settings->lj_mesh != LJ_MESH_NONE)
         add_dispersion(pme, system);
 }
 
-Pme *pme_create_shared(Device *device, Stream *stream, const Comm *comm, const Transport *routes, const System *system)
+Pme *pme_create(Device *device, Stream *stream, const Comm *comm, const Transport *routes, const System *system)
 {
     Pme *pme = NEW(Pme, 1);
-    *pme = (Pme){.device = device, .stream = stream};
-    if (comm_size(comm) > 1)
-        pme->slabs = slabs_create(device, stream, comm, routes);
-    pme->args.strays = DEVICE_TABLE(device, &(int){0}, 1);
+    *pme = (Pme){device, stream, .shared = comm_size(comm) > 1, .best_form = FORM_FOR(device, mesh_form)};
+    pme->transform = pme->shared ? slabs_create(device, stream, comm, routes) : whole_grid_create(device, stream);
+    pme->args = memory_allocate(1, pme->best_form->spread->args_bytes);
+    pme->args->strays = DEVICE_TABLE(device, &(int){0}, 1);
     pme_configure(pme, system);
     return pme;
 }
 
 void pme_destroy(Pme *pme)
 {
-    if (pme)
-        slabs_destroy(pme->slabs);
+    if (!pme)
+        return;
+    for (int n = 0; n < pme->transform->stage_count; n++)
+        if (pme->transform->stages[n].regrid)
+            regrid_destroy(pme->transform->stages[n].regrid);
+    free(pme->transform);
+    free(pme->args);
     free(pme);
 }
 
 void pme_assign(Pme *pme, const Atoms *atoms, double travel)
 {
-    if (pme->slabs)
-        slabs_assign(pme->slabs, atoms, travel, &pme->args);
+    if (pme->shared)
+        pme->transform->assign(pme->transform, atoms, travel, pme->args);
 }
 
 bool pme_has_strays(Pme *pme)
 {
     int strays = 0;
-    if (pme->slabs)
-        stream_read(pme->stream, &strays, pme->args.strays, 0, sizeof strays);
+    if (pme->shared)
+        stream_read(pme->stream, &strays, pme->args->strays, 0, sizeof strays);
     return strays;
 }
 
 // ---- The step ----
 
-static int64_t lanes_for_atoms(const Pme *pme)
+static void spread(Pme *pme, const Pass *pass)
 {
-    const int64_t slots = region_points(pme->args.brick) > 0 ? atoms_home_slots(&pme->args.atoms) : 0;
-    return slots * LANES_PER_ATOM_OF(device_info(pme->device)->team);
+    MeshArgs *args = pme->args;
+    args->lj_weights = pass->lj_weights;
+    args->strength = (float)pass->strength;
+    args->pi_over_beta_squared = (float)pow(PI / pass->beta, 2);
+    args->background = (float)pass->background;
+    if (pme->shared && !pme->form->clears_grid) // on a single rank, the solve has cleared it
+        stream_fill(pme->stream, args->charges, 0, region_points(args->brick) * sizeof(float));
+    stream_launch(pme->stream, pass->kernels->spread, lanes_for_atoms(pme->device, args, pme->order), args);
 }
 
-static void spread_sorted(Pme *pme, Kernel *kernel)
+static const TransformStage *current_stage(const Pme *pme, bool *back)
 {
-    Device *device = pme->device;
-    Sorting *sorting = &pme->sorting;
-    const int slots = atoms_home_slots(&pme->args.atoms), *extent = pme->args.brick.extent;
-    sorting->threads = device_info(device)->processors;
-    DEVICE_RESERVE(device, sorting->places, slots);
-    DEVICE_RESERVE(device, sorting->bins, slots);
-    DEVICE_RESERVE(device, sorting->slots, slots);
-    DEVICE_RESERVE(device, sorting->starts, bin_count(extent[0]));
-    DEVICE_RESERVE(device, sorting->counts, 2 * bin_count(extent[0]) * sorting->threads);
-    DEVICE_RESERVE(device, sorting->spill, (size_t)sorting->threads * (pme->order - 1) * extent[1] * extent[2]);
-    stream_launch_teams(pme->stream, kernel, extent[0] > 0 ? sorting->threads : 0, &(SortedArgs){pme->args, *sorting});
+    const int count = pme->transform->stage_count;
+    *back = pme->stage >= count;
+    return &pme->transform->stages[*back ? 2 * count - 1 - pme->stage : pme->stage];
 }
 
-static void spread(Pme *pme)
+// Goes on through the passes until a stage has to wait for other ranks.
+static Exchange *run_passes(Pme *pme)
 {
-    Kernel *kernel = pme->passes[pme->pass].kernels->spread;
-    if (pme->simd) {
-        spread_sorted(pme, kernel);
-        return;
-    }
-    if (pme->slabs)
-        stream_fill(pme->stream, pme->args.charges, 0, region_points(pme->args.brick) * sizeof(float));
-    stream_launch(pme->stream, kernel, lanes_for_atoms(pme), &pme->args);
-}
-
-static void solve(Pme *pme)
-{
-    const int lanes = pme->simd ? device_info(pme->device)->processors : region_points(pme->args.columns);
-    stream_launch(pme->stream, pme->passes[pme->pass].kernels->solve[pme->energies], lanes, &pme->args);
-}
-
-static void gather(Pme *pme)
-{
-    Kernel *kernel = pme->passes[pme->pass++].kernels->gather;
-    if (pme->simd)
-        stream_launch_teams(pme->stream, kernel, pme->args.brick.extent[0], &(SortedArgs){pme->args, pme->sorting});
-    else
-        stream_launch(pme->stream, kernel, lanes_for_atoms(pme), &pme->args);
-}
-
-// A single rank goes through all the passes at once, and several stop at each message.
-static Exchange *begin_passes(Pme *pme)
-{
-    MeshArgs *args = &pme->args;
-    while (pme->pass < pme->pass_count) {
-        const Pass *pass = &pme->passes[pme->pass];
-        args->lj_weights = pass->lj_weights;
-        args->strength = (float)pass->strength;
-        args->pi_over_beta_squared = (float)pow(PI / pass->beta, 2);
-        args->background = (float)pass->background;
-        spread(pme);
-        if (pme->slabs)
-            return slabs_forward(pme->slabs);
-        stream_fft_forward(pme->stream, pme->fft, args->charges, args->spectrum);
-        solve(pme);
-        stream_fft_backward(pme->stream, pme->fft, args->spectrum, args->potential);
-        gather(pme);
+    const int count = pme->transform->stage_count;
+    for (; pme->pass < pme->pass_count; pme->pass++, pme->stage = 0) {
+        const MeshKernels *kernels = pme->passes[pme->pass].kernels;
+        if (pme->stage == 0)
+            spread(pme, &pme->passes[pme->pass]);
+        for (bool back = false; pme->stage < 2 * count; pme->stage++) {
+            if (pme->stage == count)
+                stream_launch(pme->stream, kernels->solve[pme->energies], region_points(pme->args->columns), pme->args);
+            const TransformStage *stage = current_stage(pme, &back);
+            if (stage->regrid)
+                return regrid_begin(stage->regrid, back);
+            if (stage->fft && back)
+                stream_fft_backward(pme->stream, stage->fft, stage->spectrum, stage->result);
+            else if (stage->fft)
+                stream_fft_forward(pme->stream, stage->fft, stage->grid, stage->spectrum);
+        }
+        stream_launch(pme->stream, kernels->gather, pme->gather_lanes, pme->args);
     }
     return NULL;
 }
 
 Exchange *pme_forces(Pme *pme, const Atoms *atoms, bool energies)
 {
-    pme->args.atoms = *atoms;
+    pme->args->atoms = *atoms;
+    pme->gather_lanes = pme->form->prepare(pme->device, pme->args, pme->order);
     pme->energies = energies;
-    pme->pass = 0;
-    return begin_passes(pme);
+    pme->pass = pme->stage = 0;
+    return run_passes(pme);
 }
 
 Exchange *pme_resume(Pme *pme)
 {
-    Exchange *next = slabs_resume(pme->slabs);
-    if (next)
-        return next;
-    if (slabs_hold_spectrum(pme->slabs)) {
-        solve(pme);
-        return slabs_backward(pme->slabs);
-    }
-    gather(pme);
-    return begin_passes(pme);
+    bool back = false;
+    Regrid *regrid = current_stage(pme, &back)->regrid;
+    regrid_end(regrid, back);
+    pme->stage++;
+    return run_passes(pme);
 }

@@ -1,5 +1,5 @@
 // The long-range parts of the Coulomb and dispersion interactions, by smooth particle-mesh Ewald, on one rank or shared
-// between several (pme/slabs.h).
+// between several (pme/transform.h).
 //
 // Each atom of the system must be in the home slots of one of the ranks, and those must be whole clusters. Of an Atoms,
 // this module uses only xq, force, cell, centre and sums, and with LJ-PME id and kind.
@@ -12,12 +12,8 @@
 typedef struct Pme Pme;
 
 // Works on `stream`. `comm` is the ranks that share the mesh, and carries no other exchange; `routes` is by its ranks.
-Pme *pme_create_shared(Device *device, Stream *stream, const Comm *comm, const Transport *routes, const System *system);
-
-static inline Pme *pme_create(Device *device, Stream *stream, const System *system)
-{
-    return pme_create_shared(device, stream, NULL, NULL, system);
-}
+// A single rank may give NULL for both.
+Pme *pme_create(Device *device, Stream *stream, const Comm *comm, const Transport *routes, const System *system);
 
 // Collective, if pme_assign was called.
 void pme_destroy(Pme *pme);

@@ -1,49 +1,26 @@
-#include "pme/slabs.h"
-
+// The transform on several ranks. Each rank has three parts of the grid, any of which may be empty:
+//
+//     its brick      the points that its atoms can touch before the next search; bricks overlap
+//     its slab       an equal share of the planes of constant x, which it transforms along y and z
+//     its columns    an equal share, by y, of the spectrum's lines along x, which it transforms and solves
+//
+// Charges go from the bricks to the slabs, and by a transpose to the columns. The potential comes back the same way.
 #include "core/memory.h"
 #include "pme/kernels/extent.h"
 #include "pme/kernels/spread.h"
-#include "pme/regrid.h"
+#include "pme/transform.h"
 
-struct Slabs {
-    Device *device;
-    Stream *stream;
+enum { TO_SLAB, PLANE_FFTS, TRANSPOSE, COLUMN_FFTS, SLAB_STAGES };
+
+typedef struct {
+    Transform transform;
     const Comm *comm;
     int order;
     Kernel *measure;
     ExtentArgs extent_args;
-
     Region slab;
-    float *planes;           // the slab's real grid
-    Float2 *waves, *columns; // the spectra of its planes, and the columns
-    Fft *plane_fft, *column_fft;
-    Regrid *bricks, *transpose;
-    bool transpose_defined;
-
-    Regrid *moving; // the one under way
-    bool back;
-};
-
-Slabs *slabs_create(Device *device, Stream *stream, const Comm *comm, const Transport *routes)
-{
-    Slabs *slabs = NEW(Slabs, 1);
-    *slabs = (Slabs){.device = device, .stream = stream, .comm = comm};
-    slabs->measure = device_kernel(device, &measure_extent_code, NULL, "PME bricks");
-    slabs->extent_args.teams = 4 * device_info(device)->processors;
-    DEVICE_RESERVE(device, slabs->extent_args.extents, slabs->extent_args.teams);
-    slabs->bricks = regrid_create(device, stream, comm, routes, true);
-    slabs->transpose = regrid_create(device, stream, comm, routes, false);
-    return slabs;
-}
-
-void slabs_destroy(Slabs *slabs)
-{
-    if (!slabs)
-        return;
-    regrid_destroy(slabs->bricks);
-    regrid_destroy(slabs->transpose);
-    free(slabs);
-}
+    bool has_transpose; // for this grid
+} Slabs;
 
 // This rank's share, along one axis, of an array with those sides.
 static Region own_share(const Comm *comm, int axis, int x, int y, int z)
@@ -55,25 +32,30 @@ static Region own_share(const Comm *comm, int axis, int x, int y, int z)
     return region;
 }
 
-static void replace_fft(Device *device, Fft **fft, FftKind kind, Region region)
+static void replace_fft(Device *device, TransformStage *stage, FftKind kind, Region region)
 {
-    device_release(device, *fft);
-    *fft = region_points(region) > 0 ? device_fft(device, kind, region.extent, "PME FFTs") : NULL;
+    device_release(device, stage->fft);
+    stage->fft = region_points(region) > 0 ? device_fft(device, kind, region.extent, "PME FFTs") : NULL;
 }
 
-void slabs_configure(Slabs *slabs, const Settings *settings, MeshArgs *args)
+static void configure(Transform *transform, const Settings *settings, bool in_place, MeshArgs *args)
 {
-    Device *device = slabs->device;
+    (void)in_place;
+    Slabs *slabs = (Slabs *)transform;
+    Device *device = transform->device;
+    TransformStage *planes = &transform->stages[PLANE_FFTS], *columns = &transform->stages[COLUMN_FFTS];
     const int *size = settings->mesh, stored = size[2] / 2 + 1;
     slabs->order = settings->mesh_order;
     slabs->extent_args.uncharged_too = settings->lj_mesh != LJ_MESH_NONE;
     slabs->slab = own_share(slabs->comm, 0, size[0], size[1], size[2]);
     args->columns = own_share(slabs->comm, 1, size[0], size[1], stored);
-    replace_fft(device, &slabs->plane_fft, FFT_PLANES, slabs->slab);
-    replace_fft(device, &slabs->column_fft, FFT_COLUMNS, args->columns);
-    DEVICE_RESERVE(device, slabs->planes, region_points(slabs->slab));
-    DEVICE_RESERVE(device, slabs->waves, slabs->slab.extent[0] * size[1] * stored);
-    slabs->transpose_defined = false;
+    replace_fft(device, planes, FFT_PLANES, slabs->slab);
+    replace_fft(device, columns, FFT_COLUMNS, args->columns);
+    planes->result = planes->grid =
+        device_reserve(device, planes->grid, sizeof(float) * region_points(slabs->slab), false);
+    planes->spectrum =
+        device_reserve(device, planes->spectrum, sizeof(Float2) * slabs->slab.extent[0] * size[1] * stored, false);
+    slabs->has_transpose = false;
 }
 
 // ---- At a search ----
@@ -84,8 +66,8 @@ static Extent measure(Slabs *slabs, const Atoms *atoms, double travel)
     args->atoms = *atoms;
     args->travel = (float)travel;
     Extent *shares = NEW(Extent, args->teams);
-    stream_launch_teams(slabs->stream, slabs->measure, args->teams, args);
-    stream_read(slabs->stream, shares, args->extents, 0, args->teams * sizeof *shares);
+    stream_launch_teams(slabs->transform.stream, slabs->measure, args->teams, args);
+    stream_read(slabs->transform.stream, shares, args->extents, 0, args->teams * sizeof *shares);
     Extent all = shares[0];
     for (int team = 1; team < args->teams; team++)
         for (int d = 0; d < 3; d++) {
@@ -117,58 +99,32 @@ static void define_transpose(Slabs *slabs, MeshArgs *args)
     Region waves = slabs->slab, columns = args->columns;
     const int size[3] = {args->size[0], args->size[1], 2 * columns.extent[2]};
     waves.extent[2] = columns.extent[2] = size[2];
-    args->spectrum = slabs->columns = regrid_define(slabs->transpose, size, waves, columns, slabs->waves);
-    slabs->transpose_defined = true;
+    TransformStage *stages = slabs->transform.stages, *ffts = &stages[COLUMN_FFTS];
+    args->spectrum = regrid_define(stages[TRANSPOSE].regrid, size, waves, columns, stages[PLANE_FFTS].spectrum);
+    ffts->grid = ffts->spectrum = ffts->result = args->spectrum;
 }
 
-void slabs_assign(Slabs *slabs, const Atoms *atoms, double travel, MeshArgs *args)
+static void assign(Transform *transform, const Atoms *atoms, double travel, MeshArgs *args)
 {
+    Slabs *slabs = (Slabs *)transform;
+    const TransformStage *stages = transform->stages;
     args->brick = brick_around(measure(slabs, atoms, travel), args->size, slabs->order);
-    args->potential = args->charges = regrid_define(slabs->bricks, args->size, args->brick, slabs->slab, slabs->planes);
-    if (!slabs->transpose_defined)
+    args->charges =
+        regrid_define(stages[TO_SLAB].regrid, args->size, args->brick, slabs->slab, stages[PLANE_FFTS].grid);
+    args->potential = args->charges;
+    if (!slabs->has_transpose)
         define_transpose(slabs, args);
+    slabs->has_transpose = true;
 }
 
-// ---- In a step ----
-
-static Exchange *begin(Slabs *slabs, Regrid *regrid, bool back)
+Transform *slabs_create(Device *device, Stream *stream, const Comm *comm, const Transport *routes)
 {
-    slabs->moving = regrid;
-    slabs->back = back;
-    return regrid_begin(regrid, back);
-}
-
-Exchange *slabs_forward(Slabs *slabs)
-{
-    return begin(slabs, slabs->bricks, false);
-}
-
-Exchange *slabs_backward(Slabs *slabs)
-{
-    if (slabs->column_fft)
-        stream_fft_backward(slabs->stream, slabs->column_fft, slabs->columns, slabs->columns);
-    return begin(slabs, slabs->transpose, true);
-}
-
-Exchange *slabs_resume(Slabs *slabs)
-{
-    regrid_end(slabs->moving, slabs->back);
-    if (slabs->moving == slabs->bricks && !slabs->back) {
-        if (slabs->plane_fft)
-            stream_fft_forward(slabs->stream, slabs->plane_fft, slabs->planes, slabs->waves);
-        return begin(slabs, slabs->transpose, false);
-    }
-    if (slabs->moving == slabs->transpose && slabs->back) {
-        if (slabs->plane_fft)
-            stream_fft_backward(slabs->stream, slabs->plane_fft, slabs->waves, slabs->planes);
-        return begin(slabs, slabs->bricks, true);
-    }
-    if (!slabs->back && slabs->column_fft)
-        stream_fft_forward(slabs->stream, slabs->column_fft, slabs->columns, slabs->columns);
-    return NULL;
-}
-
-bool slabs_hold_spectrum(const Slabs *slabs)
-{
-    return !slabs->back;
+    Slabs *slabs = NEW(Slabs, 1);
+    *slabs = (Slabs){{configure, assign, device, stream, .stage_count = SLAB_STAGES}, .comm = comm};
+    slabs->measure = device_kernel(device, &measure_extent_code, NULL, "PME bricks");
+    slabs->extent_args.teams = 4 * device_info(device)->processors;
+    DEVICE_RESERVE(device, slabs->extent_args.extents, slabs->extent_args.teams);
+    slabs->transform.stages[TO_SLAB].regrid = regrid_create(device, stream, comm, routes, true);
+    slabs->transform.stages[TRANSPOSE].regrid = regrid_create(device, stream, comm, routes, false);
+    return &slabs->transform;
 }

@@ -14,11 +14,11 @@ struct PressureCoupling {
     Kernel *couple, *apply;
     BarostatArgs args;
     double *stripes; // pinned
-    bool pending;
+    bool owns_atoms, pending;
 };
 
 PressureCoupling *barostat_create(Device *device, Stream *stream, const Comm *comm, const System *system,
-                                  Dispersion dispersion)
+                                  Dispersion dispersion, bool owns_atoms)
 {
     const Settings *settings = &system->settings;
     const double period = settings->barostat_interval * settings->dt, time = settings->barostat_time;
@@ -27,6 +27,7 @@ PressureCoupling *barostat_create(Device *device, Stream *stream, const Comm *co
         .stream = stream,
         .comm = comm,
         .settings = settings,
+        .owns_atoms = owns_atoms,
         .couple = device_kernel(device, &couple_pressure_code, NULL, "Coupling"),
         .apply = device_kernel(device, &apply_strain_code, NULL, "Coupling"),
         .args = {.inertial = settings->barostat == BAROSTAT_PARRINELLO_RAHMAN,
@@ -100,7 +101,7 @@ static void apply(PressureCoupling *barostat, const Atoms *atoms)
 {
     StrainArgs args = {
         .state = barostat->args.state, .atoms = *atoms, .scales_velocities = barostat->args.scales_velocities};
-    if (atoms->shifts) { // only the PME rank has none
+    if (barostat->owns_atoms) {
         args.slots = atoms_home_slots(atoms);
         args.shifts = SHIFTS;
     }

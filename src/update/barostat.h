@@ -13,9 +13,10 @@
 
 typedef struct PressureCoupling PressureCoupling;
 
-// Works on `stream`. `comm` is the group of the working ranks.
+// Works on `stream`. `comm` is the group of the working ranks. It stretches the cell, and on a rank that
+// `owns_atoms` also those and the cell's periodic shifts. A PME rank owns none, and gets positions anew in each step.
 PressureCoupling *barostat_create(Device *device, Stream *stream, const Comm *comm, const System *system,
-                                  Dispersion dispersion);
+                                  Dispersion dispersion, bool owns_atoms);
 void barostat_destroy(PressureCoupling *barostat);
 
 // Whether the step must fill Atoms.sums for the barostat.

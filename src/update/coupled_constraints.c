@@ -1,7 +1,8 @@
 #include "update/coupled_constraints.h"
 
-#include "backends/cpu/simd_sets.h"
+#include "backends/forms.h"
 #include "core/memory.h"
+#include "update/form.h"
 #include "update/kernels/sweep.h"
 #include "update/partners.h"
 
@@ -11,7 +12,8 @@ struct CoupledConstraints {
     Exchange *guests;
     int order, passes, rounds; // each pass has `rounds` rounds of order + 1 sweeps
     Partners partners;
-    Kernel *sweep, *lay_out; // only a CPU has the second
+    const SweepForm *form;
+    Kernel *sweep, *lay_out;
     int lanes;
     SweepArgs args;
 };
@@ -54,6 +56,15 @@ static bool has_triangles(const PartnerTable *table, int kind_count)
     return found;
 }
 
+static int prepare(Device *device, Stream *stream, Kernel *lay_out, SweepArgs *args, int edges)
+{
+    (void)stream, (void)lay_out;
+    DEVICE_RESERVE(device, args->edges, edges);
+    return args->members;
+}
+
+static const SweepForm sweep_form = {&sweep_constraints_code, NULL, prepare};
+
 CoupledConstraints *coupled_constraints_create(Device *device, Stream *stream, Exchange *guests, const System *system)
 {
     PartnerTable table = {0};
@@ -61,6 +72,7 @@ CoupledConstraints *coupled_constraints_create(Device *device, Stream *stream, E
         add_constraints(&table, system, &system->molecule_types[t]);
     if (table.count == 0)
         return NULL;
+    const SweepForm *form = FORM_FOR(device, sweep_form);
     CoupledConstraints *coupled = NEW(CoupledConstraints, 1);
     *coupled = (CoupledConstraints){
         .device = device,
@@ -70,12 +82,13 @@ CoupledConstraints *coupled_constraints_create(Device *device, Stream *stream, E
         .passes = 1 + system->settings.lincs_iterations,
         // A sweep leaves 0.4 of the error in a chain but 0.7 in a triangle, so triangles need twice as many.
         .rounds = has_triangles(&table, system->kind_count) ? 2 : 1,
-        .sweep = device_kernel(device, BEST_CODE(device, sweep_constraints), NULL, "Coupled constraints"),
+        .form = form,
+        .sweep = device_kernel(device, form->sweep, NULL, "Coupled constraints"),
     };
     coupled->partners = partners_create(device, system, &table);
     coupled->args.most_partners = coupled->partners.most;
-    if (simd_suits(device))
-        coupled->lay_out = device_kernel(device, SIMD_CODE(lay_out_constraints), NULL, "Listed terms, groups");
+    if (form->lay_out)
+        coupled->lay_out = device_kernel(device, form->lay_out, NULL, "Listed terms, groups");
     return coupled;
 }
 
@@ -90,17 +103,10 @@ bool coupled_constraints_assign(CoupledConstraints *coupled, const Atoms *atoms,
         return false;
     SweepArgs *args = &coupled->args;
     args->partners = coupled->partners.args.arrays;
-    args->members = coupled->partners.counts.members;
+    args->members = coupled->partners.counts.length[MEMBERS];
     args->atoms = *atoms;
-    if (coupled->lay_out) {
-        coupled->lanes = (args->members + simd_width() - 1) / simd_width();
-        const size_t rows = (size_t)coupled->lanes * (1 + args->most_partners);
-        DEVICE_RESERVE(coupled->device, args->edges, rows * EDGE_ROW_VECTORS * simd_width() / 4);
-        stream_launch(coupled->stream, coupled->lay_out, coupled->lanes, args);
-    } else {
-        coupled->lanes = args->members;
-        DEVICE_RESERVE(coupled->device, args->edges, coupled->partners.counts.edges);
-    }
+    coupled->lanes = coupled->form->prepare(coupled->device, coupled->stream, coupled->lay_out, args,
+                                            coupled->partners.counts.length[EDGES]);
     DEVICE_RESERVE(coupled->device, args->from, atoms_slots(atoms) + atoms->guests);
     DEVICE_RESERVE(coupled->device, args->to, atoms_slots(atoms) + atoms->guests);
     return true;

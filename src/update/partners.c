@@ -1,6 +1,7 @@
 #include "update/partners.h"
 
-#include "backends/cpu/simd_sets.h"
+#include "backends/forms.h"
+#include "backends/retry.h"
 #include "core/memory.h"
 
 void partner_table_add(PartnerTable *table, const MoleculeType *type, int atom, int other, Partner partner)
@@ -24,7 +25,8 @@ Partners partners_create(Device *device, const System *system, PartnerTable *tab
         sorted[start[table->item[n].kind + 1]++] = table->item[n].partner;
 
     Partners partners = {.device = device,
-                         .find = device_kernel(device, BEST_CODE(device, find_partners), NULL, "Listed terms, groups")};
+                         .find =
+                             device_kernel(device, FORM_FOR(device, find_partners_code), NULL, "Listed terms, groups")};
     for (int kind = 0; kind < system->kind_count; kind++)
         partners.most = int_max(partners.most, start[kind + 1] - start[kind]);
     partners.args.table_start = DEVICE_TABLE(device, start, system->kind_count + 1);
@@ -42,18 +44,11 @@ bool partners_find(Partners *partners, Stream *stream, const Atoms *atoms, bool 
     PartnerCounts *counts = &partners->counts;
     args->atoms = *atoms;
     args->guests = of_guests ? atoms->guests : 0;
-    const int threads = device_info(partners->device)->processors;
-    const int lanes = simd_suits(partners->device) ? threads : atoms_home_slots(atoms) + args->guests;
-    for (;;) {
-        stream_fill(stream, args->counts, 0, sizeof *counts);
-        stream_launch(stream, partners->find, lanes, args);
-        stream_read(stream, counts, args->counts, 0, sizeof *counts);
-        if (counts->members <= args->member_room && counts->edges <= args->edge_room)
-            break;
-        args->member_room = counts->members + counts->members / 8;
-        args->edge_room = counts->edges + counts->edges / 8;
-        DEVICE_RESERVE(partners->device, args->arrays.members, args->member_room);
-        DEVICE_RESERVE(partners->device, args->arrays.edge_slot, args->edge_room);
+    Retry retry = {stream, args->counts, counts, sizeof *counts, args->room, LENGTH(args->room), .spare = 8};
+    while (retry_is_due(&retry)) {
+        DEVICE_RESERVE(partners->device, args->arrays.members, args->room[MEMBERS]);
+        DEVICE_RESERVE(partners->device, args->arrays.edge_slot, args->room[EDGES]);
+        stream_launch(stream, partners->find, atoms_home_slots(atoms) + args->guests, args);
     }
     return !counts->lonely ||
            error_set(error, STATUS_FAILED,

@@ -91,7 +91,7 @@ bool sites_assign(Sites *sites, const Atoms *atoms, Error *error)
 
 static void launch(const Sites *sites, Kernel *kernel, const Partners *level, bool energies)
 {
-    const SiteArgs args = {level->args.arrays, level->args.atoms, level->counts.members, energies};
+    const SiteArgs args = {level->args.arrays, level->args.atoms, level->counts.length[MEMBERS], energies};
     stream_launch(sites->stream, kernel, args.members, &args);
 }
 

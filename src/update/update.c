@@ -1,111 +1,117 @@
 #include "update/update.h"
 
-#include "backends/cpu/simd_sets.h"
+#include "backends/forms.h"
 #include "core/memory.h"
 #include "update/coupled_constraints.h"
+#include "update/form.h"
 #include "update/groups.h"
 #include "update/kernels/leap_frog.h"
-#include "update/simd/args.h"
 
 struct Update {
     Device *device;
     Stream *stream;
+    const UpdateForm *form;
     const Settings *settings;
     VelocityCoupling *thermostat;
     const PressureCoupling *barostat;
     int64_t system_groups[GROUP_FORMS];
     CoupledConstraints *coupled; // NULL if there is none
     Kernel *assign, *propose, *leap_frog[2];
-    BatchedUpdateArgs args;
+    UpdateArgs *args;
+    int lanes;
 };
+
+static int list_groups(Device *device, Stream *stream, Kernel *assign, UpdateArgs *args, const int64_t *all)
+{
+    static const int fewest_atoms[GROUP_FORMS] = {[GROUP_STAR] = 2, [GROUP_WATER] = 3, [GROUP_SINGLE] = 1};
+    const int slots = atoms_home_slots(&args->atoms), team = device_info(device)->team;
+    for (int form = 0; form < GROUP_FORMS; form++) {
+        const int most = int_min((int)all[form], slots / fewest_atoms[form]);
+        args->start[form + 1] = args->start[form] + (most + team - 1) / team * team;
+    }
+    DEVICE_RESERVE(device, args->groups, args->start[GROUP_FORMS]);
+    stream_fill(stream, args->group_count, 0, GROUP_FORMS * sizeof(int));
+    stream_launch(stream, assign, slots, args);
+    return args->start[GROUP_FORMS];
+}
+
+static const UpdateForm update_form = {&assign_groups_code, &propose_moves_code, &leap_frog_code, list_groups};
 
 Update *update_create(Device *device, Stream *stream, Exchange *guests, const System *system,
                       VelocityCoupling *thermostat, const PressureCoupling *barostat)
 {
     const Settings *settings = &system->settings;
     const ThermostatView view = thermostat_view(thermostat);
+    const UpdateForm *form = FORM_FOR(device, update_form);
+    UpdateArgs *args = memory_allocate(1, form->assign->args_bytes);
+    *args = (UpdateArgs){.motion = view.motion,
+                         .thermostat = view.state,
+                         .barostat = barostat ? barostat_state(barostat) : NULL,
+                         .lincs_order = settings->lincs_order,
+                         .lincs_iterations = settings->lincs_iterations};
     Update *update = NEW(Update, 1);
     *update = (Update){
         .device = device,
         .stream = stream,
+        .form = form,
         .settings = settings,
         .thermostat = thermostat,
         .barostat = barostat,
         .coupled = coupled_constraints_create(device, stream, guests, system),
-        .assign = device_kernel(device, BEST_CODE(device, assign_groups), NULL, "Listed terms, groups"),
-        .args.update = {.motion = view.motion,
-                        .thermostat = view.state,
-                        .barostat = barostat ? barostat_state(barostat) : NULL,
-                        .lincs_order = settings->lincs_order,
-                        .lincs_iterations = settings->lincs_iterations},
+        .assign = device_kernel(device, form->assign, NULL, "Listed terms, groups"),
+        .args = args,
     };
     const bool friction =
         settings->thermostat == THERMOSTAT_NOSE_HOOVER || settings->barostat == BAROSTAT_PARRINELLO_RAHMAN;
     for (int energies = 0; energies < 2; energies++) {
         const UpdateFlavour flavour = {energies, view.baths, view.motion_groups, friction, update->coupled != NULL};
-        update->leap_frog[energies] = device_kernel(device, BEST_CODE(device, leap_frog), &flavour, "Update");
+        update->leap_frog[energies] = device_kernel(device, form->leap_frog, &flavour, "Update");
         if (update->coupled && !energies)
-            update->propose = device_kernel(device, BEST_CODE(device, propose_moves), &flavour, "Update");
+            update->propose = device_kernel(device, form->propose, &flavour, "Update");
     }
 
     GroupShape *shapes = groups_describe(system, update->system_groups);
-    update->args.update.shapes = DEVICE_TABLE(device, shapes, system->kind_count);
+    args->shapes = DEVICE_TABLE(device, shapes, system->kind_count);
     free(shapes);
-    DEVICE_RESERVE(device, update->args.update.group_count, GROUP_FORMS);
+    DEVICE_RESERVE(device, args->group_count, GROUP_FORMS);
     return update;
 }
 
 void update_destroy(Update *update)
 {
-    if (update)
-        coupled_constraints_destroy(update->coupled);
+    if (!update)
+        return;
+    coupled_constraints_destroy(update->coupled);
+    free(update->args);
     free(update);
-}
-
-static void list_groups(Update *update)
-{
-    static const int fewest_atoms[GROUP_FORMS] = {[GROUP_STAR] = 2, [GROUP_WATER] = 3, [GROUP_SINGLE] = 1};
-    UpdateArgs *args = &update->args.update;
-    const int slots = atoms_home_slots(&args->atoms), team = device_info(update->device)->team;
-    for (int form = 0; form < GROUP_FORMS; form++) {
-        const int most = int_min((int)update->system_groups[form], slots / fewest_atoms[form]);
-        args->start[form + 1] = args->start[form] + (most + team - 1) / team * team;
-    }
-    DEVICE_RESERVE(update->device, args->groups, args->start[GROUP_FORMS]);
-    stream_fill(update->stream, args->group_count, 0, GROUP_FORMS * sizeof(int));
-    stream_launch(update->stream, update->assign, slots, args);
 }
 
 bool update_assign(Update *update, const Atoms *atoms, Error *error)
 {
-    update->args.update.atoms = *atoms;
-    if (simd_suits(update->device))
-        while (!batches_make(&update->args.batches, update->device, update->stream, update->assign, &update->args))
-            continue;
-    else
-        list_groups(update);
+    update->args->atoms = *atoms;
+    update->lanes =
+        update->form->list_groups(update->device, update->stream, update->assign, update->args, update->system_groups);
     return !update->coupled || coupled_constraints_assign(update->coupled, atoms, error);
 }
 
 static void launch(Update *update, double dt, bool energies)
 {
-    UpdateArgs *args = &update->args.update;
+    UpdateArgs *args = update->args;
     args->dt = (float)dt;
     args->inverse_dt = dt != 0 ? 1 / args->dt : 0;
     args->decided = thermostat_take_decision(update->thermostat);
-    const int lanes = simd_suits(update->device) ? update->args.batches.count : args->start[GROUP_FORMS];
     if (update->coupled) {
         args->moves = coupled_constraints_moves(update->coupled);
-        stream_launch(update->stream, update->propose, lanes - args->start[GROUP_SINGLE], &update->args);
+        stream_launch(update->stream, update->propose, update->lanes - args->start[GROUP_SINGLE], args);
         args->moves = coupled_constraints_constrain(update->coupled, args->inverse_dt, energies);
     }
-    stream_launch(update->stream, update->leap_frog[energies], lanes, &update->args);
+    stream_launch(update->stream, update->leap_frog[energies], update->lanes, args);
 }
 
 // A step of no length constrains the positions.
 void update_start_positions(Update *update)
 {
-    update->args.update.stores_x = true;
+    update->args->stores_x = true;
     if (!update->settings->continuation)
         launch(update, 0, false);
 }
@@ -113,7 +119,7 @@ void update_start_positions(Update *update)
 void update_start_velocities(Update *update)
 {
     const Settings *settings = update->settings;
-    UpdateArgs *args = &update->args.update;
+    UpdateArgs *args = update->args;
     args->stores_x = false;
     if (!settings->continuation) { // a step back in time constrains the velocities
         args->stores_v = args->measures_motion = true;
@@ -128,8 +134,8 @@ void update_start_velocities(Update *update)
 
 void update_advance(Update *update, int64_t step, bool energies, bool last)
 {
-    update->args.update.stores_x = update->args.update.stores_v = !last;
-    update->args.update.measures_motion = !last && thermostat_measures(update->settings, step);
-    update->args.update.dragged = update->barostat && barostat_strain_is_pending(update->barostat);
+    update->args->stores_x = update->args->stores_v = !last;
+    update->args->measures_motion = !last && thermostat_measures(update->settings, step);
+    update->args->dragged = update->barostat && barostat_strain_is_pending(update->barostat);
     launch(update, update->settings->dt, energies);
 }

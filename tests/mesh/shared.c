@@ -186,7 +186,7 @@ static Findings compute(const Layout *layout, const Comm *group)
             if (bench.pme)
                 pme_configure(bench.pme, system);
             else
-                bench.pme = pme_create_shared(bench.device, bench.stream, group, bench.routes, system);
+                bench.pme = pme_create(bench.device, bench.stream, group, bench.routes, system);
         }
         move_atoms(&bench, 0);
         pme_assign(bench.pme, &bench.atoms, travel);

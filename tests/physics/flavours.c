@@ -71,7 +71,7 @@ static Bench bench_open(const System *system, KernelChoices choices)
         error_abort("%s", error.message);
     bench.stream = device_stream(bench.device, "local", false);
     bench.nonbonded = nonbonded_create(bench.device, bench.stream, system, choices, lists, false);
-    bench.pme = pme_create(bench.device, bench.stream, system);
+    bench.pme = pme_create(bench.device, bench.stream, NULL, NULL, system);
     const double(*vector)[3] = system->box.vector;
     Cell cell = {.a = single(vector[0]), .b = single(vector[1]), .c = single(vector[2])};
     cell.inverse = vec3(1 / cell.a.x, 1 / cell.b.y, 1 / cell.c.z);
@@ -115,7 +115,8 @@ static void search(Bench *bench, double move)
         records[i] = (AtomRecord){.x = vec_add(position(system, i), single(offset)), .id = i, .kind = kinds[i]};
     }
     stream_write(bench->stream, bench->batch.records, 0, records, system->tile_atoms * sizeof *records);
-    nonbonded_search(bench->nonbonded, &bench->batch, &system->box, &bench->atoms);
+    nonbonded_sort(bench->nonbonded, &bench->batch, &system->box, &bench->atoms);
+    nonbonded_search(bench->nonbonded, &bench->atoms);
     free(records);
     free(kinds);
 }

@@ -52,7 +52,8 @@ static void sort_atoms(Scene *scene, uint64_t *random)
         batch.zone_end[zone] = count;
     }
     batch.records = DEVICE_TABLE(scene->device, records, count);
-    nonbonded_search(scene->nonbonded, &batch, &system->box, &scene->atoms);
+    nonbonded_sort(scene->nonbonded, &batch, &system->box, &scene->atoms);
+    nonbonded_search(scene->nonbonded, &scene->atoms);
     scene->id = read_back(scene, scene->atoms.id, 0, atoms_slots(&scene->atoms), sizeof(int));
     scene->xq = read_back(scene, scene->atoms.xq, 0, atoms_slots(&scene->atoms), sizeof(Float4));
     stream_read(scene->stream, scene->shifts, scene->atoms.shifts, 0, sizeof scene->shifts);
@@ -182,10 +183,11 @@ static void assert_lists_are_exact(const Scene *scene, bool inner)
     unsigned char *listed[2];
     for (Locality locality = LOCAL_LIST; locality <= NONLOCAL_LIST; locality++) {
         const PairList *list = nonbonded_list(scene->nonbonded, locality);
-        PairRow *rows = read_back(scene, pair_list_arrays(list).rows, 0, pair_list_rows(list), sizeof(PairRow));
+        PairRow *rows =
+            read_back(scene, pair_list_args(list)->list.rows, 0, pair_list_args(list)->row_count, sizeof(PairRow));
         listed[locality] = NEW(unsigned char, (size_t)slots *slots);
-        for (int n = 0; n < pair_list_rows(list); n++)
-            tally_row(scene, pair_list_arrays(list), rows[n], inner, listed[locality]);
+        for (int n = 0; n < pair_list_args(list)->row_count; n++)
+            tally_row(scene, pair_list_args(list)->list, rows[n], inner, listed[locality]);
         free(rows);
     }
     int within = 0;
@@ -234,7 +236,7 @@ static void crowded_clusters_get_several_rows(void **state)
             system->x[i][d] /= 10;
     }
     Scene scene = scene_create(system, (ListPlan){1.0, 0.9, PRUNE_INTERVAL}, ZONES - 1, PRUNE_FUSED);
-    const int rows = pair_list_rows(nonbonded_list(scene.nonbonded, NONLOCAL_LIST));
+    const int rows = pair_list_args(nonbonded_list(scene.nonbonded, NONLOCAL_LIST))->row_count;
     assert_true(rows > scene.atoms.zone_end[3] / CLUSTER);
     run_steps(&scene, 1);
     assert_lists_are_exact(&scene, true);
@@ -269,9 +271,9 @@ static double missed_energy(const Scene *scene, bool inner, double (*x)[3])
     const int atoms = system->tile_atoms;
     bool *listed = NEW(bool, (size_t)atoms *atoms);
     const PairList *list = nonbonded_list(scene->nonbonded, LOCAL_LIST);
-    const ListArrays arrays = pair_list_arrays(list);
-    PairRow *rows = read_back(scene, arrays.rows, 0, pair_list_rows(list), sizeof(PairRow));
-    for (const PairRow *row = rows; row < rows + pair_list_rows(list); row++) {
+    const ListArrays arrays = pair_list_args(list)->list;
+    PairRow *rows = read_back(scene, arrays.rows, 0, pair_list_args(list)->row_count, sizeof(PairRow));
+    for (const PairRow *row = rows; row < rows + pair_list_args(list)->row_count; row++) {
         const int end = inner ? row->inner.end : row->outer.end;
         Entry *entries = read_back(scene, inner ? arrays.inner : arrays.outer, (size_t)row->first_line * ROW_LINE, end,
                                    sizeof(Entry));

@@ -28,10 +28,10 @@ void __wrap_nonbonded_forces(Nonbonded *nonbonded, Stream *stream, Locality loca
 {
     __real_nonbonded_forces(nonbonded, stream, locality, energies);
     const PairList *list = nonbonded_list(nonbonded, locality);
-    const int count = list ? pair_list_rows(list) : 0;
+    const int count = list ? pair_list_args(list)->row_count : 0;
     PairRow *rows = NEW(PairRow, count);
     if (count > 0)
-        stream_read(stream, rows, pair_list_arrays(list).rows, 0, count * sizeof *rows);
+        stream_read(stream, rows, pair_list_args(list)->list.rows, 0, count * sizeof *rows);
     for (int n = 0; n < count; n++) {
         step_work += rows[n].outer.end;
         now += rows[n].outer.end;

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "backends/backend.h"
-#include "backends/cpu/simd_sets.h"
+#include "backends/forms.h"
 #include "core/memory.h"
 #include "core/units.h"
 #include "listed/listed.h"
@@ -158,7 +158,7 @@ static Outcome take_step(const System *system, bool simd, bool energies)
     backend.elapsed = no_time;
     Error error;
     Device *device = device_open(&backend, 0, simd ? 2 : 1, &error);
-    if (!device || simd_suits(device) != simd)
+    if (!device || (simd_index(device) >= 0) != simd)
         error_abort("the device is not what the test needs");
     Stream *stream = device_stream(device, "test", false);
     const double(*vector)[3] = system->box.vector;
@@ -169,12 +169,13 @@ static Outcome take_step(const System *system, bool simd, bool energies)
 
     const ListPlan lists = {SYNTHETIC_CUTOFF + 0.1, SYNTHETIC_CUTOFF + 0.01, 2};
     Nonbonded *nonbonded = nonbonded_create(device, stream, system, (KernelChoices){0}, lists, false);
-    Pme *pme = pme_create(device, stream, system);
+    Pme *pme = pme_create(device, stream, NULL, NULL, system);
     Listed *listed = listed_create(device, NULL, system);
     VelocityCoupling *thermostat = thermostat_create(device, stream, NULL, system);
     Update *update = update_create(device, stream, NULL, system, thermostat, NULL);
     const AtomBatch batch = batch_of(device, system);
-    nonbonded_search(nonbonded, &batch, &system->box, &atoms);
+    nonbonded_sort(nonbonded, &batch, &system->box, &atoms);
+    nonbonded_search(nonbonded, &atoms);
     pme_assign(pme, &atoms, 0.1);
     if (!update_assign(update, &atoms, &error) || !listed_assign(listed, stream, &atoms, &error))
         error_abort("%s", error.message);

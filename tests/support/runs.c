@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "backends/cpu/simd_sets.h"
 #include "core/memory.h"
 #include "core/units.h"
 #include "dd/gather.h"
@@ -24,7 +23,7 @@ int runs_configure(int argc, char **argv)
     if (argc == 3)
         cmocka_set_test_filter(argv[2]);
     Error why;
-    if (simd && strcmp(simd, simd_usable(0)) == 0)
+    if (simd && strcmp(simd, simd_name()) == 0)
         error_set(&why, STATUS_OK, "plain cpu runs %s here", simd);
     else if (simd_choose(simd, &why) && backend_device_count(backend, &why) > 0)
         return 0;

@@ -1,16 +1,14 @@
 // Vectors of SIMD_WIDTH lanes, for the files in src/*/simd, which are compiled once for each instruction set. Such a
 // file includes this header first, keeps its functions static, and gives the CPU its own form of a kernel:
 //
-//     static void halve_range(const HalveArgs *args, NoFlavour flavour, int first, int end, void *scratch)
+//     static void halve_range(const HalveArgs *args, int first, int end)
 //     {
 //         for (int n = first; n < end; n++)
 //             simd_store(args->y + n * SIMD_WIDTH, simd_load(args->y + n * SIMD_WIDTH) / 2);
 //     }
 //     SIMD_KERNEL(halve, HalveArgs, halve_range)
 //
-// A thread calls it for some range of the launch's teams. A kernel with a flavour or scratch memory, which is per
-// thread, ends with TUNED_SIMD_KERNEL(name, Args, Flavour, function, SCRATCH(Type)). backends/cpu/simd_sets.h is the
-// host's side.
+// A thread calls it for some range of the launch's teams. That defines SIMD_NAME(halve_code), for backends/forms.h.
 //
 // SimdFloat and SimdInt take C's arithmetic operators, with each other's like or with scalars, and v[lane]. A SimdMask
 // has a truth per lane, and takes &, | and ~. A *quad* is four adjacent lanes, and holds a Float4.
@@ -43,6 +41,7 @@ static inline float inline_fmaxf(float a, float b)
 #define fminf inline_fminf
 #define fmaxf inline_fmaxf
 
+#include "backends/cpu/threads.h"
 #include "backends/kernel.h"
 
 typedef float Quad __attribute__((vector_size(16), may_alias));
@@ -332,21 +331,33 @@ DEVICE SimdFloat2 simd_look_up2(const Float2 *table, SimdInt index)
 
 // ---- Kernels ----
 
+// Adds a thread's SUM_COUNT sums to its stripe of Atoms.sums.
+DEVICE void thread_add_sums(double *stripes, const double *sums)
+{
+    for (int n = 0; n < SUM_COUNT; n++)
+        if (sums[n] != 0)
+            atomic_add_double(&stripes[thread_index() % SUM_STRIPES * SUM_COUNT + n], sums[n]);
+}
+
 #define SIMD_PASTE(name, set) name##_##set
 #define SIMD_SYMBOL(name, set) SIMD_PASTE(name, set)
+#define SIMD_NAME(name) SIMD_SYMBOL(name, SIMD_SET)
 
-#define SIMD_KERNEL_CODE(kernel, Args, function, flavour_value, ...)                                               \
+#define SIMD_KERNEL_CODE(kernel, Args, call, ...)                                                                  \
     static void kernel##_simd(const void *args, const void *flavour, int first, int end, int index, void *scratch) \
     {                                                                                                              \
-        (void)flavour, (void)index;                                                                                \
-        function((const Args *)args, flavour_value, first, end, scratch);                                          \
+        (void)flavour, (void)first, (void)end, (void)index, (void)scratch;                                         \
+        call;                                                                                                      \
     }                                                                                                              \
-    const KernelCode SIMD_SYMBOL(kernel, SIMD_SET) = {                                                             \
+    const KernelCode SIMD_NAME(kernel##_code) = {                                                                  \
         .name = #kernel, .args_bytes = sizeof(Args), .run = kernel##_simd, __VA_ARGS__};
 
-#define SIMD_KERNEL(kernel, Args, function) \
-    SIMD_KERNEL_CODE(kernel, Args, function, (NoFlavour){0}, .flavour_type = NULL)
+#define SIMD_KERNEL(kernel, Args, function) SIMD_KERNEL_CODE(kernel, Args, function(args, first, end), .tallies = false)
 
-#define TUNED_SIMD_KERNEL(kernel, Args, Flavour, function, ...)                                   \
-    SIMD_KERNEL_CODE(kernel, Args, function, *(const Flavour *)flavour, .flavour_type = #Flavour, \
-                     .flavour_bytes = sizeof(Flavour), __VA_ARGS__)
+// Every thread calls the function once.
+#define THREAD_KERNEL(kernel, Args, function) SIMD_KERNEL_CODE(kernel, Args, function(args), .per_thread = true)
+
+// With a flavour, and perhaps SCRATCH(Type), which is per thread.
+#define TUNED_SIMD_KERNEL(kernel, Args, Flavour, function, ...)                                    \
+    SIMD_KERNEL_CODE(kernel, Args, function(args, *(const Flavour *)flavour, first, end, scratch), \
+                     .flavour_type = #Flavour, .flavour_bytes = sizeof(Flavour), __VA_ARGS__)

@@ -5,28 +5,44 @@
 // and the spare room at the end of a stretch holds batches of no items.
 #pragma once
 
-#include "backends/cpu/threads.h"
+#include "backends/cpu/simd.h"
+#include "backends/retry.h"
 
-enum { BATCH_ATOMS = 5, BATCH_FORMS = 16, BATCH_VECTORS = BATCH_ATOMS + 2 };
-
-// A part of the kernels' arguments.
-typedef struct {
-    void *list;
-    int *start, *made; // by thread. It may have made more than it had room for, and the host then tries again
-    int count;
-} SimdBatches;
-
-// Runs the kernel that makes them, whose arguments hold `batches`. Returns whether they had room, and makes it if not.
-bool batches_make(SimdBatches *batches, Device *device, Stream *stream, Kernel *kernel, const void *args);
-
-#ifdef SIMD_WIDTH
+enum { BATCH_ATOMS = 5, BATCH_FORMS = 16 };
 
 typedef struct {
     int form, count;
     SimdInt entry;             // of a table that describes the item
     SimdInt slot[BATCH_ATOMS]; // the lanes beyond `count` repeat the first
 } SimdBatch;
-_Static_assert(sizeof(SimdBatch) == BATCH_VECTORS * sizeof(SimdInt), "the host knows the size");
+
+// A part of the kernels' arguments. It starts as zeros.
+typedef struct {
+    SimdBatch *list;
+    int *start, *room, *made, *counters; // by thread; the kernel leaves `made` in `counters`
+} SimdBatches;
+
+// Runs the kernel that makes them, whose arguments hold `batches`, and returns the length of the list.
+static inline int batches_make(SimdBatches *batches, Device *device, Stream *stream, Kernel *kernel, const void *args)
+{
+    const int threads = device_info(device)->processors;
+    if (!batches->made) {
+        PINNED_RESERVE(device, batches->start, threads + 1)[0] = 0;
+        PINNED_RESERVE(device, batches->room, threads);
+        memset(PINNED_RESERVE(device, batches->made, threads), 0, threads * sizeof(int));
+        DEVICE_RESERVE(device, batches->counters, threads);
+    }
+    for (int t = 0; t < threads; t++) // what it made last time, and a little more
+        batches->room[t] = batches->made[t] + batches->made[t] / 8 + 8;
+    Retry retry = {stream, batches->counters, batches->made, threads * sizeof(int), batches->room, threads, .spare = 8};
+    while (retry_is_due(&retry)) {
+        for (int t = 0; t < threads; t++)
+            batches->start[t + 1] = batches->start[t] + batches->room[t];
+        DEVICE_RESERVE(device, batches->list, batches->start[threads]);
+        stream_launch_teams(stream, kernel, threads, args);
+    }
+    return batches->start[threads];
+}
 
 // The kernels read too little of each batch for the processor to see a stream. Any address will do.
 DEVICE void batch_prefetch_after(const SimdBatch *batch)
@@ -36,22 +52,26 @@ DEVICE void batch_prefetch_after(const SimdBatch *batch)
         __builtin_prefetch((const char *)(batch + AHEAD) + line);
 }
 
-// Starts as zeros.
+// One thread's, while it makes batches.
 typedef struct {
     SimdBatch open[BATCH_FORMS];
-    int made;
+    SimdBatch *stretch;
+    int made, room;
 } Batcher;
 
-DEVICE void batcher_close(Batcher *batcher, const SimdBatches *batches, int thread, SimdBatch *batch)
+DEVICE Batcher batcher_begin(const SimdBatches *batches)
 {
-    const int place = batches->start[thread] + batcher->made++;
-    if (place < batches->start[thread + 1])
-        ((SimdBatch *)batches->list)[place] = *batch;
+    return (Batcher){.stretch = batches->list + batches->start[thread_index()], .room = batches->room[thread_index()]};
+}
+
+DEVICE void batcher_close(Batcher *batcher, SimdBatch *batch)
+{
+    if (batcher->made++ < batcher->room)
+        batcher->stretch[batcher->made - 1] = *batch;
     batch->count = 0;
 }
 
-DEVICE void batcher_add(Batcher *batcher, const SimdBatches *batches, int thread, int form, int entry,
-                        const int slot[BATCH_ATOMS])
+DEVICE void batcher_add(Batcher *batcher, int form, int entry, const int slot[BATCH_ATOMS])
 {
     SimdBatch *batch = &batcher->open[form];
     const int lane = batch->count++;
@@ -65,17 +85,15 @@ DEVICE void batcher_add(Batcher *batcher, const SimdBatches *batches, int thread
     for (int k = 0; k < BATCH_ATOMS; k++)
         ((int *)&batch->slot[k])[lane] = slot[k];
     if (batch->count == SIMD_WIDTH)
-        batcher_close(batcher, batches, thread, batch);
+        batcher_close(batcher, batch);
 }
 
-DEVICE void batcher_finish(Batcher *batcher, const SimdBatches *batches, int thread)
+DEVICE void batcher_end(Batcher *batcher, const SimdBatches *batches)
 {
     for (SimdBatch *batch = batcher->open; batch < batcher->open + BATCH_FORMS; batch++)
         if (batch->count > 0)
-            batcher_close(batcher, batches, thread, batch);
-    for (int place = batches->start[thread] + batcher->made; place < batches->start[thread + 1]; place++)
-        ((SimdBatch *)batches->list)[place].count = 0;
-    batches->made[thread] = batcher->made;
+            batcher_close(batcher, batch);
+    for (int place = batcher->made; place < batcher->room; place++)
+        batcher->stretch[place].count = 0;
+    batches->counters[thread_index()] = batcher->made;
 }
-
-#endif

@@ -1,22 +1,18 @@
-#include "backends/cpu/simd_sets.h"
-
+// The CPU's instruction sets, and the choice among them.
 #include <stdio.h>
 #include <string.h>
 
-typedef struct {
-    const char *name;
-    int width;
-} Set;
+#include "backends/forms.h"
 
 // In the order of SIMD_EACH. A processor that has one also has those after it.
-static const Set sets[] = {
+static const char *const sets[] = {
 #if defined(__x86_64__)
-    {"avx512", 16},
-    {"avx2", 8},
+    "avx512",
+    "avx2",
 #elif defined(__aarch64__)
-    {"neon", 4},
+    "neon",
 #endif
-    {"portable", 4},
+    "portable",
 };
 
 enum { SET_COUNT = sizeof sets / sizeof *sets };
@@ -42,37 +38,27 @@ bool simd_choose(const char *name, Error *error)
 {
     char usable[64] = "";
     for (int set = best(), length = 0; set < SET_COUNT; set++) {
-        if (!name || strcmp(name, sets[set].name) == 0) {
+        if (!name || strcmp(name, sets[set]) == 0) {
             chosen = set;
             return true;
         }
-        length += snprintf(usable + length, sizeof usable - length, "%s%s", length ? ", " : "", sets[set].name);
+        length += snprintf(usable + length, sizeof usable - length, "%s%s", length ? ", " : "", sets[set]);
     }
     return error_set(error, STATUS_BAD_INPUT, "this processor cannot run the instruction set %s; it has %s", name,
                      usable);
 }
 
-int simd_index(void)
+static int current(void)
 {
     return chosen < 0 ? best() : chosen;
 }
 
 const char *simd_name(void)
 {
-    return sets[simd_index()].name;
+    return sets[current()];
 }
 
-int simd_width(void)
+int simd_index(const Device *device)
 {
-    return sets[simd_index()].width;
-}
-
-const char *simd_usable(int index)
-{
-    return best() + index < SET_COUNT ? sets[best() + index].name : NULL;
-}
-
-bool simd_suits(const Device *device)
-{
-    return device_info(device)->threaded && device_info(device)->team == 1;
+    return device_info(device)->threaded && device_info(device)->team == 1 ? current() : -1;
 }

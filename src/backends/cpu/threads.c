@@ -268,8 +268,6 @@ static void run_balanced(Threads *threads, const Launch *launch)
 void threads_launch(Threads *threads, const Launch *launch)
 {
     const KernelCode *code = launch->code;
-    if (code->per_thread && launch->teams != threads->count)
-        error_abort("kernel %s needs a team for each thread", code->name);
     if (code->per_thread) {
         run(threads, !code->tallies, run_own_team, (void *)launch);
     } else if (launch->teams > 1) {

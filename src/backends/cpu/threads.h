@@ -4,8 +4,8 @@
 // that runs out takes from the end of another's share, and the shares of the kernel's next launch move accordingly.
 // So if teams are in spatial order, a thread works on the same atoms step after step, and finds them in its cache.
 //
-// A kernel with `.per_thread` is launched with DeviceInfo.processors teams instead. Thread t runs team t, all at the
-// same time, and they may meet at thread_barrier.
+// A kernel with `.per_thread` has one team for each thread, however many its launch asks for. Thread t runs team t, all
+// at the same time, and they may meet at thread_barrier.
 //
 // Threads add to a common buffer without atomics through *tallies*, which the device adds to the buffer after the
 // launch. A kernel with `.tallies` lets that wait until the next copy, fill or launch of a kernel without. It promises

@@ -22,7 +22,7 @@ typedef struct {
     GLOBAL int *id, *kind;   // see core/system.h
     GLOBAL int *directory;   // a hash table of slots, keyed by id; -1 where empty
     GLOBAL Cell *cell;
-    GLOBAL Float4 *shifts; // SHIFTS lattice vectors, which the pair lists refer to
+    GLOBAL Float4 *shifts; // SHIFTS lattice vectors, which the sort lists, and which stretch with the cell
     GLOBAL double *sums;   // see core/kernels/sums.h
 
     Vec3 centre;        // of the domain, seen from the centre of the cell, in cell vectors

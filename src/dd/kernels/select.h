@@ -11,7 +11,7 @@ typedef struct {
 } Parcel;
 
 typedef struct {
-    int kept, parcels; // the parcels may outnumber their room, and the host then tries again with more
+    int parcels, kept; // backends/retry.h takes the first for the length of their list
     int broken;        // 1 + the id of an atom that shows the system to have blown up, or 0
 } SelectCounts;
 

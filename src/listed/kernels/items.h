@@ -17,7 +17,7 @@ typedef struct {
     GLOBAL Int4 *slots;
     GLOBAL int *fifth_slot; // of CMAP's stretch
     GLOBAL int *parameter_index;
-    GLOBAL int *found;         // by type; may exceed the room, and the host then tries again with more
+    GLOBAL int *found;         // by type; see backends/retry.h
     GLOBAL int *pattern_start; // by type and kind
     GLOBAL ItemPattern *patterns;
     GLOBAL Float4 *parameters, *cmap;

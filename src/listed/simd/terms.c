@@ -1,18 +1,23 @@
 // The listed forces on a CPU. A batch's form is an InteractionType, and its entry the place of its parameters.
 #include "backends/cpu/simd_real3.h"
 
+#include "backends/cpu/simd_batches.h"
+#include "listed/form.h"
 #include "listed/kernels/item_forces.h"
-#include "listed/simd/args.h"
+
+typedef struct {
+    ListedArgs listed;
+    SimdBatches batches; // in place of its list
+} BatchedListedArgs;
 
 _Static_assert((int)TERM_ATOMS == BATCH_ATOMS && (int)LISTED_TYPES <= BATCH_FORMS, "a batch holds any item");
 
-static void batch_items(const BatchedListedArgs *all, NoFlavour flavour, int thread, int end, void *scratch)
+static void batch_items(const BatchedListedArgs *all)
 {
-    (void)flavour, (void)end, (void)scratch;
     const ListedArgs *args = &all->listed;
     const Atoms atoms = args->atoms;
     const ThreadSpan share = thread_share(atoms_slots(&atoms));
-    Batcher batcher = {0};
+    Batcher batcher = batcher_begin(&all->batches);
     int found[LISTED_TYPES] = {0};
     for (int first = share.first; first < share.end; first++)
         for (int n = 0; n < args->present_count && atoms.id[first] >= 0; n++) {
@@ -21,17 +26,18 @@ static void batch_items(const BatchedListedArgs *all, NoFlavour flavour, int thr
                  pattern++) {
                 int slot[TERM_ATOMS] = {first};
                 if (find_item(&atoms, *pattern, args->atoms_per_item[type], slot)) {
-                    batcher_add(&batcher, &all->batches, thread, type, pattern->parameters, slot);
+                    batcher_add(&batcher, type, pattern->parameters, slot);
                     found[type]++;
                 }
             }
         }
-    batcher_finish(&batcher, &all->batches, thread);
-    for (int type = 0; type < LISTED_TYPES; type++)
-        if (found[type] > 0)
-            atomic_add_int(&args->found[type], found[type]);
+    batcher_end(&batcher, &all->batches);
+    for (int n = 0; n < args->present_count; n++)
+        thread_scan(found[args->present[n]], &found[args->present[n]]);
+    if (thread_index() == 0)
+        memcpy(args->found, found, sizeof found);
 }
-SIMD_KERNEL_CODE(assign_items, BatchedListedArgs, batch_items, (NoFlavour){0}, .per_thread = true)
+THREAD_KERNEL(assign_items, BatchedListedArgs, batch_items)
 
 DEVICE void add_forces(Tally tally, bool marks, const Index *slots, Real3 force)
 {
@@ -125,10 +131,18 @@ static void apply_range(const BatchedListedArgs *all, ListedFlavour flavour, int
         apply_batches(all, first, end, NULL);
         return;
     }
-    double sums[SUM_COUNT] = {0}, *stripe = &all->listed.atoms.sums[thread_index() % SUM_STRIPES * SUM_COUNT];
+    double sums[SUM_COUNT] = {0};
     apply_batches(all, first, end, sums);
-    for (int n = 0; n < SUM_COUNT; n++)
-        if (sums[n] != 0)
-            atomic_add_double(&stripe[n], sums[n]);
+    thread_add_sums(all->listed.atoms.sums, sums);
 }
 TUNED_SIMD_KERNEL(listed_forces, BatchedListedArgs, ListedFlavour, apply_range, .tallies = true)
+
+static int list_items(Device *device, Stream *stream, Kernel *assign, ListedArgs *args, const int64_t *all)
+{
+    (void)all;
+    const int count = batches_make(&((BatchedListedArgs *)args)->batches, device, stream, assign, args);
+    stream_read(stream, args->count, args->found, 0, sizeof args->count);
+    return count;
+}
+
+const ListedForm SIMD_NAME(listed_form) = {&SIMD_NAME(assign_items_code), &SIMD_NAME(listed_forces_code), list_items};

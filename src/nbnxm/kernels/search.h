@@ -21,15 +21,15 @@ DEVICE void write_row(Lane lane, const SearchArgs *args, Search *search)
     const int lines = (end + ROW_LINE - 1) / ROW_LINE;
     int index = 0, first_line = 0, first_mask = 0;
     if (lane.index == 0) {
-        index = atomic_add_int(&args->size->rows, 1);
-        first_line = atomic_add_int(&args->size->lines, lines);
-        first_mask = atomic_add_int(&args->size->masks, masked);
+        index = atomic_add_int(&args->size[LIST_ROWS], 1);
+        first_line = atomic_add_int(&args->size[LIST_LINES], lines);
+        first_mask = atomic_add_int(&args->size[LIST_MASKS], masked);
     }
     index = team_shuffle_int(lane, index, 0);
     first_line = team_shuffle_int(lane, first_line, 0);
     first_mask = team_shuffle_int(lane, first_mask, 0);
     team_sync(lane);
-    if (index < args->room.rows && first_line + lines <= args->room.lines && first_mask + masked <= args->room.masks) {
+    if (row_has_room(args, index, first_line + lines, first_mask + masked)) {
         const PairRow row = {search->cluster, first_line, first_mask, masked, {lj_end, end}, {0, 0}};
         if (lane.index == 0)
             args->list.rows[index] = row;

@@ -5,18 +5,17 @@
 #include "backends/kernel.h"
 #include "nbnxm/kernels/tables.h"
 
-// What the list needs. It is written only as far as it has room, and the host then tries again with more.
-typedef struct {
-    int rows, lines, masks;
-} ListSize;
+// What a search counts: the lengths of the list's arrays (see backends/retry.h), and on a CPU the rows beyond one for
+// each cluster.
+enum { LIST_ROWS, LIST_LINES, LIST_MASKS, LIST_ARRAYS, LIST_EXTRA_ROWS = LIST_ARRAYS, LIST_COUNTERS };
 
 typedef struct {
     GridArrays grid;
     ListArrays list;
-    GLOBAL ListSize *size;
+    GLOBAL int *size;
     GLOBAL int *exclusions;
     Atoms atoms;
-    ListSize room;
+    int room[LIST_ARRAYS];
     int nonlocal, clusters;
     int shift_count;
     int row_limit; // at most LONGEST_ROW
@@ -29,6 +28,11 @@ typedef struct {
     Vec3 lower, upper;
     int masked, with_lj, charge_only; // in local memory
 } Search;
+
+DEVICE bool row_has_room(const SearchArgs *args, int index, int line_end, int mask_end)
+{
+    return index < args->room[LIST_ROWS] && line_end <= args->room[LIST_LINES] && mask_end <= args->room[LIST_MASKS];
+}
 
 // Takes those of the slots from `first` to `end` - 1 that are near enough.
 DEVICE void search_slots(Lane lane, const SearchArgs *args, Search *search, int first, int end, int shift);

@@ -6,7 +6,6 @@
 
 #include <limits.h>
 
-#include "backends/cpu/threads.h"
 #include "nbnxm/kernels/pair_args.h"
 
 enum { MOST_VECTORS = LONGEST_CPU_ROW / SIMD_WIDTH };

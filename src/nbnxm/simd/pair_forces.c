@@ -3,6 +3,8 @@
 // memory, and each i-atom without LJ skips it.
 #include "nbnxm/simd/packed_row.h"
 
+#include "nbnxm/form.h"
+
 typedef struct {
     Float4 xq; // the charge includes the Coulomb factor
     Float2 lj;
@@ -249,16 +251,18 @@ static void compute_rows(const PairArgs *args, PairFlavour flavour, int first, i
         if (tally.sum != args->atoms.force)
             touch_j_atoms(packed, tally);
     }
-    for (int k = 0; flavour.energies && k < SUM_COUNT; k++)
-        if (sums[k] != 0)
-            atomic_add_double(&args->atoms.sums[thread_index() % SUM_STRIPES * SUM_COUNT + k], sums[k]);
+    if (flavour.energies)
+        thread_add_sums(args->atoms.sums, sums);
 }
 TUNED_SIMD_KERNEL(pair_forces, PairArgs, PairFlavour, compute_rows, SCRATCH(PackedRow), .tallies = true)
 
-static void prune_range(const PairArgs *args, NoFlavour flavour, int first, int end, void *scratch)
+static void prune_range(const PairArgs *args, int first, int end)
 {
-    (void)flavour, (void)scratch;
     for (int n = first; n < end; n++)
         prune_row(args, &args->list.rows[n]);
 }
 SIMD_KERNEL(prune_rows, PairArgs, prune_range)
+
+extern const KernelCode SIMD_NAME(search_pairs_code);
+const PairForm SIMD_NAME(pair_form) = {&SIMD_NAME(search_pairs_code), &SIMD_NAME(pair_forces_code),
+                                       &SIMD_NAME(prune_rows_code), .prunes_at_once = true};

@@ -23,7 +23,7 @@ typedef struct {
     // The ids between which each i-atom's exclusions lie, itself included.
     int lowest[CLUSTER], highest[CLUSTER];
     Lot lines, mask_places;
-    int clusters_left;
+    int clusters_left, rows;
 } Piles;
 
 DEVICE void pile_add(Pile *pile, SimdInt entries, unsigned lanes)
@@ -96,9 +96,9 @@ static void write_row(const SearchArgs *args, int cluster, int index, Piles *pil
     try_suspects(args, cluster, piles);
     const int masked = piles->suspects.count, lj_end = masked + piles->with_lj.count;
     const int end = lj_end + piles->charge_only.count, lines = (end + ROW_LINE - 1) / ROW_LINE;
-    const int first_line = take_room(&piles->lines, &args->size->lines, lines, piles->clusters_left);
-    const int first_mask = take_room(&piles->mask_places, &args->size->masks, masked, piles->clusters_left);
-    if (index < args->room.rows && first_line + lines <= args->room.lines && first_mask + masked <= args->room.masks) {
+    const int first_line = take_room(&piles->lines, &args->size[LIST_LINES], lines, piles->clusters_left);
+    const int first_mask = take_room(&piles->mask_places, &args->size[LIST_MASKS], masked, piles->clusters_left);
+    if (row_has_room(args, index, first_line + lines, first_mask + masked)) {
         args->list.rows[index] = (PairRow){cluster, first_line, first_mask, masked, {lj_end, end}, {0, 0}};
         Entry *entries = args->list.outer + (size_t)first_line * ROW_LINE;
         if (masked > 0)
@@ -110,6 +110,7 @@ static void write_row(const SearchArgs *args, int cluster, int index, Piles *pil
         }
     }
     piles->suspects.count = piles->with_lj.count = piles->charge_only.count = 0;
+    piles->rows++;
 }
 
 // The lanes whose atoms have LJ, in the vector that starts at slot `first`.
@@ -145,7 +146,7 @@ DEVICE void search_slots(Lane lane, const SearchArgs *args, Search *search, int 
             try_suspects(args, search->cluster, piles);
         if (piles->suspects.count > MOST_CPU_MASKS - SIMD_WIDTH ||
             piles->suspects.count + piles->with_lj.count + piles->charge_only.count > LONGEST_CPU_ROW - SIMD_WIDTH)
-            write_row(args, search->cluster, args->clusters + atomic_add_int(&args->size->rows, 1), piles);
+            write_row(args, search->cluster, args->clusters + atomic_add_int(&args->size[LIST_EXTRA_ROWS], 1), piles);
     }
 }
 
@@ -155,6 +156,7 @@ static void search_clusters(const SearchArgs *args, NoFlavour flavour, int first
     Piles *piles = scratch;
     piles->suspects.count = piles->with_lj.count = piles->charge_only.count = 0;
     piles->lines = piles->mask_places = (Lot){0, 0};
+    piles->rows = 0;
     for (int cluster = first; cluster < end; cluster++) {
         for (int i = 0; i < CLUSTER; i++) {
             const int slot = cluster * CLUSTER + (args->atoms.id[cluster * CLUSTER + i] >= 0 ? i : 0);
@@ -168,5 +170,6 @@ static void search_clusters(const SearchArgs *args, NoFlavour flavour, int first
         search_zones((Lane){0, cluster, piles}, args, &search);
         write_row(args, cluster, cluster, piles);
     }
+    atomic_add_int(&args->size[LIST_ROWS], piles->rows);
 }
 TUNED_SIMD_KERNEL(search_pairs, SearchArgs, NoFlavour, search_clusters, SCRATCH(Piles))

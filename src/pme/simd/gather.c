@@ -2,8 +2,6 @@
 // much the same planes that it has just transformed.
 #include "pme/simd/splines.h"
 
-#include "backends/cpu/threads.h"
-
 // Each quad gets its own lane r in all four.
 DEVICE SimdFloat fill_quads(SimdFloat v, int r)
 {

@@ -1,7 +1,6 @@
 // The CPU's solve. Each thread takes an equal share of the columns, which it still has in its cache from the FFT.
 #include "backends/cpu/simd.h"
 
-#include "backends/cpu/threads.h"
 #include "pme/kernels/mesh.h"
 
 // What does not depend on x.

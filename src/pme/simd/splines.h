@@ -1,4 +1,4 @@
-// The splines of a vector of atoms, for the CPU's spread and gather.
+// What the CPU's spread and gather share: the order into which the spread sorts the atoms, and a vector's splines.
 //
 // Both read the brick in *windows* of one or two quads along z. A window never leaves its line, so an atom near the
 // line's end gets its weights shifted, and one that wraps round gets a second window at the line's start.
@@ -6,7 +6,32 @@
 
 #include "backends/cpu/simd.h"
 
-#include "pme/simd/sorting.h"
+#include "pme/form.h"
+
+enum { WIDEST_WINDOW = 8 };
+
+// A *place* is a position in the brick, in grid spacings. An atom's *bin* is twice its first plane, plus 1 if it is
+// near the end of its line; a last bin has the atoms that spread nothing.
+typedef struct {
+    Float4 *places; // by slot, with the charge
+    int *bins;      // by slot
+    int *slots;     // bin after bin
+    int *starts;    // by bin: of its part of `slots`
+    int *counts;    // two rows for each thread: its atoms in each bin, and where the next of them goes
+    float *spill;   // order - 1 planes for each thread
+    int threads;
+} Sorting;
+
+typedef struct {
+    MeshArgs mesh;
+    Sorting sorting;
+} SortedArgs;
+
+// Rounded up to whole cache lines of ints.
+DEVICE size_t bin_count(int planes)
+{
+    return (2 * (size_t)planes + 16) / 16 * 16;
+}
 
 // Calls a function whose last argument is the order, with that as a constant.
 #define WITH_ORDER(order, function, ...) \

@@ -6,8 +6,6 @@
 // 3. Each adds to its planes what the others have spilt on them.
 #include "pme/simd/splines.h"
 
-#include "backends/cpu/threads.h"
-
 // ---- Sorting ----
 
 // As spline_place and spline_enter_brick of pme/kernels/splines.h. Any input gives a place in the brick.
@@ -200,3 +198,25 @@ static void spread(const SortedArgs *args, MeshFlavour flavour, int thread, int 
     add_spills(&own.mesh, &own.sorting, flavour.order);
 }
 TUNED_SIMD_KERNEL(spread_charges, SortedArgs, MeshFlavour, spread, .per_thread = true)
+
+static int64_t prepare(Device *device, MeshArgs *args, int order)
+{
+    Sorting *sorting = &((SortedArgs *)args)->sorting;
+    const int slots = atoms_home_slots(&args->atoms), *extent = args->brick.extent;
+    sorting->threads = device_info(device)->processors;
+    DEVICE_RESERVE(device, sorting->places, slots);
+    DEVICE_RESERVE(device, sorting->bins, slots);
+    DEVICE_RESERVE(device, sorting->slots, slots);
+    DEVICE_RESERVE(device, sorting->starts, bin_count(extent[0]));
+    DEVICE_RESERVE(device, sorting->counts, 2 * bin_count(extent[0]) * sorting->threads);
+    DEVICE_RESERVE(device, sorting->spill, (size_t)sorting->threads * (order - 1) * extent[1] * extent[2]);
+    return extent[0];
+}
+
+extern const KernelCode SIMD_NAME(solve_poisson_code), SIMD_NAME(gather_forces_code);
+const MeshForm SIMD_NAME(mesh_form) = {&SIMD_NAME(spread_charges_code),
+                                       &SIMD_NAME(solve_poisson_code),
+                                       &SIMD_NAME(gather_forces_code),
+                                       .shortest_line = WIDEST_WINDOW,
+                                       .clears_grid = true,
+                                       .prepare = prepare};

@@ -131,7 +131,7 @@ DEVICE Cell strained_cell(const GLOBAL BarostatState *state)
 typedef struct {
     GLOBAL BarostatState *state;
     Atoms atoms;
-    int slots, shifts; // how many to stretch: none on the PME rank, which gets its positions anew in each step
+    int slots, shifts; // how many to stretch
     int scales_velocities;
 } StrainArgs;
 

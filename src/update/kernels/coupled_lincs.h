@@ -19,9 +19,6 @@ typedef enum {
     SWEEP_MEASURE,  // only sums the errors
 } Sweep;
 
-// A CPU keeps this many vectors for each vector of atoms, and as many again for each of their partners.
-enum { EDGE_ROW_VECTORS = 7 };
-
 typedef struct {
     PartnerArrays partners;
     GLOBAL Float4 *edges;     // the old bond, and the aim for its dot product with its change

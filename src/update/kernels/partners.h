@@ -24,9 +24,11 @@ typedef struct {
     GLOBAL Partner *table;
 } PartnerArrays;
 
+enum { MEMBERS, EDGES };
+
 typedef struct {
-    int members, edges; // they may exceed their room, and the host then tries again with more
-    int lonely;         // 1 + the id of a home atom that lacks a partner, or 0
+    int length[2]; // of those two lists; see backends/retry.h
+    int lonely;    // 1 + the id of a home atom that lacks a partner, or 0
 } PartnerCounts;
 
 typedef struct {
@@ -35,7 +37,7 @@ typedef struct {
     GLOBAL int *table_start; // by kind
     Atoms atoms;
     int guests; // how many of them to take too
-    int member_room, edge_room;
+    int room[2];
 } PartnerArgs;
 
 // Items are the home slots, and then the guests. The member has no partners if there is no such atom.
@@ -57,7 +59,7 @@ DEVICE PartneredAtom member_at(const PartnerArgs *args, int item, int *id)
 
 DEVICE void store_member(const PartnerArgs *args, PartneredAtom member, int id, int place)
 {
-    if (member.count == 0 || place >= args->member_room || member.first_edge + member.count > args->edge_room)
+    if (member.count == 0 || place >= args->room[MEMBERS] || member.first_edge + member.count > args->room[EDGES])
         return;
     args->arrays.members[place] = member;
     for (int k = 0; k < member.count; k++) {
@@ -72,8 +74,8 @@ DEVICE void find_partners(Lane lane, const PartnerArgs *args)
 {
     int id = -1;
     PartneredAtom member = member_at(args, lane_item(lane), &id);
-    const int place = team_append(lane, &args->counts->members, member.count > 0);
-    member.first_edge = team_append(lane, &args->counts->edges, member.count);
+    const int place = team_append(lane, &args->counts->length[MEMBERS], member.count > 0);
+    member.first_edge = team_append(lane, &args->counts->length[EDGES], member.count);
     store_member(args, member, id, place);
 }
 KERNEL(find_partners, PartnerArgs)

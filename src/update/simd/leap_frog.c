@@ -1,7 +1,13 @@
 // The update on a CPU. A batch's groups have the same form and size, and its entry is the leader's kind.
 #include "backends/cpu/simd_real3.h"
 
-#include "update/simd/args.h"
+#include "backends/cpu/simd_batches.h"
+#include "update/form.h"
+
+typedef struct {
+    UpdateArgs update;
+    SimdBatches batches; // in place of its list
+} BatchedUpdateArgs;
 
 // A star's batch has its size as its form.
 enum { BATCH_COUPLED, BATCH_SINGLE, BATCH_WATER = LARGEST_GROUP + 1 };
@@ -10,12 +16,11 @@ _Static_assert((int)LARGEST_GROUP == BATCH_ATOMS, "a batch holds any group");
 // Sums in single precision are handed in after this many batches.
 enum { BATCHES_PER_SUM = 64 };
 
-static void batch_groups(const BatchedUpdateArgs *all, NoFlavour flavour, int thread, int end, void *scratch)
+static void batch_groups(const BatchedUpdateArgs *all)
 {
-    (void)flavour, (void)end, (void)scratch;
     const UpdateArgs *args = &all->update;
     const ThreadSpan share = thread_share(atoms_home_slots(&args->atoms));
-    Batcher batcher = {0};
+    Batcher batcher = batcher_begin(&all->batches);
     for (int slot = share.first; slot < share.end; slot++) {
         const int id = args->atoms.id[slot], kind = args->atoms.kind[slot];
         if (id < 0 || args->shapes[kind].size == 0)
@@ -23,11 +28,11 @@ static void batch_groups(const BatchedUpdateArgs *all, NoFlavour flavour, int th
         const GroupShape *shape = &args->shapes[kind];
         const int form = shape->form == GROUP_WATER ? BATCH_WATER : shape->is_coupled ? BATCH_COUPLED : shape->size;
         const ConstraintGroup group = group_at(args, slot, id, kind, shape->size);
-        batcher_add(&batcher, &all->batches, thread, form, kind, group.slot);
+        batcher_add(&batcher, form, kind, group.slot);
     }
-    batcher_finish(&batcher, &all->batches, thread);
+    batcher_end(&batcher, &all->batches);
 }
-SIMD_KERNEL_CODE(assign_groups, BatchedUpdateArgs, batch_groups, (NoFlavour){0}, .per_thread = true)
+THREAD_KERNEL(assign_groups, BatchedUpdateArgs, batch_groups)
 
 // The lanes that pad a batch store what its first lane does.
 DEVICE void advance_batch(const UpdateArgs *args, UpdateFlavour flavour, const SimdBatch *batch, GroupForm form,
@@ -97,3 +102,12 @@ static void propose_range(const BatchedUpdateArgs *all, UpdateFlavour flavour, i
             propose_move(&all->update, flavour, &batch->entry, batch->slot);
 }
 TUNED_SIMD_KERNEL(propose_moves, BatchedUpdateArgs, UpdateFlavour, propose_range, .scratch_bytes = 0)
+
+static int list_groups(Device *device, Stream *stream, Kernel *assign, UpdateArgs *args, const int64_t *all)
+{
+    (void)all;
+    return batches_make(&((BatchedUpdateArgs *)args)->batches, device, stream, assign, args);
+}
+
+const UpdateForm SIMD_NAME(update_form) = {&SIMD_NAME(assign_groups_code), &SIMD_NAME(propose_moves_code),
+                                           &SIMD_NAME(leap_frog_code), list_groups};

@@ -3,9 +3,8 @@
 
 #include "update/kernels/partners.h"
 
-static void list_members(const PartnerArgs *args, NoFlavour flavour, int thread, int end, void *scratch)
+static void list_members(const PartnerArgs *args)
 {
-    (void)flavour, (void)end, (void)scratch;
     const ThreadSpan share = thread_share(atoms_home_slots(&args->atoms) + args->guests);
     int members = 0, edges = 0, id = -1;
     for (int item = share.first; item < share.end; item++) {
@@ -21,9 +20,9 @@ static void list_members(const PartnerArgs *args, NoFlavour flavour, int thread,
         place += member.count > 0;
         edge += member.count;
     }
-    if (thread == 0) {
-        args->counts->members = members;
-        args->counts->edges = edges;
+    if (thread_index() == 0) {
+        args->counts->length[MEMBERS] = members;
+        args->counts->length[EDGES] = edges;
     }
 }
-SIMD_KERNEL_CODE(find_partners, PartnerArgs, list_members, (NoFlavour){0}, .per_thread = true)
+THREAD_KERNEL(find_partners, PartnerArgs, list_members)

@@ -3,7 +3,7 @@
 // always satisfied: a bond of length 1 from the atom to itself.
 #include "backends/cpu/simd_real3.h"
 
-#include "update/kernels/coupled_lincs.h"
+#include "update/form.h"
 
 typedef struct {
     Index other;
@@ -11,7 +11,6 @@ typedef struct {
     Real3 old_bond;
     Real aim;
 } EdgeRow;
-_Static_assert(sizeof(EdgeRow) == EDGE_ROW_VECTORS * sizeof(Real), "the host knows the size");
 
 typedef struct {
     Index slot;  // the lanes after the last member repeat it
@@ -20,15 +19,15 @@ typedef struct {
     int row_count;
     EdgeRow rows[];
 } MemberVector;
+_Static_assert(sizeof(MemberVector) <= sizeof(EdgeRow), "it has the room of one row");
 
 DEVICE MemberVector *vector_at(const SweepArgs *args, int team)
 {
     return (MemberVector *)((EdgeRow *)args->edges + (size_t)team * (1 + args->most_partners));
 }
 
-static void lay_out(const SweepArgs *args, NoFlavour flavour, int first, int end, void *scratch)
+static void lay_out(const SweepArgs *args, int first, int end)
 {
-    (void)flavour, (void)scratch;
     for (int place = first * SIMD_WIDTH; place < end * SIMD_WIDTH; place++) {
         MemberVector *vector = vector_at(args, place / SIMD_WIDTH);
         const int n = place % SIMD_WIDTH;
@@ -58,9 +57,8 @@ static void take_old_bonds(const SweepArgs *args, MemberVector *vector)
     }
 }
 
-static void sweep_range(const SweepArgs *args, NoFlavour flavour, int first, int end, void *scratch)
+static void sweep_range(const SweepArgs *args, int first, int end)
 {
-    (void)flavour, (void)scratch;
     const bool measures = args->sweep == SWEEP_MEASURE || args->moment_factor != 0;
     RealTensor moment = {0};
     Real squared_errors = {0};
@@ -85,3 +83,15 @@ static void sweep_range(const SweepArgs *args, NoFlavour flavour, int first, int
     team_add_sweep_sums((Lane){.team = thread_index()}, args, moment, squared_errors);
 }
 SIMD_KERNEL(sweep_constraints, SweepArgs, sweep_range)
+
+static int prepare(Device *device, Stream *stream, Kernel *lay_out_kernel, SweepArgs *args, int edges)
+{
+    (void)edges;
+    const int vectors = (args->members + SIMD_WIDTH - 1) / SIMD_WIDTH;
+    args->edges = device_reserve(device, args->edges, sizeof(EdgeRow) * vectors * (1 + args->most_partners), false);
+    stream_launch(stream, lay_out_kernel, vectors, args);
+    return vectors;
+}
+
+const SweepForm SIMD_NAME(sweep_form) = {&SIMD_NAME(sweep_constraints_code), &SIMD_NAME(lay_out_constraints_code),
+                                         prepare};

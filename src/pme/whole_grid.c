@@ -1,0 +1,27 @@
+// The transform on a single rank: one FFT along all three axes.
+#include "core/memory.h"
+#include "pme/transform.h"
+
+static void configure(Transform *transform, const Settings *settings, bool in_place, MeshArgs *args)
+{
+    Device *device = transform->device;
+    const int *size = settings->mesh;
+    args->brick = (Region){.extent = {size[0], size[1], size[2]}};
+    args->columns = (Region){.extent = {size[0], size[1], size[2] / 2 + 1}};
+    const size_t bytes = region_points(args->brick) * sizeof(float);
+    device_release(device, transform->stages->fft);
+    device_release(device, args->potential != args->charges ? args->potential : NULL);
+    Fft *fft = device_fft(device, FFT_VOLUME, size, "PME FFTs");
+    DEVICE_RESERVE(device, args->charges, region_points(args->brick));
+    args->potential = in_place ? args->charges : device_reserve(device, NULL, bytes, false);
+    DEVICE_RESERVE(device, args->spectrum, region_points(args->columns));
+    stream_fill(transform->stream, args->charges, 0, bytes);
+    *transform->stages = (TransformStage){NULL, fft, args->charges, args->spectrum, args->potential};
+}
+
+Transform *whole_grid_create(Device *device, Stream *stream)
+{
+    Transform *transform = NEW(Transform, 1);
+    *transform = (Transform){.configure = configure, .device = device, .stream = stream, .stage_count = 1};
+    return transform;
+}
