@@ -5,39 +5,11 @@
 
 #define SIMD_WIDTH 8
 
-typedef float SimdFloat __attribute__((vector_size(32)));
-typedef int SimdInt __attribute__((vector_size(32)));
-typedef SimdInt SimdMask;
-
-DEVICE SimdMask simd_less(SimdFloat a, SimdFloat b)
-{
-    return a < b;
-}
-
-DEVICE SimdMask simd_equal_int(SimdInt a, SimdInt b)
-{
-    return a == b;
-}
-
-DEVICE SimdMask simd_less_int(SimdInt a, SimdInt b)
-{
-    return a < b;
-}
-
-DEVICE SimdFloat simd_select(SimdMask mask, SimdFloat a, SimdFloat b)
-{
-    return (SimdFloat)((mask & (SimdInt)a) | (~mask & (SimdInt)b));
-}
+#include "backends/cpu/simd/common.h"
 
 DEVICE unsigned simd_bits(SimdMask mask)
 {
     return (unsigned)_mm256_movemask_ps((SimdFloat)mask);
-}
-
-DEVICE SimdMask simd_mask(unsigned bits)
-{
-    const SimdInt own = {1, 2, 4, 8, 16, 32, 64, 128};
-    return (own & (int)bits) == own;
 }
 
 DEVICE SimdFloat simd_min(SimdFloat a, SimdFloat b)

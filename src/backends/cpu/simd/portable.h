@@ -3,38 +3,11 @@
 
 #define SIMD_WIDTH 4
 
-typedef float SimdFloat __attribute__((vector_size(16)));
-typedef int SimdInt __attribute__((vector_size(16)));
-typedef SimdInt SimdMask;
-
-DEVICE SimdMask simd_less(SimdFloat a, SimdFloat b)
-{
-    return a < b;
-}
-
-DEVICE SimdMask simd_equal_int(SimdInt a, SimdInt b)
-{
-    return a == b;
-}
-
-DEVICE SimdMask simd_less_int(SimdInt a, SimdInt b)
-{
-    return a < b;
-}
-
-DEVICE SimdFloat simd_select(SimdMask mask, SimdFloat a, SimdFloat b)
-{
-    return (SimdFloat)((mask & (SimdInt)a) | (~mask & (SimdInt)b));
-}
+#include "backends/cpu/simd/common.h"
 
 DEVICE unsigned simd_bits(SimdMask mask)
 {
     return (mask[0] & 1) | (mask[1] & 2) | (mask[2] & 4) | (mask[3] & 8);
-}
-
-DEVICE SimdMask simd_mask(unsigned bits)
-{
-    return ((SimdInt){1, 2, 4, 8} & (int)bits) != 0;
 }
 
 DEVICE SimdFloat simd_min(SimdFloat a, SimdFloat b)
@@ -70,24 +43,4 @@ DEVICE SimdFloat simd_zip_low(SimdFloat a, SimdFloat b)
 DEVICE SimdFloat simd_zip_high(SimdFloat a, SimdFloat b)
 {
     return (SimdFloat){a[2], b[2], a[3], b[3]};
-}
-
-DEVICE SimdFloat simd_join(const Quad *quads)
-{
-    return quads[0];
-}
-
-DEVICE Quad simd_quad(SimdFloat v, int k)
-{
-    (void)k;
-    return v;
-}
-
-DEVICE void simd_compress(void *to, SimdInt v, unsigned bits)
-{
-    int count = 0;
-    for (int n = 0; n < SIMD_WIDTH; n++) {
-        ((int *)to)[count] = v[n];
-        count += bits >> n & 1;
-    }
 }
