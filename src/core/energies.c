@@ -52,7 +52,7 @@ bool term_applies(Term term, const System *system)
     case TERM_COULOMB_14:
         return system_interaction_count(system, INTERACTION_PAIR) > 0;
     case TERM_COULOMB_MESH:
-        return system->settings.coulomb == COULOMB_PME;
+        return settings_split_coulomb(&system->settings);
     case TERM_CONSERVED:
         return system->settings.thermostat != THERMOSTAT_NONE || system->settings.barostat != BAROSTAT_NONE;
     case TERM_CONSTRAINT_RMSD:

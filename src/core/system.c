@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "core/memory.h"
-#include "core/units.h"
 
 void system_destroy(System *system)
 {
@@ -135,44 +134,6 @@ double system_group_radius(const System *system)
             }
     }
     return radius;
-}
-
-// Solves screening(beta * cutoff) = tolerance by bisection.
-static double ewald_beta(double (*screening)(double), double cutoff, double tolerance)
-{
-    double low = 0, high = 10;
-    for (int n = 0; n < 60; n++) {
-        const double middle = (low + high) / 2;
-        *(screening(middle) > tolerance ? &low : &high) = middle;
-    }
-    return low / cutoff;
-}
-
-CoulombConstants system_coulomb_constants(const System *system)
-{
-    const Settings *settings = &system->settings;
-    const double cutoff = settings->cutoff, inside = settings->epsilon_r, outside = settings->epsilon_rf;
-    CoulombConstants constants = {.factor = COULOMB_CONSTANT / inside};
-    if (settings->coulomb == COULOMB_PME) {
-        constants.beta = ewald_beta(erfc, cutoff, settings->ewald_tolerance);
-        constants.shift = settings->coulomb_shift ? erfc(constants.beta * cutoff) / cutoff : 0;
-    } else if (settings->coulomb == COULOMB_CUTOFF) {
-        constants.shift = settings->coulomb_shift ? 1 / cutoff : 0;
-    } else {
-        constants.k_rf = (outside == 0 ? 0.5 : (outside - inside) / (2 * outside + inside)) / pow(cutoff, 3);
-        constants.shift = 1 / cutoff + constants.k_rf * cutoff * cutoff;
-    }
-    return constants;
-}
-
-static double dispersion_screening(double x)
-{
-    return exp(-x * x) * (1 + x * x + x * x * x * x / 2);
-}
-
-double system_lj_beta(const System *system)
-{
-    return ewald_beta(dispersion_screening, system->settings.lj_cutoff, system->settings.lj_ewald_tolerance);
 }
 
 double system_lj_mesh_c6(const System *system, int s, int t)

@@ -79,9 +79,15 @@ typedef struct {
     int lincs_order, lincs_iterations;
 } Settings;
 
+// Whether Coulomb's interaction is split between the pair kernel and a mesh; core/splitting.h says how.
+static inline bool settings_split_coulomb(const Settings *settings)
+{
+    return settings->coulomb == COULOMB_PME;
+}
+
 static inline bool settings_have_mesh(const Settings *settings)
 {
-    return settings->coulomb == COULOMB_PME || settings->lj_mesh != LJ_MESH_NONE;
+    return settings_split_coulomb(settings) || settings->lj_mesh != LJ_MESH_NONE;
 }
 
 static inline double settings_least_list_radius(const Settings *settings)
@@ -204,18 +210,6 @@ int *system_site_anchors(const MoleculeType *type);
 
 // The farthest that an atom is from its leader, at the start or once constrained.
 double system_group_radius(const System *system);
-
-// The constants of the pair potential, which is factor * qi * qj times
-//     erfc(beta r)/r - shift     with PME,
-//     1/r + k_rf r^2 - shift     with a reaction field, or with a plain cut-off, whose k_rf is 0.
-typedef struct {
-    double factor, beta, k_rf, shift;
-} CoulombConstants;
-
-CoulombConstants system_coulomb_constants(const System *system);
-
-// LJ-PME leaves c6 g(b r)/r^6 to the pair kernel, with g(x) = exp(-x^2) (1 + x^2 + x^4/2). Returns b.
-double system_lj_beta(const System *system);
 
 // The c6 that the LJ mesh gives to a pair of types; 0 without one.
 double system_lj_mesh_c6(const System *system, int s, int t);

@@ -141,7 +141,7 @@ static bool validate_settings(const Settings *settings, Error *error)
         {"the PME grid's fourier-nz", settings->mesh[2], settings->mesh_order, FLT_MAX},
     };
     return check_all(always, LENGTH(always), error) && validate_lennard_jones(settings, error) &&
-           (settings->coulomb != COULOMB_PME ||
+           (!settings_split_coulomb(settings) ||
             CHECK(error, {"ewald-rtol", settings->ewald_tolerance, FLT_MIN, 0.5})) &&
            (!settings_have_mesh(settings) || check_all(mesh, LENGTH(mesh), error)) &&
            (settings->thermostat == THERMOSTAT_NONE || validate_thermostat(settings, error)) &&

@@ -144,7 +144,7 @@ void tuning_set_up(Simulation *s)
     const Choice wish = s->options.balance;
     plan->balancing =
         plan->domain_ranks > 1 && (wish == CHOICE_YES || (wish == CHOICE_AUTO && !planning_shares_gpus(plan)));
-    plan->tuning = s->options.tune_mesh && plan->ranks > 1 && settings->coulomb == COULOMB_PME &&
+    plan->tuning = s->options.tune_mesh && plan->ranks > 1 && settings_split_coulomb(settings) &&
                    settings->lj_mesh == LJ_MESH_NONE && settings->buffer_tolerance > 0 &&
                    has_time_for(s, warm_up(plan) + 2 * INTERVALS_PER_TRIAL);
     s->tuner = (Tuner){.over = !plan->tuning};

@@ -64,7 +64,7 @@ static void add_interactions(json_t *list, const Settings *settings)
         add_whole(list, "fourier-nz", settings->mesh[2]);
         add_whole(list, "pme-order", settings->mesh_order);
     }
-    if (settings->coulomb == COULOMB_PME)
+    if (settings_split_coulomb(settings))
         add_real(list, "ewald-rtol", settings->ewald_tolerance);
     if (settings->lj_mesh != LJ_MESH_NONE) {
         add_real(list, "ewald-rtol-lj", settings->lj_ewald_tolerance);

@@ -16,6 +16,7 @@
 
 #include "core/kernels/atoms.h"
 #include "core/memory.h"
+#include "core/splitting.h"
 #include "core/units.h"
 
 enum { ORDERS = 4 };  // the potential and its first three derivatives

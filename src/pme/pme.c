@@ -5,6 +5,7 @@
 
 #include "backends/forms.h"
 #include "core/memory.h"
+#include "core/splitting.h"
 #include "core/units.h"
 #include "pme/form.h"
 #include "pme/kernels/gather.h"
@@ -22,7 +23,7 @@ typedef struct {
 typedef struct {
     const MeshKernels *kernels;
     float *lj_weights;
-    double strength, beta, background; // see MeshArgs
+    Splitting splitting;
 } Pass;
 
 struct Pme {
@@ -115,10 +116,8 @@ static void release_kernels(Device *device, MeshKernels *kernels)
 
 static void add_coulomb(Pme *pme, const System *system)
 {
-    const CoulombConstants coulomb = system_coulomb_constants(system);
-    const double background = -coulomb.factor * PI * pow(system_totals(system).charge / coulomb.beta, 2) / 2;
     pme->coulomb = make_kernels(pme, false);
-    pme->passes[pme->pass_count++] = (Pass){&pme->coulomb, NULL, coulomb.factor / PI, coulomb.beta, background};
+    pme->passes[pme->pass_count++] = (Pass){&pme->coulomb, NULL, splitting_of_coulomb(system)};
 }
 
 // The geometric rule's c6 is the product of two atoms' sqrt(c6). The Lorentz-Berthelot rule multiplies that by
@@ -140,15 +139,15 @@ static void add_dispersion(Pme *pme, const System *system)
 {
     static const double shares[7] = {2, 12, 30, 20, -30, -12, -2}; // of 64
     const bool geometric = system->settings.lj_mesh == LJ_MESH_GEOMETRIC;
-    const double beta = system_lj_beta(system), strength = -pow(sqrt(PI) * beta, 3) / 3;
+    const Splitting splitting = splitting_of_dispersion(system);
     pme->dispersion = make_kernels(pme, true);
     float *weights = NEW(float, system->kind_count);
     for (int n = geometric ? 3 : 0; n <= (geometric ? 3 : 6); n++) {
         for (int kind = 0; kind < system->kind_count; kind++)
             weights[kind] = (float)lj_weight(system, system->kinds[kind].lj_type, n);
-        pme->passes[pme->pass_count++] =
-            (Pass){&pme->dispersion, DEVICE_TABLE(pme->device, weights, system->kind_count),
-                   geometric ? strength : strength * shares[n] / 64, beta, 0};
+        Pass *pass = &pme->passes[pme->pass_count++];
+        *pass = (Pass){&pme->dispersion, DEVICE_TABLE(pme->device, weights, system->kind_count), splitting};
+        pass->splitting.strength *= geometric ? 1 : shares[n] / 64;
     }
     free(weights);
 }
@@ -167,7 +166,7 @@ void pme_configure(Pme *pme, const System *system)
     memcpy(pme->args->size, settings->mesh, sizeof pme->args->size);
     pme->args->spline_factors = spline_factors(pme->device, pme->order, settings->mesh);
     pme->transform->configure(pme->transform, settings, pme->form->clears_grid, pme->args);
-    if (settings->coulomb == COULOMB_PME)
+    if (settings_split_coulomb(settings))
         add_coulomb(pme, system);
     if (settings->lj_mesh != LJ_MESH_NONE)
         add_dispersion(pme, system);
@@ -216,9 +215,9 @@ static void spread(Pme *pme, const Pass *pass)
 {
     MeshArgs *args = pme->args;
     args->lj_weights = pass->lj_weights;
-    args->strength = (float)pass->strength;
-    args->pi_over_beta_squared = (float)pow(PI / pass->beta, 2);
-    args->background = (float)pass->background;
+    args->strength = (float)pass->splitting.strength;
+    args->pi_over_beta_squared = (float)pow(PI / pass->splitting.beta, 2);
+    args->background = (float)pass->splitting.background;
     if (pme->shared && !pme->form->clears_grid) // on a single rank, the solve has cleared it
         stream_fill(pme->stream, args->charges, 0, region_points(args->brick) * sizeof(float));
     stream_launch(pme->stream, pass->kernels->spread, lanes_for_atoms(pme->device, args, pme->order), args);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/memory.h"
+#include "core/splitting.h"
 #include "core/units.h"
 #include "nbnxm/nonbonded.h"
 #include "pme/pme.h"

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "core/memory.h"
+#include "core/splitting.h"
 #include "nbnxm/nonbonded.h"
 #include "plan/verlet_buffer.h"
 #include "support/cases.h"

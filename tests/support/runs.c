@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/memory.h"
+#include "core/splitting.h"
 #include "core/units.h"
 #include "dd/gather.h"
 #include "support/evaluate.h"

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/memory.h"
+#include "core/splitting.h"
 #include "core/units.h"
 #include "nbnxm/potential.h"
 #include "support/lattices.h"

@@ -15,7 +15,7 @@ DEVICE void solve_poisson(Lane lane, const MeshArgs *args, MeshFlavour flavour)
         const int z = point % stored, y = first_y + point / stored % rows, x = point / stored / rows;
         const Cell cell = *args->atoms.cell;
         const Vec3 m = cell_reciprocal(cell, vec3(frequency(x, args->size[0]), frequency(y, args->size[1]), (float)z));
-        const Influence f = influence(args, flavour, vec_dot(m, m));
+        const Influence f = influence(flavour.dispersion, args->pi_over_beta_squared, vec_dot(m, m));
         const GLOBAL float *factor = args->spline_factors;
         const float per_volume = cell.inverse.x * cell.inverse.y * cell.inverse.z;
         const float scale = args->strength * per_volume * factor[x] * factor[args->size[0] + y] *

@@ -39,7 +39,7 @@ DEVICE void solve_columns(const MeshArgs *args, MeshFlavour flavour, int vector,
     for (int x = 0; x < args->size[0]; x++) {
         const float n = frequency(x, args->size[0]);
         const SimdVec3 m = {simd_float(n * along_x.x), columns.m_y + n * along_x.y, columns.m_z + n * along_x.z};
-        const Influence f = influence(args, flavour, simd_vec_dot(m, m));
+        const Influence f = influence(flavour.dispersion, args->pi_over_beta_squared, simd_vec_dot(m, m));
         const SimdFloat scale = columns.scale * args->spline_factors[x], gain = scale * f.value;
 
         float *spectrum = (float *)(args->spectrum + x * pitch + (size_t)vector * SIMD_WIDTH), *wave = spectrum;
