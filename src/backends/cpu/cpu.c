@@ -1,4 +1,5 @@
-// The CPU as a device. Work is done when it is queued, so streams and events have nothing to do.
+// The CPU as a device. Work is done when it is queued, so streams and events have nothing to do. A
+// Context's state is its Threads.
 #include <omp.h>
 #include <stdio.h>
 #include <string.h>
@@ -14,26 +15,11 @@
 enum { THREADED_BYTES = 64 * 1024 };
 
 typedef struct {
-    int threads;
-    Threads *pool;
-} Cpu;
-
-typedef struct {
     KernelCode code;
     void *flavour;
     char *scratch; // whole cache lines for each thread
     float *shares;
 } CpuKernel;
-
-static int threads_of(const Context *context)
-{
-    return ((const Cpu *)context->state)->threads;
-}
-
-static Threads *pool_of(const Context *context)
-{
-    return ((const Cpu *)context->state)->pool;
-}
 
 static size_t whole_lines(size_t bytes)
 {
@@ -71,20 +57,14 @@ static void cpu_open(Context *context, int index, int threads)
 {
     (void)index;
     threads = threads > 0 ? threads : omp_get_num_procs();
-    Threads *pool = threads_create(threads);
-    if (!pool) {
+    context->state = threads_create(threads);
+    if (!context->state)
         context_fail(context, "OpenMP will not start %d threads; is OMP_THREAD_LIMIT set?", threads);
-        return;
-    }
-    Cpu *cpu = NEW(Cpu, 1);
-    *cpu = (Cpu){threads, pool};
-    context->state = cpu;
 }
 
 static void cpu_close(Context *context)
 {
-    threads_destroy(pool_of(context));
-    free(context->state);
+    threads_destroy(context->state);
 }
 
 // The pages are left untouched, so that each comes to lie near the thread whose share it is.
@@ -103,16 +83,17 @@ static void *cpu_create_stream_or_event(Context *context, const char *name, bool
 
 static void *cpu_create_kernel(Context *context, const KernelCode *code, const void *flavour)
 {
-    const size_t scratch_bytes = whole_lines(code->scratch_bytes) * (size_t)threads_of(context);
+    const int threads = threads_count(context->state);
+    const size_t scratch_bytes = whole_lines(code->scratch_bytes) * (size_t)threads;
     char *scratch = scratch_bytes ? cpu_create_memory(context, OBJECT_BUFFER, scratch_bytes) : NULL;
     if (scratch_bytes && !scratch) {
         context_fail(context, "out of memory: kernel %s asked for %zu bytes", code->name, scratch_bytes);
         return NULL;
     }
     CpuKernel *kernel = NEW(CpuKernel, 1);
-    *kernel = (CpuKernel){*code, memory_allocate(code->flavour_bytes, 1), scratch, NEW(float, threads_of(context))};
-    for (int t = 0; t < threads_of(context); t++)
-        kernel->shares[t] = 1 / (float)threads_of(context);
+    *kernel = (CpuKernel){*code, memory_allocate(code->flavour_bytes, 1), scratch, NEW(float, threads)};
+    for (int t = 0; t < threads; t++)
+        kernel->shares[t] = 1 / (float)threads;
     if (flavour)
         memcpy(kernel->flavour, flavour, code->flavour_bytes);
     return kernel;
@@ -122,7 +103,7 @@ static void cpu_destroy(Context *context, ObjectKind kind, void *handle)
 {
     if (kind == OBJECT_STREAM || kind == OBJECT_EVENT)
         return;
-    threads_reduce_tallies(pool_of(context));
+    threads_reduce_tallies(context->state);
     if (kind == OBJECT_KERNEL) {
         free(((CpuKernel *)handle)->flavour);
         free(((CpuKernel *)handle)->scratch);
@@ -136,7 +117,7 @@ static void cpu_destroy(Context *context, ObjectKind kind, void *handle)
 
 static void *cpu_create_fft(Context *context, FftKind kind, const int size[3])
 {
-    return cpu_fft_create(context, kind, size, threads_of(context));
+    return cpu_fft_create(context, kind, size, threads_count(context->state));
 }
 
 // A copy, or without `from` a fill.
@@ -161,9 +142,9 @@ static void transfer_share(void *data, int thread, int count)
 static void run_transfer(Context *context, Transfer transfer)
 {
     if (transfer.bytes >= THREADED_BYTES) {
-        threads_run(pool_of(context), transfer_share, &transfer);
+        threads_run(context->state, transfer_share, &transfer);
     } else {
-        threads_reduce_tallies(pool_of(context));
+        threads_reduce_tallies(context->state);
         transfer_share(&transfer, 0, 1);
     }
 }
@@ -194,15 +175,15 @@ static void cpu_launch(Context *context, void *stream, void *handle, int teams, 
 {
     (void)stream;
     const CpuKernel *kernel = handle;
-    threads_launch(pool_of(context), &(Launch){&kernel->code, args, kernel->flavour, teams, kernel->scratch,
-                                               whole_lines(kernel->code.scratch_bytes), kernel->shares, context->poll,
-                                               context->poll_data});
+    threads_launch(context->state, &(Launch){&kernel->code, args, kernel->flavour, teams, kernel->scratch,
+                                             whole_lines(kernel->code.scratch_bytes), kernel->shares, context->poll,
+                                             context->poll_data});
 }
 
 static void cpu_transform(Context *context, void *stream, void *handle, bool forward, void *grid, void *spectrum)
 {
     (void)stream;
-    cpu_fft_run(handle, pool_of(context), forward, grid, spectrum);
+    cpu_fft_run(handle, context->state, forward, grid, spectrum);
 }
 
 static void cpu_signal_or_await(Context *context, void *stream, void *event)

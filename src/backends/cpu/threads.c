@@ -68,6 +68,11 @@ void threads_destroy(Threads *threads)
     free(threads);
 }
 
+int threads_count(const Threads *threads)
+{
+    return threads->count;
+}
+
 int thread_index(void)
 {
     return own_index;

@@ -63,6 +63,7 @@ typedef struct Threads Threads;
 // NULL if OpenMP will not start that many.
 Threads *threads_create(int count);
 void threads_destroy(Threads *threads);
+int threads_count(const Threads *threads);
 
 // Calls `work` on every thread at once, after the tallies have been added to their buffer.
 void threads_run(Threads *threads, void (*work)(void *data, int thread, int count), void *data);

@@ -63,6 +63,12 @@ DEVICE Vec3 vec_scale(float s, Vec3 a)
     return vec3(s * a.x, s * a.y, s * a.z);
 }
 
+// Component by component.
+DEVICE Vec3 vec_times(Vec3 a, Vec3 b)
+{
+    return vec3(a.x * b.x, a.y * b.y, a.z * b.z);
+}
+
 // a + s b
 DEVICE Vec3 vec_step(Vec3 a, float s, Vec3 b)
 {

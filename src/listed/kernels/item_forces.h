@@ -59,11 +59,6 @@ DEVICE void compute_item(const ListedArgs *args, int form, const Index slot[TERM
     }
 }
 
-DEVICE Vec3 times_each(Vec3 a, Vec3 b)
-{
-    return vec3(a.x * b.x, a.y * b.y, a.z * b.z);
-}
-
 // Returns the energy. A strain moves the atom and all of the anchor but its fixed part, which sets the arm of the
 // moment. Only its diagonal counts: the rest is not symmetric, because an anchor exerts a torque.
 DEVICE float compute_restraint(const ListedArgs *args, int slot, int entry, Vec3 *force, Tensor *moment)
@@ -73,13 +68,13 @@ DEVICE float compute_restraint(const ListedArgs *args, int slot, int entry, Vec3
     const int row = tile / args->tiles[0], layer = row / args->tiles[1];
     const Vec3 place = vec3((float)(tile % args->tiles[0]), (float)(row % args->tiles[1]), (float)layer);
     const Vec3 fixed = vec_add(xyz(args->anchors[2 * atom]), cell_vector(args->tile_fixed, place));
-    const Vec3 fraction = vec_add(xyz(args->anchors[2 * atom + 1]), times_each(args->tile_fraction, place));
+    const Vec3 fraction = vec_add(xyz(args->anchors[2 * atom + 1]), vec_times(args->tile_fraction, place));
 
     const Cell cell = *args->atoms.cell;
     const Vec3 anchor = vec_add(fixed, cell_vector(cell, vec_sub(fraction, args->atoms.centre)));
     const Vec3 stretch = cell_difference(cell, xyz(args->atoms.xq[slot]), anchor);
-    *force = vec_scale(-1, times_each(xyz(args->parameters[entry]), stretch));
-    const Vec3 diagonal = times_each(vec_add(fixed, stretch), *force);
+    *force = vec_scale(-1, vec_times(xyz(args->parameters[entry]), stretch));
+    const Vec3 diagonal = vec_times(vec_add(fixed, stretch), *force);
     moment->xx = diagonal.x;
     moment->yy = diagonal.y;
     moment->zz = diagonal.z;

@@ -109,14 +109,9 @@ DEVICE void couple_pressure(Lane lane, const BarostatArgs *args)
 }
 KERNEL(couple_pressure, BarostatArgs)
 
-DEVICE Vec3 along_axes(Vec3 factors, Vec3 x)
-{
-    return vec3(factors.x * x.x, factors.y * x.y, factors.z * x.z);
-}
-
 DEVICE Vec3 strained(Vec3 x, Vec3 strain)
 {
-    return vec_add(x, along_axes(strain, x));
+    return vec_add(x, vec_times(strain, x));
 }
 
 DEVICE Cell strained_cell(const GLOBAL BarostatState *state)
