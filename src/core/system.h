@@ -15,8 +15,8 @@
 typedef enum { COULOMB_REACTION_FIELD, COULOMB_PME, COULOMB_CUTOFF } CoulombMethod;
 typedef enum { LJ_TRUNCATED, LJ_SHIFTED, LJ_FORCE_SWITCH, LJ_POTENTIAL_SWITCH } LjModifier;
 typedef enum { LJ_MESH_NONE, LJ_MESH_GEOMETRIC, LJ_MESH_LORENTZ_BERTHELOT } LjMesh;
-typedef enum { THERMOSTAT_NONE, THERMOSTAT_V_RESCALE, THERMOSTAT_BERENDSEN, THERMOSTAT_NOSE_HOOVER } Thermostat;
-typedef enum { BAROSTAT_NONE, BAROSTAT_BERENDSEN, BAROSTAT_C_RESCALE, BAROSTAT_PARRINELLO_RAHMAN } Barostat;
+typedef enum { THERMOSTAT_NONE, THERMOSTAT_V_RESCALE, THERMOSTAT_BERENDSEN, THERMOSTAT_NOSE_HOOVER } ThermostatMethod;
+typedef enum { BAROSTAT_NONE, BAROSTAT_BERENDSEN, BAROSTAT_C_RESCALE, BAROSTAT_PARRINELLO_RAHMAN } BarostatMethod;
 
 // What is added for the Lennard-Jones interactions beyond the cut-off.
 typedef struct {
@@ -60,14 +60,14 @@ typedef struct {
     double lj_ewald_tolerance;
     DispersionCorrection dispersion;
 
-    Thermostat thermostat;
+    ThermostatMethod thermostat;
     int thermostat_interval;
     int bath_count; // at least 1 with a thermostat
     Bath baths[MOST_GROUPS];
     int motion_group_count;    // at least 1 with motion removal
     double degrees_of_freedom; // of the whole system
 
-    Barostat barostat;
+    BarostatMethod barostat;
     bool semi_isotropic; // x and y scale together, and z alone
     int barostat_interval;
     double barostat_time, pressure[3], compressibility[3];

@@ -67,8 +67,8 @@ struct Simulation {
     Listed *listed;
     Sites *sites;
     Update *update;
-    VelocityCoupling *thermostat;
-    PressureCoupling *barostat;
+    Thermostat *thermostat;
+    Barostat *barostat;
     Pme *pme;
     Exchange *halo, *guests, *mesh_traffic;
 

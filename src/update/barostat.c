@@ -7,7 +7,7 @@
 #include "update/random.h"
 #include "update/totals.h"
 
-struct PressureCoupling {
+struct Barostat {
     Stream *stream;
     const Comm *comm;
     const Settings *settings;
@@ -17,13 +17,13 @@ struct PressureCoupling {
     bool owns_atoms, pending;
 };
 
-PressureCoupling *barostat_create(Device *device, Stream *stream, const Comm *comm, const System *system,
-                                  Dispersion dispersion, bool owns_atoms)
+Barostat *barostat_create(Device *device, Stream *stream, const Comm *comm, const System *system, Dispersion dispersion,
+                          bool owns_atoms)
 {
     const Settings *settings = &system->settings;
     const double period = settings->barostat_interval * settings->dt, time = settings->barostat_time;
-    PressureCoupling *barostat = NEW(PressureCoupling, 1);
-    *barostat = (PressureCoupling){
+    Barostat *barostat = NEW(Barostat, 1);
+    *barostat = (Barostat){
         .stream = stream,
         .comm = comm,
         .settings = settings,
@@ -51,17 +51,17 @@ PressureCoupling *barostat_create(Device *device, Stream *stream, const Comm *co
     return barostat;
 }
 
-void barostat_destroy(PressureCoupling *barostat)
+void barostat_destroy(Barostat *barostat)
 {
     free(barostat);
 }
 
-BarostatState *barostat_state(const PressureCoupling *barostat)
+BarostatState *barostat_state(const Barostat *barostat)
 {
     return barostat->args.state;
 }
 
-bool barostat_strain_is_pending(const PressureCoupling *barostat)
+bool barostat_strain_is_pending(const Barostat *barostat)
 {
     return barostat->pending;
 }
@@ -83,7 +83,7 @@ static void draw_noise(const Settings *settings, int64_t step, BarostatArgs *arg
     }
 }
 
-static void decide(PressureCoupling *barostat, const Atoms *atoms, int64_t step, bool stretched)
+static void decide(Barostat *barostat, const Atoms *atoms, int64_t step, bool stretched)
 {
     BarostatArgs *args = &barostat->args;
     args->atoms = *atoms;
@@ -97,7 +97,7 @@ static void decide(PressureCoupling *barostat, const Atoms *atoms, int64_t step,
     barostat->pending = true;
 }
 
-static void apply(PressureCoupling *barostat, const Atoms *atoms)
+static void apply(Barostat *barostat, const Atoms *atoms)
 {
     StrainArgs args = {
         .state = barostat->args.state, .atoms = *atoms, .scales_velocities = barostat->args.scales_velocities};
@@ -109,7 +109,7 @@ static void apply(PressureCoupling *barostat, const Atoms *atoms)
     barostat->pending = false;
 }
 
-bool barostat_couple(PressureCoupling *barostat, const Atoms *atoms, int64_t step)
+bool barostat_couple(Barostat *barostat, const Atoms *atoms, int64_t step)
 {
     const bool measured = barostat_measures(barostat->settings, step), was_pending = barostat->pending;
     if (was_pending)
@@ -136,7 +136,7 @@ static double piston_energy(const BarostatArgs *args, const BarostatState *state
     return energy;
 }
 
-double barostat_read(const PressureCoupling *barostat, Box *box)
+double barostat_read(const Barostat *barostat, Box *box)
 {
     BarostatState state;
     stream_read(barostat->stream, &state, barostat->args.state, 0, sizeof state);

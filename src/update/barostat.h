@@ -11,27 +11,27 @@
 #include "update/dispersion.h"
 #include "update/kernels/barostat.h"
 
-typedef struct PressureCoupling PressureCoupling;
+typedef struct Barostat Barostat;
 
 // Works on `stream`. `comm` is the group of the working ranks. It stretches the cell, and on a rank that
 // `owns_atoms` also those and the cell's periodic shifts. A PME rank owns none, and gets positions anew in each step.
-PressureCoupling *barostat_create(Device *device, Stream *stream, const Comm *comm, const System *system,
-                                  Dispersion dispersion, bool owns_atoms);
-void barostat_destroy(PressureCoupling *barostat);
+Barostat *barostat_create(Device *device, Stream *stream, const Comm *comm, const System *system, Dispersion dispersion,
+                          bool owns_atoms);
+void barostat_destroy(Barostat *barostat);
 
 // Whether the step must fill Atoms.sums for the barostat.
 bool barostat_measures(const Settings *settings, int64_t step);
 
 // Follows the update of every step but the last, and returns whether it had work. If the step has measured the
 // pressure, it is collective, and on several ranks it blocks.
-bool barostat_couple(PressureCoupling *barostat, const Atoms *atoms, int64_t step);
+bool barostat_couple(Barostat *barostat, const Atoms *atoms, int64_t step);
 
 // Gets the cell that the atoms are in, and returns the energy that the barostat has given to the system. Blocks.
-double barostat_read(const PressureCoupling *barostat, Box *box);
+double barostat_read(const Barostat *barostat, Box *box);
 
 // ---- For the update ----
 
-BarostatState *barostat_state(const PressureCoupling *barostat);
+BarostatState *barostat_state(const Barostat *barostat);
 
 // Whether the state has a strain that will be applied at the end of this step.
-bool barostat_strain_is_pending(const PressureCoupling *barostat);
+bool barostat_strain_is_pending(const Barostat *barostat);

@@ -7,7 +7,7 @@
 
 _Static_assert(MOST_BATHS == (int)MOST_GROUPS && MOST_MOTION_GROUPS == MOST_GROUPS + 1, "the kernels have room");
 
-struct VelocityCoupling {
+struct Thermostat {
     Stream *stream;
     const Comm *comm;
     const Settings *settings;
@@ -26,7 +26,7 @@ int thermostat_motion_group(const Settings *settings, const AtomKind *kind)
 }
 
 // Counts the baths and the motion groups that have atoms to move, and weighs the groups whose motion is removed.
-static void survey_groups(VelocityCoupling *thermostat, const System *system)
+static void survey_groups(Thermostat *thermostat, const System *system)
 {
     ThermostatView *view = &thermostat->view;
     view->baths = view->motion_groups = 1;
@@ -46,10 +46,10 @@ static void survey_groups(VelocityCoupling *thermostat, const System *system)
     }
 }
 
-VelocityCoupling *thermostat_create(Device *device, Stream *stream, const Comm *comm, const System *system)
+Thermostat *thermostat_create(Device *device, Stream *stream, const Comm *comm, const System *system)
 {
-    VelocityCoupling *thermostat = NEW(VelocityCoupling, 1);
-    *thermostat = (VelocityCoupling){.stream = stream, .comm = comm, .settings = &system->settings};
+    Thermostat *thermostat = NEW(Thermostat, 1);
+    *thermostat = (Thermostat){.stream = stream, .comm = comm, .settings = &system->settings};
     thermostat->couple = device_kernel(device, &couple_velocities_code, NULL, "Coupling");
     survey_groups(thermostat, system);
     ThermostatView *view = &thermostat->view;
@@ -61,12 +61,12 @@ VelocityCoupling *thermostat_create(Device *device, Stream *stream, const Comm *
     return thermostat;
 }
 
-void thermostat_destroy(VelocityCoupling *thermostat)
+void thermostat_destroy(Thermostat *thermostat)
 {
     free(thermostat);
 }
 
-ThermostatView thermostat_view(const VelocityCoupling *thermostat)
+ThermostatView thermostat_view(const Thermostat *thermostat)
 {
     return thermostat->view;
 }
@@ -104,7 +104,7 @@ static BathAction bath_action(const Settings *settings, int number, int64_t step
     return action;
 }
 
-void thermostat_decide(VelocityCoupling *thermostat, int64_t step, bool baths_act, bool remove_motion)
+void thermostat_decide(Thermostat *thermostat, int64_t step, bool baths_act, bool remove_motion)
 {
     const ThermostatView *view = &thermostat->view;
     const int sums = view->baths + 3 * view->motion_groups;
@@ -125,14 +125,14 @@ void thermostat_decide(VelocityCoupling *thermostat, int64_t step, bool baths_ac
     thermostat->decided = true;
 }
 
-bool thermostat_take_decision(VelocityCoupling *thermostat)
+bool thermostat_take_decision(Thermostat *thermostat)
 {
     const bool decided = thermostat->decided;
     thermostat->decided = false;
     return decided;
 }
 
-bool thermostat_couple(VelocityCoupling *thermostat, int64_t step)
+bool thermostat_couple(Thermostat *thermostat, int64_t step)
 {
     const Settings *settings = thermostat->settings;
     if (!thermostat_measures(settings, step))
@@ -142,7 +142,7 @@ bool thermostat_couple(VelocityCoupling *thermostat, int64_t step)
     return true;
 }
 
-double thermostat_heat(const VelocityCoupling *thermostat)
+double thermostat_heat(const Thermostat *thermostat)
 {
     ThermostatState state;
     stream_read(thermostat->stream, &state, thermostat->view.state, 0, sizeof state);

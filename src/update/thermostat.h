@@ -7,18 +7,18 @@
 #include "core/system.h"
 #include "update/kernels/thermostat.h"
 
-typedef struct VelocityCoupling VelocityCoupling;
+typedef struct Thermostat Thermostat;
 
 // Works on `stream`. `comm` is the group of the domain ranks.
-VelocityCoupling *thermostat_create(Device *device, Stream *stream, const Comm *comm, const System *system);
-void thermostat_destroy(VelocityCoupling *thermostat);
+Thermostat *thermostat_create(Device *device, Stream *stream, const Comm *comm, const System *system);
+void thermostat_destroy(Thermostat *thermostat);
 
 // Follows the update of every step but the last. Returns whether the step has measured the motion; if so, it is
 // collective, and on several ranks it blocks.
-bool thermostat_couple(VelocityCoupling *thermostat, int64_t step);
+bool thermostat_couple(Thermostat *thermostat, int64_t step);
 
 // The energy that the baths have given to the system, up to the latest decision. Blocks.
-double thermostat_heat(const VelocityCoupling *thermostat);
+double thermostat_heat(const Thermostat *thermostat);
 
 // ---- For the update ----
 
@@ -28,7 +28,7 @@ typedef struct {
     int baths, motion_groups; // at least 1
 } ThermostatView;
 
-ThermostatView thermostat_view(const VelocityCoupling *thermostat);
+ThermostatView thermostat_view(const Thermostat *thermostat);
 
 // The atoms whose motion is not removed come after the last true group.
 int thermostat_motion_group(const Settings *settings, const AtomKind *kind);
@@ -38,7 +38,7 @@ bool thermostat_acts(const Settings *settings, int64_t step);
 bool thermostat_measures(const Settings *settings, int64_t step);
 
 // Decides for `step`, from the motion that has just been measured. Collective.
-void thermostat_decide(VelocityCoupling *thermostat, int64_t step, bool baths_act, bool remove_motion);
+void thermostat_decide(Thermostat *thermostat, int64_t step, bool baths_act, bool remove_motion);
 
 // Whether there has been a decision since the last call.
-bool thermostat_take_decision(VelocityCoupling *thermostat);
+bool thermostat_take_decision(Thermostat *thermostat);

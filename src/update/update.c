@@ -12,8 +12,8 @@ struct Update {
     Stream *stream;
     const UpdateForm *form;
     const Settings *settings;
-    VelocityCoupling *thermostat;
-    const PressureCoupling *barostat;
+    Thermostat *thermostat;
+    const Barostat *barostat;
     int64_t system_groups[GROUP_FORMS];
     CoupledConstraints *coupled; // NULL if there is none
     Kernel *assign, *propose, *leap_frog[2];
@@ -37,8 +37,8 @@ static int list_groups(Device *device, Stream *stream, Kernel *assign, UpdateArg
 
 static const UpdateForm update_form = {&assign_groups_code, &propose_moves_code, &leap_frog_code, list_groups};
 
-Update *update_create(Device *device, Stream *stream, Exchange *guests, const System *system,
-                      VelocityCoupling *thermostat, const PressureCoupling *barostat)
+Update *update_create(Device *device, Stream *stream, Exchange *guests, const System *system, Thermostat *thermostat,
+                      const Barostat *barostat)
 {
     const Settings *settings = &system->settings;
     const ThermostatView view = thermostat_view(thermostat);

@@ -9,8 +9,8 @@
 typedef struct Update Update;
 
 // Works on `stream`, as does `guests`. That and `barostat` are NULL if there are none.
-Update *update_create(Device *device, Stream *stream, Exchange *guests, const System *system,
-                      VelocityCoupling *thermostat, const PressureCoupling *barostat);
+Update *update_create(Device *device, Stream *stream, Exchange *guests, const System *system, Thermostat *thermostat,
+                      const Barostat *barostat);
 void update_destroy(Update *update);
 
 // After each search: finds the home atoms' groups and partners. May fail on this rank alone.

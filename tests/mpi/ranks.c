@@ -67,7 +67,7 @@ static void set_flowing(System *system)
 }
 
 // Everything that needs a sum over the ranks.
-static void set_coupled(System *system, Barostat barostat)
+static void set_coupled(System *system, BarostatMethod barostat)
 {
     system->settings.thermostat = THERMOSTAT_V_RESCALE;
     system->settings.baths[0].temperature = 400;
@@ -109,7 +109,7 @@ static Findings compute(const Layout *layout, const Comm *group)
         if (n == 0)
             set_flowing(findings.moving[n]);
         else
-            set_coupled(findings.moving[n], (Barostat)((layout - layouts + 1) % 4)); // each in turn, and none
+            set_coupled(findings.moving[n], (BarostatMethod)((layout - layouts + 1) % 4)); // each in turn, and none
         options.balance = (layout - layouts + n) % 3 ? CHOICE_YES : CHOICE_NO;
         findings.runs[n] = runs_integrate(findings.moving[n], options, group, STEPS);
     }

@@ -5,8 +5,8 @@
 #include "core/units.h"
 #include "support/runs.h"
 
-static const Thermostat thermostats[] = {THERMOSTAT_BERENDSEN, THERMOSTAT_V_RESCALE, THERMOSTAT_NOSE_HOOVER};
-static const Barostat barostats[] = {BAROSTAT_BERENDSEN, BAROSTAT_C_RESCALE, BAROSTAT_PARRINELLO_RAHMAN};
+static const ThermostatMethod thermostats[] = {THERMOSTAT_BERENDSEN, THERMOSTAT_V_RESCALE, THERMOSTAT_NOSE_HOOVER};
+static const BarostatMethod barostats[] = {BAROSTAT_BERENDSEN, BAROSTAT_C_RESCALE, BAROSTAT_PARRINELLO_RAHMAN};
 
 static System *argon(Box box)
 {
@@ -27,7 +27,8 @@ static void set_intervals(Settings *settings, int interval)
     settings->energy_interval = settings->log_interval = interval;
 }
 
-static void set_barostat(Settings *settings, Barostat barostat, double pressure, double compressibility, double time)
+static void set_barostat(Settings *settings, BarostatMethod barostat, double pressure, double compressibility,
+                         double time)
 {
     settings->barostat = barostat;
     settings->barostat_time = time;
@@ -235,7 +236,7 @@ static double ideal_pressure(const System *system, double temperature)
 }
 
 // A gas at a fixed temperature, whose volume relaxes in two steps, or swings in fifty.
-static System *gas_under_pressure(Barostat barostat, double compression)
+static System *gas_under_pressure(BarostatMethod barostat, double compression)
 {
     System *system = ideal_gas(box_triclinic(2.4));
     Settings *settings = &system->settings;

@@ -154,7 +154,7 @@ AtomRecord *wrapped_domain_starting_atoms(const Domain *domain, int *count)
 }
 
 WRAP(thermostat_heat);
-double wrapped_thermostat_heat(const VelocityCoupling *thermostat)
+double wrapped_thermostat_heat(const Thermostat *thermostat)
 {
     static int calls;
     const double leak = 0.03 * system_atom_count(running->system); // between the first step and the last
