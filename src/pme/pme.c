@@ -46,7 +46,7 @@ struct Pme {
 static int64_t lanes_for_atoms(Device *device, MeshArgs *args, int order)
 {
     (void)order;
-    const int64_t slots = region_points(args->brick) > 0 ? atoms_home_slots(&args->atoms) : 0;
+    const int64_t slots = mesh_box_points(args->brick) > 0 ? atoms_home_slots(&args->atoms) : 0;
     return slots * LANES_PER_ATOM_OF(device_info(device)->team);
 }
 
@@ -219,7 +219,7 @@ static void spread(Pme *pme, const Pass *pass)
     args->pi_over_beta_squared = (float)pow(PI / pass->splitting.beta, 2);
     args->background = (float)pass->splitting.background;
     if (pme->shared && !pme->form->clears_grid) // on a single rank, the solve has cleared it
-        stream_fill(pme->stream, args->charges, 0, region_points(args->brick) * sizeof(float));
+        stream_fill(pme->stream, args->charges, 0, mesh_box_points(args->brick) * sizeof(float));
     stream_launch(pme->stream, pass->kernels->spread, lanes_for_atoms(pme->device, args, pme->order), args);
 }
 
@@ -240,7 +240,8 @@ static Exchange *run_passes(Pme *pme)
             spread(pme, &pme->passes[pme->pass]);
         for (bool back = false; pme->stage < 2 * count; pme->stage++) {
             if (pme->stage == count)
-                stream_launch(pme->stream, kernels->solve[pme->energies], region_points(pme->args->columns), pme->args);
+                stream_launch(pme->stream, kernels->solve[pme->energies], mesh_box_points(pme->args->columns),
+                              pme->args);
             const TransformStage *stage = current_stage(pme, &back);
             if (stage->regrid)
                 return regrid_begin(stage->regrid, back);

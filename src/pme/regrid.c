@@ -59,7 +59,7 @@ void regrid_destroy(Regrid *regrid)
 
 // What a source shares with the image of a target that lies one period further along the axes in the bits of `image`.
 // parts[SOURCE] and parts[TARGET] get it as seen from the corner of each.
-static bool intersect(const int size[3], Region source, Region target, int image, Region parts[2])
+static bool intersect(const int size[3], MeshBox source, MeshBox target, int image, MeshBox parts[2])
 {
     for (int d = 0; d < 3; d++) {
         const int corner = target.corner[d] + (image >> d & 1) * size[d], first = int_max(source.corner[d], corner);
@@ -74,28 +74,29 @@ static bool intersect(const int size[3], Region source, Region target, int image
 }
 
 // A piece whose other copy begins at `first` in a message.
-static Piece sent_piece(Region part, int first)
+static Piece sent_piece(MeshBox part, int first)
 {
     return (Piece){part, first, {part.extent[1] * part.extent[2], part.extent[2]}, .direct = false};
 }
 
 // One whose other copy begins at `corner` in a window's array of that extent.
-static Piece direct_piece(Region part, const int corner[3], const int extent[3], long detour)
+static Piece direct_piece(MeshBox part, const int corner[3], const int extent[3], long detour)
 {
     const int first = (corner[0] * extent[1] + corner[1]) * extent[2] + corner[2];
     return (Piece){part, first, {extent[1] * extent[2], extent[2]}, true, detour};
 }
 
-static RegridSide find_side(const Regrid *regrid, const int size[3], Region (*regions)[2], int end)
+static RegridSide find_side(const Regrid *regrid, const int size[3], MeshBox (*regions)[2], int end)
 {
     const int ranks = comm_size(regrid->comm), me = comm_rank(regrid->comm);
     RegridSide side = {.pieces = NEW(Piece, 8 * (size_t)ranks), .links = NEW(ExchangeLink, ranks)};
     for (int r = 0, first = 0; r < ranks; r++) {
-        const Region source = regions[end == SOURCE ? me : r][SOURCE], target = regions[end == SOURCE ? r : me][TARGET];
+        const MeshBox source = regions[end == SOURCE ? me : r][SOURCE],
+                      target = regions[end == SOURCE ? r : me][TARGET];
         const bool direct = shared_window_reaches(regrid->window, r);
         int floats = 0;
         for (int image = 0; image < 8; image++) {
-            Region parts[2];
+            MeshBox parts[2];
             if (!intersect(size, source, target, image, parts))
                 continue;
             if (!direct)
@@ -103,7 +104,7 @@ static RegridSide find_side(const Regrid *regrid, const int size[3], Region (*re
             else if (end != regrid->shared)
                 side.pieces[side.piece_count++] = direct_piece(parts[end], parts[!end].corner, regions[r][!end].extent,
                                                                shared_window_detour(regrid->window, r));
-            floats += region_points(parts[end]);
+            floats += mesh_box_points(parts[end]);
         }
         if (floats == 0 || r == me)
             continue;
@@ -114,13 +115,13 @@ static RegridSide find_side(const Regrid *regrid, const int size[3], Region (*re
     return side;
 }
 
-void *regrid_define(Regrid *regrid, const int size[3], Region source, Region target, void *array)
+void *regrid_define(Regrid *regrid, const int size[3], MeshBox source, MeshBox target, void *array)
 {
-    const Region own[2] = {source, target};
-    float *window = shared_window_reserve(regrid->window, region_points(own[regrid->shared]));
+    const MeshBox own[2] = {source, target};
+    float *window = shared_window_reserve(regrid->window, mesh_box_points(own[regrid->shared]));
     for (int r = 0; r < comm_size(regrid->comm); r++)
         regrid->link_routes[r] = shared_window_route(regrid->window, r);
-    Region(*regions)[2] = memory_allocate(comm_size(regrid->comm), sizeof own);
+    MeshBox(*regions)[2] = memory_allocate(comm_size(regrid->comm), sizeof own);
     comm_share(regrid->comm, own, regions, sizeof own);
     const RegridSide sides[2] = {find_side(regrid, size, regions, SOURCE), find_side(regrid, size, regions, TARGET)};
     exchange_define_blocks(regrid->exchange, (ExchangeSide){sides[SOURCE].link_count, sides[SOURCE].links, NULL},

@@ -10,7 +10,7 @@
 #pragma once
 
 #include "comm/exchange.h"
-#include "pme/kernels/region.h"
+#include "pme/kernels/mesh_box.h"
 
 typedef struct Regrid Regrid;
 
@@ -22,7 +22,7 @@ void regrid_destroy(Regrid *regrid);
 
 // Collective, with the stream idle. Each rank gives its own regions and the array that is not in the window, and gets
 // the other.
-void *regrid_define(Regrid *regrid, const int size[3], Region source, Region target, void *array);
+void *regrid_define(Regrid *regrid, const int size[3], MeshBox source, MeshBox target, void *array);
 
 // Queues the packing. Once the exchange that it returns has ended, regrid_end queues the unpacking.
 Exchange *regrid_begin(Regrid *regrid, bool back);

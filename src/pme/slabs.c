@@ -18,24 +18,24 @@ typedef struct {
     int order;
     Kernel *measure;
     ExtentArgs extent_args;
-    Region slab;
+    MeshBox slab;
     bool has_transpose; // for this grid
 } Slabs;
 
 // This rank's share, along one axis, of an array with those sides.
-static Region own_share(const Comm *comm, int axis, int x, int y, int z)
+static MeshBox own_share(const Comm *comm, int axis, int x, int y, int z)
 {
-    Region region = {.extent = {x, y, z}};
-    const int64_t count = region.extent[axis];
-    region.corner[axis] = (int)(count * comm_rank(comm) / comm_size(comm));
-    region.extent[axis] = (int)(count * (comm_rank(comm) + 1) / comm_size(comm)) - region.corner[axis];
-    return region;
+    MeshBox box = {.extent = {x, y, z}};
+    const int64_t count = box.extent[axis];
+    box.corner[axis] = (int)(count * comm_rank(comm) / comm_size(comm));
+    box.extent[axis] = (int)(count * (comm_rank(comm) + 1) / comm_size(comm)) - box.corner[axis];
+    return box;
 }
 
-static void replace_fft(Device *device, TransformStage *stage, FftKind kind, Region region)
+static void replace_fft(Device *device, TransformStage *stage, FftKind kind, MeshBox box)
 {
     device_release(device, stage->fft);
-    stage->fft = region_points(region) > 0 ? device_fft(device, kind, region.extent, "PME FFTs") : NULL;
+    stage->fft = mesh_box_points(box) > 0 ? device_fft(device, kind, box.extent, "PME FFTs") : NULL;
 }
 
 static void configure(Transform *transform, const Settings *settings, bool in_place, MeshArgs *args)
@@ -52,7 +52,7 @@ static void configure(Transform *transform, const Settings *settings, bool in_pl
     replace_fft(device, planes, FFT_PLANES, slabs->slab);
     replace_fft(device, columns, FFT_COLUMNS, args->columns);
     planes->result = planes->grid =
-        device_reserve(device, planes->grid, sizeof(float) * region_points(slabs->slab), false);
+        device_reserve(device, planes->grid, sizeof(float) * mesh_box_points(slabs->slab), false);
     planes->spectrum =
         device_reserve(device, planes->spectrum, sizeof(Float2) * slabs->slab.extent[0] * size[1] * stored, false);
     slabs->has_transpose = false;
@@ -79,10 +79,10 @@ static Extent measure(Slabs *slabs, const Atoms *atoms, double travel)
 }
 
 // A brick also suits the patches of pme/kernels/spread.h, if the grid does.
-static Region brick_around(Extent extent, const int size[3], int order)
+static MeshBox brick_around(Extent extent, const int size[3], int order)
 {
     static const int smallest[3] = {PATCH_X, PATCH_Y, 4 * PATCH_QUADS};
-    Region brick = {0};
+    MeshBox brick = {0};
     for (int d = 0; d < 3 && extent.least[0] <= extent.most[0]; d++) {
         const double first = floor((extent.least[d] + 0.5) * size[d]), last = floor((extent.most[d] + 0.5) * size[d]);
         const double needed = fmax(last - first + order, smallest[d]), points = d == 2 ? 4 * ceil(needed / 4) : needed;
@@ -96,7 +96,7 @@ static Region brick_around(Extent extent, const int size[3], int order)
 // A transpose moves complex numbers as pairs of floats.
 static void define_transpose(Slabs *slabs, MeshArgs *args)
 {
-    Region waves = slabs->slab, columns = args->columns;
+    MeshBox waves = slabs->slab, columns = args->columns;
     const int size[3] = {args->size[0], args->size[1], 2 * columns.extent[2]};
     waves.extent[2] = columns.extent[2] = size[2];
     TransformStage *stages = slabs->transform.stages, *ffts = &stages[COLUMN_FFTS];

@@ -6,15 +6,15 @@ static void configure(Transform *transform, const Settings *settings, bool in_pl
 {
     Device *device = transform->device;
     const int *size = settings->mesh;
-    args->brick = (Region){.extent = {size[0], size[1], size[2]}};
-    args->columns = (Region){.extent = {size[0], size[1], size[2] / 2 + 1}};
-    const size_t bytes = region_points(args->brick) * sizeof(float);
+    args->brick = (MeshBox){.extent = {size[0], size[1], size[2]}};
+    args->columns = (MeshBox){.extent = {size[0], size[1], size[2] / 2 + 1}};
+    const size_t bytes = mesh_box_points(args->brick) * sizeof(float);
     device_release(device, transform->stages->fft);
     device_release(device, args->potential != args->charges ? args->potential : NULL);
     Fft *fft = device_fft(device, FFT_VOLUME, size, "PME FFTs");
-    DEVICE_RESERVE(device, args->charges, region_points(args->brick));
+    DEVICE_RESERVE(device, args->charges, mesh_box_points(args->brick));
     args->potential = in_place ? args->charges : device_reserve(device, NULL, bytes, false);
-    DEVICE_RESERVE(device, args->spectrum, region_points(args->columns));
+    DEVICE_RESERVE(device, args->spectrum, mesh_box_points(args->columns));
     stream_fill(transform->stream, args->charges, 0, bytes);
     *transform->stages = (TransformStage){NULL, fft, args->charges, args->spectrum, args->potential};
 }

@@ -149,8 +149,8 @@ static bool sum_grids(Device *device, Stream *stream, Regrid *regrid, int side)
     const int me = comm_rank(world), size[3] = {RANKS, side, side}, plane = side * side;
     float *target = NULL, *values = NEW(float, (size_t)RANKS *plane);
     DEVICE_RESERVE(device, target, plane);
-    float *source = regrid_define(regrid, size, (Region){.extent = {RANKS, side, side}},
-                                  (Region){.corner = {me}, .extent = {1, side, side}}, target);
+    float *source = regrid_define(regrid, size, (MeshBox){.extent = {RANKS, side, side}},
+                                  (MeshBox){.corner = {me}, .extent = {1, side, side}}, target);
     for (int n = 0; n < RANKS * plane; n++)
         values[n] = (float)(n + side + me);
     stream_write(stream, source, 0, values, sizeof *values * RANKS * plane);

@@ -3,7 +3,7 @@
 
 #include "core/kernels/atoms.h"
 #include "core/kernels/splitting.h"
-#include "pme/kernels/region.h"
+#include "pme/kernels/mesh_box.h"
 
 enum { HIGHEST_ORDER = 6 };
 
@@ -15,7 +15,7 @@ typedef struct {
     GLOBAL float *lj_weights;          // by kind: what an atom spreads on a dispersion grid
     Atoms atoms;
     int size[3];
-    Region brick, columns;                            // this rank's parts of the grid and of its spectrum
+    MeshBox brick, columns;                           // this rank's parts of the grid and of its spectrum
     float strength, pi_over_beta_squared, background; // see core/splitting.h
 } MeshArgs;
 

@@ -1,10 +1,10 @@
 // Moves pieces of an array to and from the messages of pme/regrid.h. A team takes a band of lines of one plane.
 #pragma once
 
-#include "pme/kernels/region.h"
+#include "pme/kernels/mesh_box.h"
 
 typedef struct {
-    Region part;         // of the array
+    MeshBox part;        // of the array
     int first, pitch[2]; // of the same points in the other buffer: where they begin, and the steps along x and y
     int direct;          // the other buffer is not a message, but the array that this or another rank has lent
     long detour;         // from this rank's lent array to that one
@@ -48,7 +48,7 @@ DEVICE void move_pieces(Lane lane, const PieceArgs *args, PieceFlavour flavour)
             plane[y * length + z] = 0;
     for (int n = 0; n < args->piece_count; n++) {
         const Piece piece = args->pieces[n];
-        const Region part = piece.part;
+        const MeshBox part = piece.part;
         const int i = x - part.corner[0];
         if (i < 0 || i >= part.extent[0])
             continue;

@@ -6,9 +6,9 @@
 
 typedef struct {
     int corner[3], extent[3];
-} Region;
+} MeshBox;
 
-DEVICE int region_points(Region region)
+DEVICE int mesh_box_points(MeshBox box)
 {
-    return region.extent[0] * region.extent[1] * region.extent[2];
+    return box.extent[0] * box.extent[1] * box.extent[2];
 }
