@@ -2,6 +2,7 @@
 // that group and give every rank the same outcome. Results are on rank 0, which always owns a domain.
 #pragma once
 
+#include "md/options.h"
 #include "md/result.h"
 #include "md/setup.h"
 
