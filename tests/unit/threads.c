@@ -89,13 +89,13 @@ static void tallies_are_complete_for_whatever_comes_next(void **state)
     }
 }
 
-static void each_thread_runs_its_own_team(void **state)
+static void each_thread_runs_one_team_whatever_the_launch_asks_for(void **state)
 {
     for (int n = 0; n < LENGTH(thread_counts); n++) {
         const int threads = thread_counts[n];
         const Bench bench = open_bench(threads);
         int results[ENTRIES];
-        stream_launch_teams(bench.stream, kernel_of(&bench, (KernelCode){.run = scan, .per_thread = true}), threads,
+        stream_launch_teams(bench.stream, kernel_of(&bench, (KernelCode){.run = scan, .per_thread = true}), 5,
                             &bench.args);
         stream_read(bench.stream, results, bench.args.results, 0, sizeof results);
         for (int t = 0; t < threads; t++)
@@ -138,7 +138,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(tallies_are_complete_for_whatever_comes_next),
-        cmocka_unit_test(each_thread_runs_its_own_team),
+        cmocka_unit_test(each_thread_runs_one_team_whatever_the_launch_asks_for),
         cmocka_unit_test(only_the_host_polls),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
