@@ -172,7 +172,7 @@ static void on_energies(void *context, const Energies *energies)
 
 static void on_new_plan(void *context, int64_t step, const Plan *old)
 {
-    const Run *run = context;
+    const MemberRun *run = context;
     const RunPlan *plan = simulation_plan(run->simulation);
     log_new_plan(run->log, step, plan);
     if (plan->current.search_interval >= old->search_interval)

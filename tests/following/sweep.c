@@ -55,8 +55,8 @@ enum { IN_OUTER = 1, IN_INNER = 2 };
 static void mark_pairs(const Simulation *s, const PairList *list, const int *ids, unsigned char *marks)
 {
     const int atoms = s->system->tile_atoms, count = list ? pair_list_args(list)->row_count : 0;
-    Row *rows = download(s, count ? pair_list_args(list)->list.rows : NULL, count, sizeof *rows);
-    for (const Row *row = rows; row < rows + count; row++)
+    PairRow *rows = download(s, count ? pair_list_args(list)->list.rows : NULL, count, sizeof *rows);
+    for (const PairRow *row = rows; row < rows + count; row++)
         for (int level = IN_OUTER; level <= IN_INNER; level++) {
             const ListArrays arrays = pair_list_args(list)->list;
             const int end = level == IN_OUTER ? row->outer.end : row->inner.end;

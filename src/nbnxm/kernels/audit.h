@@ -47,7 +47,7 @@ DEVICE void audit_pair(const AuditArgs *args, PairFlavour flavour, int i, int j,
 }
 
 // Each of a pair's two atoms has half of it, if that atom is sampled. `sampled` has a bit for each of the cluster.
-DEVICE void audit_entry(const AuditArgs *args, PairFlavour flavour, Row row, int index, Entry entry, int sampled,
+DEVICE void audit_entry(const AuditArgs *args, PairFlavour flavour, PairRow row, int index, Entry entry, int sampled,
                         int j_sampled, AuditSums *sums)
 {
     const Atoms *atoms = &args->atoms;
@@ -93,7 +93,7 @@ DEVICE double team_sum_double(Lane lane, double value)
 
 DEVICE void audit_rows(Lane lane, const AuditArgs *args, PairFlavour flavour)
 {
-    const Row row = args->list.rows[args->first_row + lane.team * args->row_stride];
+    const PairRow row = args->list.rows[args->first_row + lane.team * args->row_stride];
     const size_t start = (size_t)row.first_line * ROW_LINE;
     const Pair edge = pair_at(args->potential.cutoff_squared, false);
     AuditSums own = {0, 0, 0, coulomb_term(&args->potential, &args->tables, flavour, edge, 1).energy};
