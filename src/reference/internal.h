@@ -1,7 +1,8 @@
-// The parts of the reference.
+// What the kernels should compute, done slowly and plainly in double precision. It shares no physics code with the
+// kernels, so that a mistake in one does not hide in the other.
 #pragma once
 
-#include "reference/reference.h"
+#include "core/energies.h"
 #include "reference/region.h"
 
 // ---- The physics (reference.c, pairs.c, terms.c, sites.c) ----
@@ -59,15 +60,11 @@ void reference_add_site_offset(const Evaluation *evaluation, InteractionType typ
 void reference_site_share(const Evaluation *evaluation, InteractionType type, const Interaction *item, int first, int k,
                           const double force[3], double share[3]);
 
-// For the molecule whose first atom is `first`: its listed terms, and its atoms' pairs with every later atom.
-void reference_add_listed(Evaluation *evaluation, const MoleculeType *type, int first);
-void reference_add_pairs(Evaluation *evaluation, const MoleculeType *type, int first);
+// Adds one energy term of an item of `atoms` atoms, in the molecule that begins with atom `first`.
+void reference_add_term(Evaluation *evaluation, Term term, const Interaction *item, int atoms, int first);
 
 // The c6 that the waves give to a pair of types; 0 without LJ-PME.
 double reference_wave_c6(const System *system, int s, int t);
-
-// Once all forces are there: moves those on a molecule's virtual sites to the atoms that they are built from.
-void reference_pass_site_forces(Evaluation *evaluation, const MoleculeType *molecule, int first);
 
 // ---- A rank's region (region.c, sample.c, shapes.c, mesh.c) ----
 

@@ -123,43 +123,10 @@ double reference_strongest_pair(const System *system, double depth)
     return model.coulomb_factor * charge * charge * fabs(unit) + lj;
 }
 
-static void add_pair(Evaluation *evaluation, int i, int j, const double separation[3], bool excluded)
-{
-    const double *s = separation, r = sqrt(s[0] * s[0] + s[1] * s[1] + s[2] * s[2]);
-    const PairPotentials pair = reference_pair(evaluation, evaluation->kind[i], evaluation->kind[j], r, excluded);
-    double *term = evaluation->energies.term, slope = pair.coulomb.slope;
-    term[TERM_COULOMB] += pair.coulomb.energy;
-    if (r < evaluation->system->settings.lj_cutoff) {
-        term[TERM_LJ] += pair.lj.energy;
-        slope += pair.lj.slope;
-    }
-    if (r > 0) {
-        const double pull = slope / r;
-        reference_add_force(evaluation, i, s, (double[]){-pull * s[0], -pull * s[1], -pull * s[2]});
-        reference_add_force(evaluation, j, (double[3]){0}, (double[]){pull * s[0], pull * s[1], pull * s[2]});
-    }
-}
-
 bool reference_excludes(const MoleculeType *type, int i, int j)
 {
     for (int n = type->exclusion_start[i]; n < type->exclusion_start[i + 1]; n++)
         if (type->excluded[n] == j)
             return true;
     return false;
-}
-
-void reference_add_pairs(Evaluation *evaluation, const MoleculeType *type, int first)
-{
-    for (int i = first; i < first + type->atoms; i++) {
-        const double charge = evaluation->kind[i]->charge;
-        evaluation->energies.term[TERM_COULOMB] +=
-            evaluation->coulomb_factor * charge * charge * screening(evaluation, 0).energy / 2;
-        const int lj_type = evaluation->kind[i]->lj_type;
-        evaluation->energies.term[TERM_LJ] += lennard_jones(evaluation, lj_type, lj_type, 0, true).energy / 2;
-        for (int j = i + 1; j < evaluation->atoms; j++) {
-            double separation[3];
-            if (reference_separation(evaluation, i, j, evaluation->system->settings.cutoff, separation))
-                add_pair(evaluation, i, j, separation, reference_excludes(type, i - first, j - first));
-        }
-    }
 }

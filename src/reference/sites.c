@@ -61,32 +61,6 @@ void reference_add_site_offset(const Evaluation *evaluation, InteractionType typ
         site[d] += creal(offset.at[d]);
 }
 
-static void place_molecule_sites(const System *system, const MoleculeType *molecule, int first, double (*x)[3])
-{
-    const Evaluation evaluation = {.system = system, .box = &system->box, .x = x};
-    for (InteractionType type = INTERACTION_SITE_1; type <= INTERACTION_SITE_N; type++) {
-        const InteractionList *list = &molecule->interactions[type];
-        for (int n = 0, origin = 0; n < list->count; n++) {
-            const Interaction *item = &list->item[n];
-            double *site = x[first + item->atom[0]];
-            if (n == 0 || item[-1].atom[0] != item->atom[0]) {
-                origin = first + item->atom[1];
-                memcpy(site, x[origin], sizeof *x);
-            }
-            reference_add_site_offset(&evaluation, type, item, first, origin, site);
-        }
-    }
-}
-
-void reference_place_sites(const System *system, double (*x)[3])
-{
-    for (int first = 0, b = 0; first < system_atom_count(system); b = (b + 1) % system->block_count) {
-        const MoleculeType *type = &system->molecule_types[system->blocks[b].type];
-        for (int copy = 0; copy < system->blocks[b].copies; copy++, first += type->atoms)
-            place_molecule_sites(system, type, first, x);
-    }
-}
-
 void reference_site_share(const Evaluation *evaluation, InteractionType type, const Interaction *item, int first, int k,
                           const double force[3], double share[3])
 {
@@ -97,28 +71,5 @@ void reference_site_share(const Evaluation *evaluation, InteractionType type, co
         x[k - 1].at[d] += I * COMPLEX_STEP;
         share[d] = cimag(dot(vector_of(force), construct(type, value, x))) / COMPLEX_STEP;
         x[k - 1].at[d] = creal(x[k - 1].at[d]);
-    }
-}
-
-// The virial already has the force at the site, so moving it adds only the arms from there.
-static void pass_force(Evaluation *evaluation, InteractionType type, const Interaction *item, int first)
-{
-    const int site = first + item->atom[0];
-    for (int k = 1; k < interaction_atoms(type); k++) {
-        double arm[3], share[3];
-        reference_separation(evaluation, first + item->atom[k], site, INFINITY, arm);
-        reference_site_share(evaluation, type, item, first, k, evaluation->forces[site], share);
-        reference_add_force(evaluation, first + item->atom[k], arm, share);
-    }
-}
-
-void reference_pass_site_forces(Evaluation *evaluation, const MoleculeType *molecule, int first)
-{
-    for (InteractionType type = INTERACTION_SITE_N; type >= INTERACTION_SITE_1; type--) {
-        const InteractionList *list = &molecule->interactions[type];
-        for (int n = 0; n < list->count; n++)
-            pass_force(evaluation, type, &list->item[n], first);
-        for (int n = 0; n < list->count; n++)
-            memset(evaluation->forces[first + list->item[n].atom[0]], 0, sizeof *evaluation->forces);
     }
 }

@@ -121,7 +121,7 @@ static double force_on(const System *system, Term term, Chain *chain, int k, int
     return force;
 }
 
-static void add_term(Evaluation *evaluation, Term term, const Interaction *item, int atoms, int first)
+void reference_add_term(Evaluation *evaluation, Term term, const Interaction *item, int atoms, int first)
 {
     const System *system = evaluation->system;
     Chain chain = chain_of(evaluation, item, atoms, first);
@@ -164,36 +164,4 @@ void reference_stretch(const Evaluation *evaluation, int id, const double x[3], 
     for (int d = 0; d < 3; d++)
         stretch[d] = x[d] - anchor->fixed[d] - scaled[d] - (system->anchors_scale ? 0 : offset[d]);
     box_nearest_image(evaluation->box, stretch);
-}
-
-// A strain moves the atom, and all of the anchor but its fixed part. As in GROMACS, only the diagonal of the virial
-// counts: the rest is not symmetric, because an anchor exerts a torque.
-static void add_restraint(Evaluation *evaluation, int atom, const double stiffness[3])
-{
-    const System *system = evaluation->system;
-    const Anchor *anchor = &system->anchors[atom % system->tile_atoms];
-    double offset[3], stretch[3];
-    system_tile_offset(system, atom / system->tile_atoms, offset);
-    reference_stretch(evaluation, atom, evaluation->x[atom], stretch);
-    for (int d = 0; d < 3; d++) {
-        const double force = -stiffness[d] * stretch[d];
-        const double fixed = anchor->fixed[d] + (system->anchors_scale ? 0 : offset[d]);
-        evaluation->energies.term[TERM_POSITION_RESTRAINT] -= force * stretch[d] / 2;
-        evaluation->energies.virial[d][d] -= (fixed + stretch[d]) * force / 2;
-        evaluation->forces[atom][d] += force;
-    }
-}
-
-void reference_add_listed(Evaluation *evaluation, const MoleculeType *type, int first)
-{
-    for (Term term = 0; term <= TERM_COULOMB_14; term++) {
-        const InteractionType source = term == TERM_COULOMB_14 ? INTERACTION_PAIR : (InteractionType)term;
-        const InteractionList *list = &type->interactions[source];
-        for (int n = 0; n < list->count && term != TERM_CONNECTION; n++)
-            add_term(evaluation, term, &list->item[n], interaction_atoms(source), first);
-    }
-    const InteractionList *restraints = &type->interactions[INTERACTION_POSITION_RESTRAINT];
-    for (int n = 0; n < restraints->count; n++)
-        add_restraint(evaluation, first + restraints->item[n].atom[0],
-                      evaluation->system->parameters[restraints->item[n].parameters].value);
 }

@@ -1,9 +1,122 @@
 #include "support/evaluate.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "core/memory.h"
 #include "support/waves.h"
+
+static void add_pair(Evaluation *evaluation, int i, int j, const double separation[3], bool excluded)
+{
+    const double *s = separation, r = sqrt(s[0] * s[0] + s[1] * s[1] + s[2] * s[2]);
+    const PairPotentials pair = reference_pair(evaluation, evaluation->kind[i], evaluation->kind[j], r, excluded);
+    double *term = evaluation->energies.term, slope = pair.coulomb.slope;
+    term[TERM_COULOMB] += pair.coulomb.energy;
+    if (r < evaluation->system->settings.lj_cutoff) {
+        term[TERM_LJ] += pair.lj.energy;
+        slope += pair.lj.slope;
+    }
+    if (r > 0) {
+        const double pull = slope / r;
+        reference_add_force(evaluation, i, s, (double[]){-pull * s[0], -pull * s[1], -pull * s[2]});
+        reference_add_force(evaluation, j, (double[3]){0}, (double[]){pull * s[0], pull * s[1], pull * s[2]});
+    }
+}
+
+static void add_pairs(Evaluation *evaluation, const MoleculeType *type, int first)
+{
+    for (int i = first; i < first + type->atoms; i++) {
+        const PairPotentials self = reference_pair(evaluation, evaluation->kind[i], evaluation->kind[i], 0, true);
+        evaluation->energies.term[TERM_COULOMB] += self.coulomb.energy / 2;
+        evaluation->energies.term[TERM_LJ] += self.lj.energy / 2;
+        for (int j = i + 1; j < evaluation->atoms; j++) {
+            double separation[3];
+            if (reference_separation(evaluation, i, j, evaluation->system->settings.cutoff, separation))
+                add_pair(evaluation, i, j, separation, reference_excludes(type, i - first, j - first));
+        }
+    }
+}
+
+// A strain moves the atom, and all of the anchor but its fixed part. As in GROMACS, only the diagonal of the virial
+// counts: the rest is not symmetric, because an anchor exerts a torque.
+static void add_restraint(Evaluation *evaluation, int atom, const double stiffness[3])
+{
+    const System *system = evaluation->system;
+    const Anchor *anchor = &system->anchors[atom % system->tile_atoms];
+    double offset[3], stretch[3];
+    system_tile_offset(system, atom / system->tile_atoms, offset);
+    reference_stretch(evaluation, atom, evaluation->x[atom], stretch);
+    for (int d = 0; d < 3; d++) {
+        const double force = -stiffness[d] * stretch[d];
+        const double fixed = anchor->fixed[d] + (system->anchors_scale ? 0 : offset[d]);
+        evaluation->energies.term[TERM_POSITION_RESTRAINT] -= force * stretch[d] / 2;
+        evaluation->energies.virial[d][d] -= (fixed + stretch[d]) * force / 2;
+        evaluation->forces[atom][d] += force;
+    }
+}
+
+static void add_listed(Evaluation *evaluation, const MoleculeType *type, int first)
+{
+    for (Term term = 0; term <= TERM_COULOMB_14; term++) {
+        const InteractionType source = term == TERM_COULOMB_14 ? INTERACTION_PAIR : (InteractionType)term;
+        const InteractionList *list = &type->interactions[source];
+        for (int n = 0; n < list->count && term != TERM_CONNECTION; n++)
+            reference_add_term(evaluation, term, &list->item[n], interaction_atoms(source), first);
+    }
+    const InteractionList *restraints = &type->interactions[INTERACTION_POSITION_RESTRAINT];
+    for (int n = 0; n < restraints->count; n++)
+        add_restraint(evaluation, first + restraints->item[n].atom[0],
+                      evaluation->system->parameters[restraints->item[n].parameters].value);
+}
+
+static void place_molecule_sites(const System *system, const MoleculeType *molecule, int first, double (*x)[3])
+{
+    const Evaluation evaluation = {.system = system, .box = &system->box, .x = x};
+    for (InteractionType type = INTERACTION_SITE_1; type <= INTERACTION_SITE_N; type++) {
+        const InteractionList *list = &molecule->interactions[type];
+        for (int n = 0, origin = 0; n < list->count; n++) {
+            const Interaction *item = &list->item[n];
+            double *site = x[first + item->atom[0]];
+            if (n == 0 || item[-1].atom[0] != item->atom[0]) {
+                origin = first + item->atom[1];
+                memcpy(site, x[origin], sizeof *x);
+            }
+            reference_add_site_offset(&evaluation, type, item, first, origin, site);
+        }
+    }
+}
+
+void reference_place_sites(const System *system, double (*x)[3])
+{
+    for (int first = 0, b = 0; first < system_atom_count(system); b = (b + 1) % system->block_count) {
+        const MoleculeType *type = &system->molecule_types[system->blocks[b].type];
+        for (int copy = 0; copy < system->blocks[b].copies; copy++, first += type->atoms)
+            place_molecule_sites(system, type, first, x);
+    }
+}
+
+// The virial already has the force at the site, so moving it adds only the arms from there.
+static void pass_force(Evaluation *evaluation, InteractionType type, const Interaction *item, int first)
+{
+    const int site = first + item->atom[0];
+    for (int k = 1; k < interaction_atoms(type); k++) {
+        double arm[3], share[3];
+        reference_separation(evaluation, first + item->atom[k], site, INFINITY, arm);
+        reference_site_share(evaluation, type, item, first, k, evaluation->forces[site], share);
+        reference_add_force(evaluation, first + item->atom[k], arm, share);
+    }
+}
+
+static void pass_site_forces(Evaluation *evaluation, const MoleculeType *molecule, int first)
+{
+    for (InteractionType type = INTERACTION_SITE_N; type >= INTERACTION_SITE_1; type--) {
+        const InteractionList *list = &molecule->interactions[type];
+        for (int n = 0; n < list->count; n++)
+            pass_force(evaluation, type, &list->item[n], first);
+        for (int n = 0; n < list->count; n++)
+            memset(evaluation->forces[first + list->item[n].atom[0]], 0, sizeof *evaluation->forces);
+    }
+}
 
 static void for_each_molecule(Evaluation *evaluation, void (*visit)(Evaluation *, const MoleculeType *, int first))
 {
@@ -31,11 +144,11 @@ Energies reference_evaluate(const System *system, const double (*x)[3], double (
     free(tile_kinds);
     memset(forces, 0, atoms * sizeof *forces);
 
-    for_each_molecule(&evaluation, reference_add_listed);
-    for_each_molecule(&evaluation, reference_add_pairs);
+    for_each_molecule(&evaluation, add_listed);
+    for_each_molecule(&evaluation, add_pairs);
     if (settings_have_mesh(&system->settings))
         reference_add_waves(&evaluation);
-    for_each_molecule(&evaluation, reference_pass_site_forces);
+    for_each_molecule(&evaluation, pass_site_forces);
     for (int t = 0; t < TERM_POTENTIAL; t++)
         evaluation.energies.term[TERM_POTENTIAL] += evaluation.energies.term[t];
     free(evaluation.kind);

@@ -5,7 +5,7 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/units.h"
-#include "reference/reference.h"
+#include "support/evaluate.h"
 #include "support/molecules.h"
 #include "support/testing.h"
 
