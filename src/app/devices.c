@@ -26,8 +26,7 @@ bool command_devices(const Options *options, const Comm *world, Error *error)
         list_backend(backend_at(b));
 
     RankPlace *places = NEW(RankPlace, comm_size(world));
-    const PlacementRequest request = run_options_placement(&options->run);
-    const bool ok = placement_choose(&request, world, true, places, error);
+    const bool ok = placement_choose(&options->run.placement, world, true, places, error);
     if (ok && prints) {
         printf("\nWhere the ranks would run an input with PME. Without -npme, the input decides the roles.\n");
         log_places(stdout, places, comm_size(world));

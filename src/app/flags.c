@@ -11,7 +11,7 @@
 struct PlannedRun {
     const Options *options;
     const Settings *settings;
-    const RunPlan *plan;
+    const RunSetup *setup;
     const RankPlace *mesh; // the last rank, if the input has a mesh
     int threads;           // of all ranks
 };
@@ -30,15 +30,15 @@ APPLIED(in_dynamics, run->options->command != COMMAND_FORCES)
 APPLIED(with_configuration, *run->options->output_path[OUTPUT_CONFIGURATION])
 APPLIED(with_result, *run->options->output_path[OUTPUT_RESULT])
 APPLIED(with_ewald, settings_split_coulomb(run->settings))
-APPLIED(with_messages, run->plan->ranks - run->plan->idle_ranks > 1)
-APPLIED(with_shared_memory, run->plan->transports.shared_pairs > 0)
-APPLIED(with_balancing, in_dynamics(run, field) && run->plan->balancing)
-APPLIED(with_tuning, in_dynamics(run, field) && run->plan->tuning)
-APPLIED(with_pinning, run->plan->places->pinning == PINNED)
-APPLIED(with_cpu_rank, instruction_set_of(run->plan) != NULL)
-APPLIED(beside_pairs, run->plan->places->gpu == (VALUE(Target) == TARGET_GPU))
+APPLIED(with_messages, run->setup->ranks - run->setup->idle_ranks > 1)
+APPLIED(with_shared_memory, run->setup->transports.shared_pairs > 0)
+APPLIED(with_balancing, in_dynamics(run, field) && run->setup->balancing)
+APPLIED(with_tuning, in_dynamics(run, field) && run->setup->tuning)
+APPLIED(with_pinning, run->setup->places->pinning == PINNED)
+APPLIED(with_cpu_rank, instruction_set_of(run->setup) != NULL)
+APPLIED(beside_pairs, run->setup->places->gpu == (VALUE(Target) == TARGET_GPU))
 APPLIED(beside_mesh, run->mesh && run->mesh->gpu == (VALUE(Target) == TARGET_GPU))
-APPLIED(as_ranks, VALUE(int) == 0 || VALUE(int) == run->plan->ranks) // 0 leaves the choice to the program
+APPLIED(as_ranks, VALUE(int) == 0 || VALUE(int) == run->setup->ranks) // 0 leaves the choice to the program
 APPLIED(as_threads, VALUE(int) == 0 || VALUE(int) == run->threads)
 APPLIED(as_mesh_threads, VALUE(int) == 0 || (run->mesh && VALUE(int) == run->mesh->threads))
 APPLIED(if_negative, VALUE(double) < 0) // which turns checkpoints off
@@ -96,16 +96,16 @@ const Flag flags[] = {
     {FLAG("prune",     CHOICE,  run.kernels.prune,       RUNS,   RUN,   "auto|fused|separate", "prune pair lists in the pair kernel, or in their own")},
     {FLAG("simd",      NAME,    run.simd,                RUNS,   RUN,   "auto|avx512|avx2|neon|portable", "the instruction set of the CPU back end"), .applied = with_cpu_rank},
 
-    {FLAG("backend",   NAME,    backend_name,            PLACED, NONE,  "auto|cpu|cuda|opencl|sycl", "`halyard devices` lists those that exist"), .heading = "Ranks, threads and devices"},
-    {FLAG("nb",        CHOICE,  run.pair_target,         PLACED, NONE,  TARGETS, NULL)},
-    {FLAG("pme",       CHOICE,  run.mesh_target,         PLACED, NONE,  TARGETS, "where all but the PME mesh runs; where that runs (the same)"), .applied = beside_mesh},
-    {FLAG("npme",      INT,     run.mesh_ranks,          PLACED, RUN,   "N", "ranks that do only PME (chosen)"), .least = -1},
-    {FLAG("ntomp",     INT,     run.threads,             PLACED, NONE,  "N", "threads per rank (its share of the cores)"), .most = MAX_THREADS},
-    {FLAG("gpu_id",    TEXT,    run.gpu_ids,             PLACED, NONE,  "LIST", NULL)},
-    {FLAG("gputasks",  TEXT,    run.gpu_tasks,           PLACED, NONE,  "LIST", "the GPUs that a node's ranks share, as 0,1; or each rank's")},
-    {FLAG("pin",       CHOICE,  run.pin,                 PLACED, NONE,  "auto|on|off|inherit", "pin each thread to a core of the launcher's binding"), .applied = with_pinning},
-    {FLAG("pinoffset", INT,     run.pin_offset,          PLACED, NONE,  "N", NULL), .applied = with_pinning},
-    {FLAG("pinstride", INT,     run.pin_stride,          PLACED, NONE,  "N", "the first hardware thread to pin to (0); the gap to the next"), .applied = with_pinning},
+    {FLAG("backend",   NAME,    backend_name,              PLACED, NONE,  "auto|cpu|cuda|opencl|sycl", "`halyard devices` lists those that exist"), .heading = "Ranks, threads and devices"},
+    {FLAG("nb",        CHOICE,  run.placement.pair_target, PLACED, NONE,  TARGETS, NULL)},
+    {FLAG("pme",       CHOICE,  run.placement.mesh_target, PLACED, NONE,  TARGETS, "where all but the PME mesh runs; where that runs (the same)"), .applied = beside_mesh},
+    {FLAG("npme",      INT,     run.placement.mesh_ranks,  PLACED, RUN,   "N", "ranks that do only PME (chosen)"), .least = -1},
+    {FLAG("ntomp",     INT,     run.placement.threads,     PLACED, NONE,  "N", "threads per rank (its share of the cores)"), .most = MAX_THREADS},
+    {FLAG("gpu_id",    TEXT,    run.placement.gpu_ids,     PLACED, NONE,  "LIST", NULL)},
+    {FLAG("gputasks",  TEXT,    run.placement.gpu_tasks,   PLACED, NONE,  "LIST", "the GPUs that a node's ranks share, as 0,1; or each rank's")},
+    {FLAG("pin",       CHOICE,  run.placement.pin,         PLACED, NONE,  "auto|on|off|inherit", "pin each thread to a core of the launcher's binding"), .applied = with_pinning},
+    {FLAG("pinoffset", INT,     run.placement.pin_offset,  PLACED, NONE,  "N", NULL), .applied = with_pinning},
+    {FLAG("pinstride", INT,     run.placement.pin_stride,  PLACED, NONE,  "N", "the first hardware thread to pin to (0); the gap to the next"), .applied = with_pinning},
 
     {FLAG("per",       CHOICE,  screened,                SCREEN, JOB,   "rank|node", "what runs the input of a screening on its own (rank)"), .heading = "Screening and reports"},
     {FLAG("tolerance", REAL,    tolerance,               SCREEN | REPORT, RUN,   "PERCENT", "allowed below the median, or the baseline (5)")},
@@ -179,11 +179,12 @@ static bool is_applied(const Flag *flag, Words typed, const PlannedRun *run)
            flag->applied(run, field);
 }
 
-json_t *options_not_applied(const Options *options, const RunPlan *plan, const Settings *settings)
+json_t *options_not_applied(const Options *options, const RunSetup *setup, const Settings *settings)
 {
-    PlannedRun run = {options, settings, plan, settings_have_mesh(settings) ? &plan->places[plan->ranks - 1] : NULL, 0};
-    for (int r = 0; r < plan->ranks; r++)
-        run.threads += plan->places[r].threads;
+    PlannedRun run = {options, settings, setup, settings_have_mesh(settings) ? &setup->places[setup->ranks - 1] : NULL,
+                      0};
+    for (int r = 0; r < setup->ranks; r++)
+        run.threads += setup->places[r].threads;
     json_t *list = with_ewald(&run, NULL) ? json_array() : environment_variables();
     for (const Flag *flag = flags; flag->name; flag++) {
         const Words typed = flag_typed(options, flag);

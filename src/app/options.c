@@ -214,9 +214,10 @@ static bool make_paths(Options *options, Error *error)
 static bool make_run_options(Options *options, Error *error)
 {
     RunOptions *run = &options->run;
-    run->backend = options->backend_name ? backend_named(options->backend_name) : NULL;
+    run->placement.backend = options->backend_name ? backend_named(options->backend_name) : NULL;
     run->serial = !options->overlap;
-    run->pin = run->pin > CHOICE_NO ? CHOICE_YES : run->pin; // `on` inherits the binding too
+    run->placement.pin =
+        run->placement.pin > CHOICE_NO ? CHOICE_YES : run->placement.pin; // `on` inherits the binding too
     const int zeros = !run->domains[0] + !run->domains[1] + !run->domains[2];
     if (zeros == 1 || zeros == 2)
         return BAD_USAGE("-dd takes three positive numbers, or 0 0 0 to leave the choice to Halyard");

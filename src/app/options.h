@@ -74,4 +74,4 @@ typedef struct {
 bool options_parse(int argc, char *const *argv, Options *options, Error *error);
 
 // A new array of the flags and variables that were given, but that this run does not follow, as typed.
-json_t *options_not_applied(const Options *options, const RunPlan *plan, const Settings *settings);
+json_t *options_not_applied(const Options *options, const RunSetup *setup, const Settings *settings);

@@ -49,23 +49,23 @@ bool run_set_up(MemberRun *run, Error *error)
     const Options *options = run->options;
     const JobMember *member = run->member;
     RunOptions shared = options->run;
-    shared.job = member->job;
+    shared.placement.job = member->job;
     snprintf(run->place, sizeof run->place, "%s", member->name);
     run->simulation = simulation_create(run->system, &shared, member->ranks, error);
     if (!run->simulation)
         return false;
 
-    const RunPlan *plan = simulation_plan(run->simulation);
-    const RankPlace *own = &plan->places[comm_rank(member->ranks)];
+    const RunSetup *setup = simulation_setup(run->simulation);
+    const RankPlace *own = &setup->places[comm_rank(member->ranks)];
     if (options->command == COMMAND_SCREEN && options->screened == SCREEN_RANKS && *own->pci)
         snprintf(run->place, sizeof run->place, "%s %s", own->host, own->pci);
     if (*run->place)
         error_name_origin(run->place);
-    run->unused_flags = options_not_applied(options, plan, &run->system->settings);
+    run->unused_flags = options_not_applied(options, setup, &run->system->settings);
     if (speaks(run)) {
         if (member->count > 1)
             fprintf(stderr, "The first of %d members, %s:\n", member->count, run->place);
-        log_summary(stderr, run->system, plan, run->unused_flags);
+        log_summary(stderr, run->system, setup, run->unused_flags);
         environment_print_notes(stderr);
     }
     return true;
@@ -91,7 +91,7 @@ static bool begin_files(MemberRun *run, Error *error)
     log_not_applied(run->log, run->unused_flags, run->system);
     if (environment_print_notes(run->log))
         fputc('\n', run->log);
-    log_plan(run->log, simulation_plan(run->simulation));
+    log_plan(run->log, simulation_setup(run->simulation));
     if (!stream_flush(run->log, log->name, error))
         return false;
     output_file_reserve(result, run_result_room(comm_size(run->member->ranks)));
@@ -138,7 +138,7 @@ static bool evaluate(MemberRun *run, Error *error)
         return false;
     if (is_first(run)) {
         log_energies(run->log, run->system, &energies, TERM_POTENTIAL);
-        log_lost_sharing(run->log, &simulation_plan(run->simulation)->transports);
+        log_lost_sharing(run->log, &simulation_setup(run->simulation)->transports);
     }
     return write_forces(run, error);
 }
@@ -166,20 +166,20 @@ static void on_energies(void *context, const Energies *energies)
     MemberRun *run = context;
     log_energies(run->log, run->system, energies, TERM_COUNT - 1);
     // A run whose log fails goes on for its result, unless it would never end.
-    if (fflush(run->log) != 0 && simulation_plan(run->simulation)->steps < 0 && run->options->run.max_hours <= 0)
+    if (fflush(run->log) != 0 && simulation_setup(run->simulation)->steps < 0 && run->options->run.max_hours <= 0)
         simulation_request_stop();
 }
 
 static void on_new_plan(void *context, int64_t step, const Plan *old)
 {
     const MemberRun *run = context;
-    const RunPlan *plan = simulation_plan(run->simulation);
-    log_new_plan(run->log, step, plan);
-    if (plan->current.search_interval >= old->search_interval)
+    const RunSetup *setup = simulation_setup(run->simulation);
+    log_new_plan(run->log, step, setup);
+    if (setup->plan.search_interval >= old->search_interval)
         return;
-    log_notes(run->log, plan);
-    if (speaks(run) && old->search_interval == plan->asked_interval)
-        log_notes(stderr, plan);
+    log_notes(run->log, setup);
+    if (speaks(run) && old->search_interval == setup->asked_interval)
+        log_notes(stderr, setup);
 }
 
 static void on_progress(void *context, int64_t steps_done)
@@ -219,7 +219,7 @@ static bool write_trace(MemberRun *run, Error *error)
 {
     OutputFile *output = &run->files[OUTPUT_TRACE];
     if (output_file_open(output, error))
-        trace_write(output->stream, &run->result.timeline, simulation_plan(run->simulation)->places);
+        trace_write(output->stream, &run->result.timeline, simulation_setup(run->simulation)->places);
     return output_file_close(output, error);
 }
 
@@ -236,9 +236,9 @@ static void make_record(MemberRun *run, const Error *failure)
                              .change_count = options->changes.count,
                              .unused_flags = run->unused_flags,
                              .options = &options->run};
-    const RunPlan *plan = run->simulation ? simulation_plan(run->simulation) : NULL;
-    run->record = failure ? record_failure(&request, run->system, plan, failure)
-                          : record_run(&request, run->system, plan, &run->result);
+    const RunSetup *setup = run->simulation ? simulation_setup(run->simulation) : NULL;
+    run->record = failure ? record_failure(&request, run->system, setup, failure)
+                          : record_run(&request, run->system, setup, &run->result);
     if (*run->place)
         json_object_set_new(run->record, "member",
                             json_pack("{so si si}", "name", value_text(run->place), "index", run->member->index,
@@ -248,17 +248,17 @@ static void make_record(MemberRun *run, const Error *failure)
 static bool log_outcome(MemberRun *run, const Speed *speed, Error *error)
 {
     const RunOptions *options = &run->options->run;
-    const RunPlan *plan = simulation_plan(run->simulation);
+    const RunSetup *setup = simulation_setup(run->simulation);
     const RunResult *result = &run->result;
     output_file_release(&run->files[OUTPUT_LOG]);
     log_stop(run->log, result);
     log_averages(run->log, run->system, result);
-    log_adjustments(run->log, plan);
-    log_lost_sharing(run->log, &plan->transports);
+    log_adjustments(run->log, setup);
+    log_lost_sharing(run->log, &setup->transports);
     log_window(run->log, run->system, result);
-    if (plan->domain_ranks > 1)
+    if (setup->domain_ranks > 1)
         log_overlap(run->log, &result->overlap);
-    log_timings(run->log, plan, result, options->reset_halfway || options->reset_step >= 0);
+    log_timings(run->log, setup, result, options->reset_halfway || options->reset_step >= 0);
     log_verdict(run->log, &result->verdict, true);
     log_speed(run->log, speed);
     return stream_flush(run->log, run->files[OUTPUT_LOG].name, error);
@@ -276,7 +276,7 @@ static bool conclude(MemberRun *run, Error *error)
     ok = log_outcome(run, &speed, ok ? error : &later) && ok;
     if (speaks(run)) {
         log_stop(stderr, &run->result);
-        log_lost_sharing(stderr, &simulation_plan(run->simulation)->transports);
+        log_lost_sharing(stderr, &simulation_setup(run->simulation)->transports);
     }
     if (!ok || (speaks(run) && run->member->count == 1))
         log_verdict(stderr, &run->result.verdict, false);
@@ -288,8 +288,9 @@ static bool advance(MemberRun *run, Error *error)
 {
     const Options *options = run->options;
     const ProgressStyle style = options->verbose || isatty(STDERR_FILENO) ? PROGRESS_IN_PLACE : PROGRESS_LINES;
-    run->progress = progress_begin(stderr, speaks(run) ? style : PROGRESS_NONE, simulation_plan(run->simulation)->steps,
-                                   3600 * options->run.max_hours, clock_seconds());
+    run->progress =
+        progress_begin(stderr, speaks(run) ? style : PROGRESS_NONE, simulation_setup(run->simulation)->steps,
+                       3600 * options->run.max_hours, clock_seconds());
     run_catch_signals(); // again, because an OpenCL compiler may have put in its own handlers
     const Observer observer = {run, run->log ? on_energies : NULL, on_progress, run->log ? on_new_plan : NULL};
     const bool ran = simulation_run(run->simulation, &observer, &run->result, error);

@@ -7,39 +7,39 @@
 // The halo otherwise has the positions of the step before. Leaves the streams idle.
 static void refresh_halo(Simulation *s)
 {
-    if (!s->halo)
+    if (!s->forces.halo)
         return;
-    stream_wait(s->local);
-    exchange_begin(s->halo, EXCHANGE_POSITIONS);
-    exchange_end(s->halo);
-    stream_wait(s->nonlocal);
+    stream_wait(s->streams.local);
+    exchange_begin(s->forces.halo, EXCHANGE_POSITIONS);
+    exchange_end(s->forces.halo);
+    stream_wait(s->streams.nonlocal);
 }
 
 void checks_audit(Simulation *s, AuditPass pass)
 {
-    if (!s->audit)
+    if (!s->checks.audit)
         return;
     if (pass != AUDIT_NEW_OUTER)
         refresh_halo(s);
-    audit_queue(s->audit, pass);
+    audit_queue(s->checks.audit, pass);
 }
 
 bool checks_survey(Simulation *s, int64_t step, Conditions *measured, Error *error)
 {
     const double dt = s->system->settings.dt;
-    if (s->barostat)
-        barostat_read(s->barostat, &s->box);
+    if (s->dynamics.barostat)
+        barostat_read(s->dynamics.barostat, &s->box);
     for (int d = 0; d < 3; d++)
         if (!(s->box.vector[d][d] > 0 && isfinite(s->box.vector[d][d])))
             return error_set(error, STATUS_FAILED, "the system has blown up: the barostat has destroyed the box");
-    if (!s->survey)
+    if (!s->checks.survey)
         return true;
-    const SurveyResult found = survey_collect(s->survey);
-    s->extent = found.extent;
-    watch_constraints(&s->watch, s->system, found.extent, step, found.water_error, found.other_error);
-    *measured =
-        (Conditions){s->box, found.temperature, fmax(s->density, system_atom_count(s->system) / box_volume(&s->box)),
-                     found.spread / ((double)(step - s->search_step) * dt), 0};
+    const SurveyResult found = survey_collect(s->checks.survey);
+    s->checks.extent = found.extent;
+    watch_constraints(&s->checks.watch, s->system, found.extent, step, found.water_error, found.other_error);
+    *measured = (Conditions){s->box, found.temperature,
+                             fmax(s->checks.density, system_atom_count(s->system) / box_volume(&s->box)),
+                             found.spread / ((double)(step - s->search_step) * dt), 0};
     if (!isfinite(found.kinetic_energy + found.temperature + found.spread))
         return error_set(error, STATUS_FAILED, "the system has blown up: its energy is not finite");
     return observables_check_speed(s, found.kinetic_energy, error);
@@ -47,13 +47,13 @@ bool checks_survey(Simulation *s, int64_t step, Conditions *measured, Error *err
 
 void checks_collect(Simulation *s, int64_t first_step, int steps)
 {
-    if (!s->audit)
+    if (!s->checks.audit)
         return;
-    const AuditResult found = audit_collect(s->audit);
+    const AuditResult found = audit_collect(s->checks.audit);
     if (found.neighbours > 0)
-        s->density = found.neighbours / (4.0 / 3 * PI * pow(s->system->settings.cutoff, 3));
+        s->checks.density = found.neighbours / (4.0 / 3 * PI * pow(s->system->settings.cutoff, 3));
     if (steps > 1)
-        watch_lists(&s->watch, s->system, &s->box, s->extent,
+        watch_lists(&s->checks.watch, s->system, &s->box, s->checks.extent,
                     (ListFindings){first_step, steps, found.inner_steps, found.atoms, found.outer, found.force,
                                    found.inner_atoms, found.inner});
 }
@@ -64,7 +64,7 @@ static void *read_slots(const Simulation *s, const void *array, size_t size)
     const int slots = atoms_home_slots(&s->atoms);
     void *copy = memory_allocate(slots, size);
     if (slots > 0)
-        stream_read(s->local, copy, array, 0, slots * size);
+        stream_read(s->streams.local, copy, array, 0, slots * size);
     return copy;
 }
 
@@ -72,20 +72,20 @@ Verdict checks_judge(Simulation *s, const RunResult *result, const Box *earlier_
 {
     // The last step has used its forces up, and moved nothing. They come again from the same rows, halos and mesh, and
     // from the kernels without energies, which made most of the run's steps.
-    if (s->nonbonded)
-        nonbonded_hold_lists(s->nonbonded);
-    step_forces(s, false);
-    stream_wait(s->local);
-    if (s->role != ROLE_DOMAIN)
+    if (s->forces.nonbonded)
+        nonbonded_hold_lists(s->forces.nonbonded);
+    s->schedule(s, (StepWork){.step = result->last.step});
+    stream_wait(s->streams.local);
+    if (s->ranks.role != ROLE_DOMAIN)
         return (Verdict){0};
     checks_collect(s, s->search_step, (int)(result->last.step + 1 - s->search_step));
 
     // On a CPU, the reference takes the lists' place in memory, so that judging does not raise the run's peak.
     memory_return_large_blocks();
-    nonbonded_release_lists(s->nonbonded);
-    const RankPlace *place = &s->plan.places[comm_rank(s->world)];
+    nonbonded_release_lists(s->forces.nonbonded);
+    const RankPlace *place = &s->setup.places[comm_rank(s->ranks.world)];
     Snapshot snapshot = {.system = s->system,
-                         .comm = s->domains,
+                         .comm = s->ranks.domains,
                          .host = place->host,
                          .threads = place->threads,
                          .box = s->box,
@@ -95,12 +95,12 @@ Verdict checks_judge(Simulation *s, const RunResult *result, const Box *earlier_
                          .kind = read_slots(s, s->atoms.kind, sizeof(int)),
                          .xq = read_slots(s, s->atoms.xq, sizeof(Float4)),
                          .force = read_slots(s, s->atoms.force, sizeof(Float4)),
-                         .search_interval = s->plan.current.search_interval,
+                         .search_interval = s->setup.plan.search_interval,
                          .steps_done = result->steps_done,
                          .first = &result->first,
                          .last = &result->last,
                          .drift = result->drift,
-                         .watch = &s->watch};
+                         .watch = &s->checks.watch};
     domain_origin(s->domain, &s->box, snapshot.origin);
     return verdict_reach(&snapshot);
 }

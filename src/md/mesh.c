@@ -5,56 +5,51 @@
 
 static double travel(const Simulation *s)
 {
-    return outlook_travel(&s->outlook, &s->plan.current, s->system);
-}
-
-static Stream *stream_of(const Simulation *s)
-{
-    return s->role == ROLE_MESH ? s->local : s->mesh;
+    return outlook_travel(&s->outlook, &s->setup.plan, s->system);
 }
 
 void mesh_set_up(Simulation *s)
 {
-    Stream *stream = stream_of(s);
-    if (s->plan.mesh_ranks > 0)
-        s->mesh_traffic = exchange_create(s->device, stream, s->working, s->routes);
+    if (s->setup.mesh_ranks > 0)
+        s->forces.mesh_traffic = exchange_create(s->device, s->streams.mesh, s->ranks.working, s->ranks.routes);
     if (!mesh_is_here(s))
         return;
-    const Transport *routes = s->routes + (s->role == ROLE_MESH ? s->plan.domain_ranks : 0);
-    s->pme = pme_create(s->device, stream, s->mesh_group, routes, s->system);
+    const Transport *routes = s->ranks.routes + (s->ranks.role == ROLE_MESH ? s->setup.domain_ranks : 0);
+    s->forces.pme = pme_create(s->device, s->streams.mesh, s->ranks.mesh, routes, s->system);
 }
 
 bool mesh_is_here(const Simulation *s)
 {
-    return s->role == ROLE_MESH ||
-           (s->role == ROLE_DOMAIN && s->plan.mesh_ranks == 0 && settings_have_mesh(&s->system->settings));
+    return s->ranks.role == ROLE_MESH ||
+           (s->ranks.role == ROLE_DOMAIN && s->setup.mesh_ranks == 0 && settings_have_mesh(&s->system->settings));
 }
 
 static bool is_shared(const Simulation *s)
 {
-    const RunPlan *plan = &s->plan;
-    return settings_have_mesh(&s->system->settings) && (plan->mesh_ranks ? plan->mesh_ranks : plan->domain_ranks) > 1;
+    const RunSetup *setup = &s->setup;
+    return settings_have_mesh(&s->system->settings) &&
+           (setup->mesh_ranks ? setup->mesh_ranks : setup->domain_ranks) > 1;
 }
 
 // As a working rank.
 static int mesh_rank_of(const Simulation *s, int domain)
 {
-    return s->plan.domain_ranks + (int)((int64_t)domain * s->plan.mesh_ranks / s->plan.domain_ranks);
+    return s->setup.domain_ranks + (int)((int64_t)domain * s->setup.mesh_ranks / s->setup.domain_ranks);
 }
 
 // A PME rank holds a copy of its domains' home slots, fillers and all, one domain after another.
 static void define_traffic(Simulation *s, const int *home_slots)
 {
-    const int me = comm_rank(s->working);
+    const int me = comm_rank(s->ranks.working);
     const ExchangeSide none = {0};
-    if (s->role == ROLE_DOMAIN) {
+    if (s->ranks.role == ROLE_DOMAIN) {
         const ExchangeLink link = {mesh_rank_of(s, me), home_slots[me], s->atoms.centre};
-        exchange_define(s->mesh_traffic, s->local, &s->atoms, (ExchangeSide){1, &link, NULL}, none);
+        exchange_define(s->forces.mesh_traffic, s->streams.local, &s->atoms, (ExchangeSide){1, &link, NULL}, none);
         return;
     }
-    ExchangeLink *links = NEW(ExchangeLink, s->plan.domain_ranks);
+    ExchangeLink *links = NEW(ExchangeLink, s->setup.domain_ranks);
     int count = 0, slots = 0;
-    for (int r = 0; r < s->plan.domain_ranks; r++)
+    for (int r = 0; r < s->setup.domain_ranks; r++)
         if (mesh_rank_of(s, r) == me) {
             links[count++] = (ExchangeLink){.rank = r, .count = home_slots[r]};
             slots += home_slots[r];
@@ -63,33 +58,33 @@ static void define_traffic(Simulation *s, const int *home_slots)
         s->atoms.zone_end[zone] = slots;
     DEVICE_RESERVE(s->device, s->atoms.xq, slots);
     DEVICE_RESERVE(s->device, s->atoms.force, slots);
-    stream_fill(s->local, s->atoms.force, 0, slots * sizeof(Float4));
-    exchange_define(s->mesh_traffic, s->local, &s->atoms, none, (ExchangeSide){count, links, NULL});
+    stream_fill(s->streams.local, s->atoms.force, 0, slots * sizeof(Float4));
+    exchange_define(s->forces.mesh_traffic, s->streams.local, &s->atoms, none, (ExchangeSide){count, links, NULL});
     free(links);
 }
 
 // An exchange outside a step. It follows the sorting on the local stream, and leaves the streams idle.
 static void send_at_search(Simulation *s, Payload payload)
 {
-    stream_wait(s->local);
-    exchange_begin(s->mesh_traffic, payload);
-    exchange_end(s->mesh_traffic);
-    stream_wait(stream_of(s));
+    stream_wait(s->streams.local);
+    exchange_begin(s->forces.mesh_traffic, payload);
+    exchange_end(s->forces.mesh_traffic);
+    stream_wait(s->streams.mesh);
 }
 
 // LJ-PME has to know what the atoms are.
 static void send_to_mesh_ranks(Simulation *s, int **array)
 {
     const int slots = atoms_home_slots(&s->atoms);
-    int *counts = NEW(int, comm_size(s->working)), *own = NEW(int, slots);
-    if (s->role == ROLE_DOMAIN) {
-        counts[mesh_rank_of(s, comm_rank(s->working))] = slots;
-        stream_read(s->local, own, *array, 0, slots * sizeof *own);
+    int *counts = NEW(int, comm_size(s->ranks.working)), *own = NEW(int, slots);
+    if (s->ranks.role == ROLE_DOMAIN) {
+        counts[mesh_rank_of(s, comm_rank(s->ranks.working))] = slots;
+        stream_read(s->streams.local, own, *array, 0, slots * sizeof *own);
     }
-    int *all = comm_deliver(s->working, own, sizeof *own, counts);
-    if (s->role == ROLE_MESH) {
+    int *all = comm_deliver(s->ranks.working, own, sizeof *own, counts);
+    if (s->ranks.role == ROLE_MESH) {
         DEVICE_RESERVE(s->device, *array, slots);
-        stream_write(s->local, *array, 0, all, slots * sizeof *all);
+        stream_write(s->streams.local, *array, 0, all, slots * sizeof *all);
     }
     free(all);
     free(own);
@@ -98,8 +93,8 @@ static void send_to_mesh_ranks(Simulation *s, int **array)
 
 static void connect_mesh_ranks(Simulation *s)
 {
-    int *home_slots = NEW(int, comm_size(s->working));
-    comm_share(s->working, &(int){atoms_home_slots(&s->atoms)}, home_slots, sizeof *home_slots);
+    int *home_slots = NEW(int, comm_size(s->ranks.working));
+    comm_share(s->ranks.working, &(int){atoms_home_slots(&s->atoms)}, home_slots, sizeof *home_slots);
     define_traffic(s, home_slots);
     free(home_slots);
     send_at_search(s, EXCHANGE_CHARGES);
@@ -111,24 +106,24 @@ static void connect_mesh_ranks(Simulation *s)
 
 void mesh_define(Simulation *s)
 {
-    if (s->mesh_traffic)
+    if (s->forces.mesh_traffic)
         connect_mesh_ranks(s);
     if (!is_shared(s))
         return;
     send_at_search(s, EXCHANGE_POSITIONS); // the bricks are fitted to them
-    if (s->pme)
-        pme_assign(s->pme, &s->atoms, travel(s));
+    if (s->forces.pme)
+        pme_assign(s->forces.pme, &s->atoms, travel(s));
 }
 
 bool mesh_check(Simulation *s, int64_t step, Error *error)
 {
     if (!is_shared(s))
         return true;
-    const bool strays = s->pme && pme_has_strays(s->pme);
+    const bool strays = s->forces.pme && pme_has_strays(s->forces.pme);
     if (strays)
         error_set(error, STATUS_FAILED,
                   "by step %lld, an atom had moved more than %.2f nm between two searches, and left its rank's part of "
                   "the PME grid; unless the system has blown up, use a lower -nstlist, or -npme 1",
                   (long long)step, travel(s));
-    return comm_agree(s->working, !strays, error);
+    return comm_agree(s->ranks.working, !strays, error);
 }

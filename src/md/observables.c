@@ -3,43 +3,43 @@
 #include "md/rank.h"
 #include "update/totals.h"
 
-void observables_clear(Simulation *simulation)
+void observables_clear(Simulation *s)
 {
-    stream_fill(simulation->local, simulation->atoms.sums, 0, sizeof(double) * SUM_STRIPES * SUM_COUNT);
+    stream_fill(s->streams.local, s->atoms.sums, 0, sizeof(double) * SUM_STRIPES * SUM_COUNT);
 }
 
 static double *sum_everything(Simulation *s)
 {
-    double *sums = totals_on_rank(s->local, s->atoms.sums, s->sums, SUM_COUNT);
+    double *sums = totals_on_rank(s->streams.local, s->atoms.sums, s->observables.sums, SUM_COUNT);
     lap(s, STAGE_DEVICE_WAIT);
-    if (comm_rank(s->working) == 0)
-        nonbonded_add_constants(s->nonbonded, sums);
-    comm_sum(s->working, sums, SUM_COUNT);
+    if (comm_rank(s->ranks.working) == 0)
+        nonbonded_add_constants(s->forces.nonbonded, sums);
+    comm_sum(s->ranks.working, sums, SUM_COUNT);
     return sums;
 }
 
 // An atom's width in one step, on average, is beyond any dynamics that can be integrated.
-bool observables_check_speed(const Simulation *simulation, double kinetic_energy, Error *error)
+bool observables_check_speed(const Simulation *s, double kinetic_energy, Error *error)
 {
-    const Settings *settings = &simulation->system->settings;
-    return sqrt(2 * kinetic_energy / simulation->total_mass) * settings->dt <= 0.1 ||
+    const Settings *settings = &s->system->settings;
+    return sqrt(2 * kinetic_energy / s->observables.total_mass) * settings->dt <= 0.1 ||
            error_set(error, STATUS_FAILED, "the system has blown up: its temperature is %.3g K",
                      2 * kinetic_energy / (BOLTZMANN * settings->degrees_of_freedom));
 }
 
-bool observables_collect(Simulation *simulation, int64_t step, Energies *energies, Error *error)
+bool observables_collect(Simulation *s, int64_t step, Energies *energies, Error *error)
 {
-    const System *system = simulation->system;
+    const System *system = s->system;
     const Settings *settings = &system->settings;
-    double *sums = sum_everything(simulation);
-    if (!mesh_check(simulation, step, error))
+    double *sums = sum_everything(s);
+    if (!mesh_check(s, step, error))
         return false;
-    double given = simulation->thermostat ? thermostat_heat(simulation->thermostat) : 0;
-    if (simulation->barostat)
-        given += barostat_read(simulation->barostat, &simulation->box);
-    const double volume = box_volume(&simulation->box);
-    const double dispersion_pressure = simulation->dispersion.pressure / (volume * volume);
-    sums[TERM_DISPERSION] = simulation->dispersion.constant + simulation->dispersion.energy / volume;
+    double given = s->dynamics.thermostat ? thermostat_heat(s->dynamics.thermostat) : 0;
+    if (s->dynamics.barostat)
+        given += barostat_read(s->dynamics.barostat, &s->box);
+    const double volume = box_volume(&s->box);
+    const double dispersion_pressure = s->observables.dispersion.pressure / (volume * volume);
+    sums[TERM_DISPERSION] = s->observables.dispersion.constant + s->observables.dispersion.energy / volume;
     for (int d = 0; d < 3; d++)
         sums[SUM_MOMENT + d] += dispersion_pressure * volume;
 
@@ -69,7 +69,7 @@ bool observables_collect(Simulation *simulation, int64_t step, Energies *energie
     Error cause;
     if (!isfinite(term[TERM_CONSERVED] + term[TERM_CONSTRAINT_RMSD] + virial))
         error_set(&cause, STATUS_FAILED, "the system has blown up: its energy is not finite");
-    else if (observables_check_speed(simulation, term[TERM_KINETIC], &cause))
+    else if (observables_check_speed(s, term[TERM_KINETIC], &cause))
         return true;
     return error_set(error, cause.status, "at step %lld, %s", (long long)step, cause.message);
 }

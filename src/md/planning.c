@@ -12,10 +12,10 @@ static bool same_device(const RankPlace *a, const RankPlace *b)
            strcmp(a->pci, b->pci) == 0;
 }
 
-bool planning_shares_gpus(const RunPlan *run)
+bool planning_shares_gpus(const RunSetup *setup)
 {
-    for (const RankPlace *place = run->places; place < run->places + run->domain_ranks; place++)
-        for (const RankPlace *other = run->places; place->gpu && other < place; other++)
+    for (const RankPlace *place = setup->places; place < setup->places + setup->domain_ranks; place++)
+        for (const RankPlace *other = setup->places; place->gpu && other < place; other++)
             if (same_device(place, other))
                 return true;
     return false;
@@ -23,10 +23,10 @@ bool planning_shares_gpus(const RunPlan *run)
 
 bool planning_check_memory(const Simulation *s, const Plan *plan, Error *error)
 {
-    const RankPlace *places = s->plan.places, *own = &places[comm_rank(s->world)];
+    const RankPlace *places = s->setup.places, *own = &places[comm_rank(s->ranks.world)];
     const double memory = (double)device_info(s->device)->memory;
     double needed = 0;
-    for (const RankPlace *place = places; place < places + s->plan.ranks; place++)
+    for (const RankPlace *place = places; place < places + s->setup.ranks; place++)
         if (place->role != ROLE_IDLE && same_device(place, own))
             needed += place->role == ROLE_MESH ? plan->mesh_bytes : plan->domain_bytes;
     if (needed > memory)
@@ -42,12 +42,12 @@ bool planning_check_memory(const Simulation *s, const Plan *plan, Error *error)
 
 int planning_mesh_ranks(const Simulation *s, const Conditions *conditions, bool gpu)
 {
-    const int ranks = s->plan.ranks, *grid = s->options.domains;
+    const int ranks = s->setup.ranks, *grid = s->options.domains;
     if (!settings_have_mesh(&s->system->settings) || ranks == 1)
         return 0;
     if (grid[0] > 0)
         return (int)fmax(0, ranks - (double)grid[0] * grid[1] * grid[2]);
-    const bool needs_own_device = s->options.mesh_target == (gpu ? TARGET_CPU : TARGET_GPU);
+    const bool needs_own_device = s->options.placement.mesh_target == (gpu ? TARGET_CPU : TARGET_GPU);
     return plan_mesh_ranks(s->system, conditions, ranks, needs_own_device, gpu);
 }
 
@@ -56,12 +56,12 @@ int planning_mesh_ranks(const Simulation *s, const Conditions *conditions, bool 
 bool planning_make(const Simulation *s, const MeshTrial *mesh, const Conditions *conditions, int search_interval,
                    Plan *plan, Error *error)
 {
-    const RunPlan *run = &s->plan;
-    const RankPlace *first = run->places, *last = first + run->domain_ranks - 1;
-    const int *grid = run->current.domains[0] > 0 ? run->current.domains : s->options.domains;
-    const PlanRequest request = {run->ranks,
-                                 run->domain_ranks,
-                                 run->mesh_ranks,
+    const RunSetup *setup = &s->setup;
+    const RankPlace *first = setup->places, *last = first + setup->domain_ranks - 1;
+    const int *grid = setup->plan.domains[0] > 0 ? setup->plan.domains : s->options.domains;
+    const PlanRequest request = {setup->ranks,
+                                 setup->domain_ranks,
+                                 setup->mesh_ranks,
                                  first->gpu,
                                  transport_traits(s->options.transport)->through_host &&
                                      (!s->options.share_memory || strcmp(first->host, last->host) != 0),
@@ -78,31 +78,32 @@ void planning_apply(Simulation *s, const Plan *plan)
     Settings *settings = &s->own_system.settings;
     const bool new_mesh =
         plan->cutoff != settings->cutoff || memcmp(plan->mesh, settings->mesh, sizeof plan->mesh) != 0;
-    s->plan.current = *plan;
+    s->setup.plan = *plan;
     settings->cutoff = plan->cutoff;
     memcpy(settings->mesh, plan->mesh, sizeof plan->mesh);
-    if (s->pme && new_mesh)
-        pme_configure(s->pme, s->system);
+    if (s->forces.pme && new_mesh)
+        pme_configure(s->forces.pme, s->system);
     if (!s->domain)
         return;
     const ListPlan lists = {plan->outer_radius, plan->inner_radius, plan->prune_interval};
     domain_set_radius(s->domain, plan->halo_radius);
     if (new_mesh)
-        nonbonded_configure(s->nonbonded, s->system, s->options.kernels, lists);
+        nonbonded_configure(s->forces.nonbonded, s->system, s->options.kernels, lists);
     else
-        nonbonded_set_lists(s->nonbonded, lists);
+        nonbonded_set_lists(s->forces.nonbonded, lists);
 }
 
 // A tuned mesh stays unless its longer cut-off now cramps the lists.
 static bool plan_again(const Simulation *s, const Conditions *wanted, Plan *plan, Error *error)
 {
-    const RunPlan *run = &s->plan;
+    const RunSetup *setup = &s->setup;
     Error cause;
-    if (!planning_make(s, run->trials, wanted, run->asked_interval, plan, &cause))
+    if (!planning_make(s, setup->history.trials, wanted, setup->asked_interval, plan, &cause))
         return error_set(error, STATUS_FAILED, "the box has shrunk too far: %s", cause.message);
     Plan tuned;
-    if (run->kept_trial > 0 && tuning_is_over(s) &&
-        planning_make(s, &run->trials[run->kept_trial], wanted, run->asked_interval, &tuned, &cause) &&
+    if (setup->history.kept_trial > 0 && s->tuner.over &&
+        planning_make(s, &setup->history.trials[setup->history.kept_trial], wanted, setup->asked_interval, &tuned,
+                      &cause) &&
         2 * tuned.search_interval >= plan->search_interval)
         *plan = tuned;
     return true;
@@ -114,19 +115,19 @@ bool planning_follow(Simulation *s, const Conditions *measured, int steps, Error
         bool ok, changed;
         Plan plan;
         Outlook outlook;
-    } next = {true, false, s->plan.current, s->outlook};
-    if (comm_rank(s->working) == 0) {
+    } next = {true, false, s->setup.plan, s->outlook};
+    if (comm_rank(s->ranks.working) == 0) {
         Conditions wanted;
         next.changed = outlook_leaves_plan(&next.outlook, &next.plan, s->system, measured, steps, &wanted);
         next.ok = !next.changed || plan_again(s, &wanted, &next.plan, error);
         outlook_advance(&next.outlook, &next.plan, s->system, measured, steps);
     }
-    comm_broadcast(s->working, 0, &next, sizeof next);
+    comm_broadcast(s->ranks.working, 0, &next, sizeof next);
     if (!next.ok)
-        return comm_agree(s->working, false, error);
+        return comm_agree(s->ranks.working, false, error);
     s->outlook = next.outlook;
     if (next.changed) {
-        s->plan.changes++;
+        s->setup.history.plan_changes++;
         planning_apply(s, &next.plan);
         tuning_follow(s);
     }
@@ -135,13 +136,13 @@ bool planning_follow(Simulation *s, const Conditions *measured, int steps, Error
 
 bool planning_widen_halo(Simulation *s)
 {
-    Plan plan = s->plan.current;
+    Plan plan = s->setup.plan;
     plan.halo_radius = fmin(1.25 * plan.halo_radius, plan_largest_halo(&plan, &s->box));
-    comm_broadcast(s->domains, 0, &plan.halo_radius, sizeof plan.halo_radius);
-    if (s->plan.domain_ranks == 1 || plan.halo_radius <= s->plan.current.halo_radius)
+    comm_broadcast(s->ranks.domains, 0, &plan.halo_radius, sizeof plan.halo_radius);
+    if (s->setup.domain_ranks == 1 || plan.halo_radius <= s->setup.plan.halo_radius)
         return false;
     plan.conditions.longest_term = plan.halo_radius;
-    s->plan.changes++;
+    s->setup.history.plan_changes++;
     planning_apply(s, &plan);
     return true;
 }

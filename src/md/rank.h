@@ -5,88 +5,89 @@
 #include "core/clock.h"
 #include "dd/domain.h"
 #include "listed/listed.h"
+#include "md/integrator.h"
 #include "md/simulation.h"
 #include "nbnxm/audit.h"
 #include "plan/outlook.h"
 #include "pme/pme.h"
-#include "update/dispersion.h"
-#include "update/sites.h"
 #include "update/survey.h"
-#include "update/update.h"
-
-// What the host's time is spent on.
-typedef enum {
-    STAGE_SEARCH,
-    STAGE_WORK, // on a GPU, only the queueing
-    STAGE_HALO,
-    STAGE_MESH_TRAFFIC,
-    STAGE_DEVICE_WAIT,
-    STAGE_COUPLING,
-    STAGE_ENERGIES,
-    STAGE_COUNT
-} Stage;
 
 typedef struct {
     int searches; // since the lists have settled
     double search_end;
-    bool over;
+    bool over;   // the mesh and the cut-off are final. It changes only at a search, and on all ranks together
     double load; // this domain's force time, kept until every domain has one
 } Tuner;
+
+typedef struct {
+    Role role;
+    const Comm *world;
+    Comm *working; // all but the idle ranks; the PME ranks are the last
+    Comm *domains, *mesh;
+    Transport *routes; // by working rank
+} RankGroups;
+
+// A PME rank works on `local`, which is then also `mesh`. With one domain, `pairs` is `local` too.
+typedef struct {
+    Stream *local, *pairs, *nonlocal, *mesh;
+    Event *x_ready, *pairs_done, *halo_done, *mesh_done;
+} Streams;
+
+// Each is NULL where the rank has no use for it.
+typedef struct {
+    Nonbonded *nonbonded;
+    Listed *listed;
+    Pme *pme;
+    Exchange *halo, *mesh_traffic;
+} ForceModules;
+
+// Queues the forces of a step. On the local stream, they are complete after this.
+typedef void Schedule(Simulation *s, StepWork work);
 
 struct Simulation {
     System own_system;    // a shallow copy of the input, with the plan's mesh and cut-off
     const System *system; // that copy
     RunOptions options;
-    RunPlan plan;
-    Outlook outlook;
-    Role role;
-    Tuner tuner;
-
-    const Comm *world;
-    Comm *working; // all but the idle ranks; the PME ranks are the last
-    Comm *domains, *mesh_group;
-    Transport *routes; // by working rank
+    RunSetup setup;
+    RankGroups ranks;
 
     Device *device;
-    Stream *local, *nonlocal, *mesh; // the PME rank works on `local`
-    Stream *pairs;                   // for the local pair forces; with one domain, it is `local`
-    Event *x_ready, *pairs_done, *halo_done, *mesh_done;
-    Box box; // as of the latest search or energy step
-    double total_mass;
-    double density, extent; // as last measured: see plan/conditions.h and update/survey.h
-    Watch watch;
-    Dispersion dispersion;
+    Streams streams;
     Atoms atoms;
-    double *sums; // pinned
+    Box box;        // as of the latest search or energy step
+    Domain *domain; // NULL on a PME rank
+    ForceModules forces;
+    Dynamics dynamics;
+    Schedule *schedule;
+    const Integrator *integrator;
 
-    // NULL where the rank has no use for them.
-    Domain *domain;
-    Nonbonded *nonbonded;
-    Audit *audit;
-    Survey *survey;
-    Listed *listed;
-    Sites *sites;
-    Update *update;
-    Thermostat *thermostat;
-    Barostat *barostat;
-    Pme *pme;
-    Exchange *halo, *guests, *mesh_traffic;
-
-    int64_t search_step;       // of the latest search
-    RankTimings *rank_timings; // on rank 0, after a run
-
-    double lap_start;
-    double stage_seconds[STAGE_COUNT];
-    int64_t stage_laps[STAGE_COUNT];
+    int64_t search_step; // of the latest search
+    Outlook outlook;
+    Tuner tuner;
+    struct {
+        Audit *audit;
+        Survey *survey;
+        double density, extent; // as last measured: see plan/conditions.h and update/survey.h
+        Watch watch;
+    } checks;
+    struct {
+        double total_mass, *sums; // the sums are pinned
+        Dispersion dispersion;
+    } observables;
+    struct {
+        double lap_start, seconds[STAGE_COUNT];
+        int64_t laps[STAGE_COUNT];
+        RankTimings *all_ranks; // on rank 0, after a run
+    } clock;
 };
 
 // Books the time since the last lap.
-static inline void lap(Simulation *simulation, Stage stage)
+static inline void lap(Simulation *s, Stage stage)
 {
     const double now = clock_seconds();
-    simulation->stage_seconds[stage] += now - simulation->lap_start;
-    simulation->stage_laps[stage]++;
-    simulation->lap_start = now;
+    s->clock.seconds[stage] += now - s->clock.lap_start;
+    s->clock.laps[stage]++;
+    s->clock.lap_start = now;
 }
 
 // ---- planning.c ----
@@ -112,7 +113,7 @@ bool planning_follow(Simulation *s, const Conditions *measured, int steps, Error
 bool planning_widen_halo(Simulation *s);
 
 // Whether two domains are on one GPU.
-bool planning_shares_gpus(const RunPlan *run);
+bool planning_shares_gpus(const RunSetup *setup);
 
 // ---- checks.c. All working ranks call these. ----
 
@@ -131,12 +132,15 @@ Verdict checks_judge(Simulation *s, const RunResult *result, const Box *earlier_
 
 // ---- search.c ----
 
+// What any rank may ask of all at a search, as bits.
+enum { VOTE_TIME_LIMIT = 1, VOTE_SIGNAL = 2, VOTE_HURRY = 4, VOTE_RESET = 8, VOTE_BITS = 4 };
+
 // Moves atoms to their domains and makes every list anew. `votes` comes in as this rank's and leaves as all ranks'.
-bool search_everything(Simulation *simulation, int64_t step, int *votes, Error *error);
+bool search_everything(Simulation *s, int64_t step, int *votes, Error *error);
 
 // ---- mesh.c ----
 
-// Whether the rank is one of `mesh_group`.
+// Whether the rank is one of `ranks.mesh`.
 bool mesh_is_here(const Simulation *s);
 
 // Makes `pme` and `mesh_traffic` where the rank has a use for them.
@@ -159,31 +163,21 @@ void tuning_review(Simulation *s, int64_t steps);
 // After the system has left its plan. Trials that are under way start again, since their times no longer compare.
 void tuning_follow(Simulation *s);
 
-// Whether the mesh and the cut-off are final. It changes only at a search, and on all ranks together.
-static inline bool tuning_is_over(const Simulation *simulation)
-{
-    return simulation->tuner.over;
-}
-
 // ---- step.c ----
 
-// Queues the forces of a step; on the local stream, they are complete after this. A PME rank does its whole step.
-void step_forces(Simulation *simulation, bool energies);
+// Once the transports are known.
+Schedule *step_choose_schedule(const Simulation *s);
 
-// Queues the forces and moves the atoms. `sums` asks for the energies and the virial.
-void step_advance(Simulation *simulation, int64_t step, bool sums, bool last);
-
-// Ends a step whose atoms have moved: the thermostat and the barostat take what it measured, the cell changes, and the
-// virtual sites follow.
-void step_finish(Simulation *simulation, int64_t step);
+// Queues the forces and the update.
+void step_advance(Simulation *s, StepWork work);
 
 // ---- observables.c ----
 
 // Makes the device's sums zero, before a step that adds to them.
-void observables_clear(Simulation *simulation);
+void observables_clear(Simulation *s);
 
 // Fails if no dynamics can have that much energy.
-bool observables_check_speed(const Simulation *simulation, double kinetic_energy, Error *error);
+bool observables_check_speed(const Simulation *s, double kinetic_energy, Error *error);
 
 // Sums over the ranks what the step's kernels measured. Fails if it shows that the system has blown up.
-bool observables_collect(Simulation *simulation, int64_t step, Energies *energies, Error *error);
+bool observables_collect(Simulation *s, int64_t step, Energies *energies, Error *error);

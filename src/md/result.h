@@ -9,19 +9,25 @@
 #include "node/meters.h"
 #include "verdict/verdict.h"
 
-typedef struct {
-    char name[32];
-    int64_t calls;
-    double seconds;
-} Timing;
+// What the host's time is spent on.
+typedef enum {
+    STAGE_SEARCH,
+    STAGE_WORK, // on a GPU, only the queueing
+    STAGE_HALO,
+    STAGE_MESH_TRAFFIC,
+    STAGE_DEVICE_WAIT,
+    STAGE_COUPLING,
+    STAGE_ENERGIES,
+    STAGE_COUNT
+} Stage;
 
-enum { MAX_TIMINGS = 40 };
+enum { MAX_TIMINGS = 40 }; // any further rows are added into the last
 
 typedef struct {
     size_t device_bytes; // in buffers: the most at any search
     size_t host_bytes;   // the process's peak resident memory, up to the end of the timed window
     int host_rows, device_rows;
-    Timing host[MAX_TIMINGS];         // the host's wall time, which adds up to the timed window
+    DeviceTiming host[STAGE_COUNT];   // the host's wall time, which adds up to the timed window
     DeviceTiming device[MAX_TIMINGS]; // the device's time by kernel; streams overlap
 } RankTimings;
 
@@ -38,7 +44,6 @@ typedef struct {
     int samples;
     double least, low, median, high, most; // low and high are the 5th and 95th percentiles
 } StepSpread;
-
 
 typedef enum { STOP_STEPS_DONE, STOP_TIME_LIMIT, STOP_SIGNAL } StopReason;
 

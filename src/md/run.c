@@ -11,9 +11,6 @@ void simulation_request_stop(void)
     stop_requested = 1;
 }
 
-// What any rank may ask of all at a search, as bits.
-enum { VOTE_TIME_LIMIT = 1, VOTE_SIGNAL = 2, VOTE_HURRY = 4, VOTE_RESET = 8 };
-
 // Steps are counted from the run's first.
 typedef struct {
     Simulation *simulation;
@@ -25,13 +22,14 @@ typedef struct {
     int64_t next_search, last_step; // the last step is -1 until it is known
     int64_t list_end;               // the last step of the present lists
     int64_t reset_due;              // the step at which a reset of the timers fell due, or -1
-} Run;
+} Loop;
 
-static int own_votes(Run *run)
+static int own_votes(Loop *loop)
 {
-    const RunOptions *options = &run->simulation->options;
-    const double now = clock_seconds(), elapsed = now - run->start_time, lifetime = now - run->search_time;
-    run->search_time = now;
+    const RunOptions *options = &loop->simulation->options;
+    const double now = clock_seconds(), elapsed = now - loop->start_time;
+    const double lifetime = (loop->simulation->outlook.settled ? 1 : 3) * (now - loop->search_time);
+    loop->search_time = now;
     // Stop at 99% of the limit, to leave time for the output. The lists that are about to be made are used up first.
     const double limit = options->max_hours > 0 ? 0.99 * 3600 * options->max_hours : INFINITY, longest_warm_up = 10;
     const double reset = options->reset_halfway ? limit / 2 : fmin(limit / 10, longest_warm_up);
@@ -41,39 +39,40 @@ static int own_votes(Run *run)
 
 // The verdict should see the lists at their oldest, so the last search comes one lifetime before the end. That makes
 // no more searches than an even schedule. A run in a hurry makes just one more step.
-static void schedule(Run *run, int64_t done, int votes)
+static void schedule(Loop *loop, int64_t done, int votes)
 {
-    const int interval = run->simulation->outlook.lifetime;
+    const int interval = loop->simulation->outlook.lifetime;
     const int64_t stop = done + (votes & VOTE_HURRY ? 1 : int_max(interval - 1, 1));
-    if (votes & (VOTE_SIGNAL | VOTE_TIME_LIMIT) && (run->last_step < 0 || stop < run->last_step)) {
-        run->last_step = stop;
-        run->result->stop = votes & VOTE_SIGNAL ? STOP_SIGNAL : STOP_TIME_LIMIT;
+    if (votes & (VOTE_SIGNAL | VOTE_TIME_LIMIT) && (loop->last_step < 0 || stop < loop->last_step)) {
+        loop->last_step = stop;
+        loop->result->stop = votes & VOTE_SIGNAL ? STOP_SIGNAL : STOP_TIME_LIMIT;
     }
-    const int64_t last_search = run->last_step - (interval - 1);
-    run->next_search = done < last_search && last_search < done + interval ? last_search : done + interval;
-    run->list_end = run->last_step >= 0 && run->last_step < run->next_search ? run->last_step : run->next_search - 1;
-    if (run->simulation->nonbonded)
-        nonbonded_set_lifetime(run->simulation->nonbonded, (int)(run->list_end + 1 - done));
+    const int64_t last_search = loop->last_step - (interval - 1);
+    loop->next_search = done < last_search && last_search < done + interval ? last_search : done + interval;
+    loop->list_end =
+        loop->last_step >= 0 && loop->last_step < loop->next_search ? loop->last_step : loop->next_search - 1;
+    if (loop->simulation->forces.nonbonded)
+        nonbonded_set_lifetime(loop->simulation->forces.nonbonded, (int)(loop->list_end + 1 - done));
 }
 
 // Opens the timed window anew if its time has come. Warm-up is a tenth of the run, unless the ranks vote for less.
-static void reset_if_due(Run *run, int64_t done, bool searched, int votes)
+static void reset_if_due(Loop *loop, int64_t done, bool searched, int votes)
 {
-    const Simulation *simulation = run->simulation;
-    const RunOptions *options = &simulation->options;
-    const int64_t steps = simulation->plan.steps;
+    const Simulation *s = loop->simulation;
+    const RunOptions *options = &s->options;
+    const int64_t steps = s->setup.steps;
     const bool asked = options->reset_step >= 0 || options->reset_halfway, voted = votes == VOTE_RESET;
-    bool due = done > 0 && searched && simulation->outlook.settled && (voted || (steps > 0 && done >= steps / 10)) &&
-               (run->last_step < 0 || run->next_search <= run->last_step);
+    bool due = done > 0 && searched && s->outlook.settled && (voted || (steps > 0 && done >= steps / 10)) &&
+               (loop->last_step < 0 || loop->next_search <= loop->last_step);
     if (asked)
         due = options->reset_step >= 0 ? done == options->reset_step : voted || (steps > 0 && done == steps / 2);
-    if (due && run->reset_due < 0)
-        run->reset_due = done;
-    if (run->result->reset_step >= 0 || !(asked ? run->reset_due >= 0 : due) || !tuning_is_over(simulation))
+    if (due && loop->reset_due < 0)
+        loop->reset_due = done;
+    if (loop->result->reset_step >= 0 || !(asked ? loop->reset_due >= 0 : due) || !s->tuner.over)
         return;
-    window_open(&run->window, done);
-    run->result->reset_step = simulation->system->settings.first_step + done;
-    run->result->window = !asked ? WINDOW_AUTOMATIC : done == run->reset_due ? WINDOW_ASKED : WINDOW_PUT_OFF;
+    window_open(&loop->window, done);
+    loop->result->reset_step = s->system->settings.first_step + done;
+    loop->result->window = !asked ? WINDOW_AUTOMATIC : done == loop->reset_due ? WINDOW_ASKED : WINDOW_PUT_OFF;
 }
 
 static void add_to_mean(RunResult *result, const Energies *energies)
@@ -86,85 +85,82 @@ static void add_to_mean(RunResult *result, const Energies *energies)
             weight * (energies->virial[n / 3][n % 3] - result->mean.virial[n / 3][n % 3]);
 }
 
-static bool take_energies(const Run *run, int64_t step, bool logged, Error *error)
+static bool take_energies(const Loop *loop, int64_t step, bool logged, Error *error)
 {
-    const Settings *settings = &run->simulation->system->settings;
-    RunResult *result = run->result;
-    if (!observables_collect(run->simulation, step, &result->last, error))
+    const Settings *settings = &loop->simulation->system->settings;
+    RunResult *result = loop->result;
+    if (!observables_collect(loop->simulation, step, &result->last, error))
         return false;
     if (step == settings->first_step)
         result->first = result->last;
     if (step_is_due(step, settings->energy_interval))
         add_to_mean(result, &result->last);
-    if (logged && run->observer->energies)
-        run->observer->energies(run->observer->context, &result->last);
-    lap(run->simulation, STAGE_ENERGIES);
+    if (logged && loop->observer->energies)
+        loop->observer->energies(loop->observer->context, &result->last);
+    lap(loop->simulation, STAGE_ENERGIES);
     return true;
 }
 
-static bool search(Run *run, int64_t done, int *votes, Error *error)
+static bool search(Loop *loop, int64_t done, int *votes, Error *error)
 {
-    Simulation *simulation = run->simulation;
-    stream_wait(simulation->local);
-    lap(simulation, STAGE_DEVICE_WAIT);
-    window_note_search(&run->window, done);
-    if (run->observer->progress)
-        run->observer->progress(run->observer->context, done);
-    *votes = own_votes(run);
-    const int64_t step = simulation->system->settings.first_step + done;
-    const Plan old = simulation->plan.current;
-    const int changes = simulation->plan.changes;
-    const bool ok = search_everything(simulation, step, votes, error);
-    if (ok && simulation->plan.changes > changes && run->observer->new_plan)
-        run->observer->new_plan(run->observer->context, step, &old);
-    lap(simulation, STAGE_SEARCH);
-    schedule(run, done, *votes);
+    Simulation *s = loop->simulation;
+    stream_wait(s->streams.local);
+    lap(s, STAGE_DEVICE_WAIT);
+    window_note_search(&loop->window, done);
+    if (loop->observer->progress)
+        loop->observer->progress(loop->observer->context, done);
+    *votes = own_votes(loop);
+    const int64_t step = s->system->settings.first_step + done;
+    const Plan old = s->setup.plan;
+    const int changes = s->setup.history.plan_changes;
+    const bool ok = search_everything(s, step, votes, error);
+    if (ok && s->setup.history.plan_changes > changes && loop->observer->new_plan)
+        loop->observer->new_plan(loop->observer->context, step, &old);
+    lap(s, STAGE_SEARCH);
+    schedule(loop, done, *votes);
     return ok;
 }
 
-static bool run_steps(Run *run, Error *error)
+static bool run_steps(Loop *loop, Error *error)
 {
-    Simulation *simulation = run->simulation;
-    const Settings *settings = &simulation->system->settings;
-    RunResult *result = run->result;
+    Simulation *s = loop->simulation;
+    const Settings *settings = &s->system->settings;
+    RunResult *result = loop->result;
     // Constraining and placing the sites may move atoms far, so the lists of the first step are made afterwards.
     int votes = 0;
-    if (!search_everything(simulation, settings->first_step, &votes, error))
+    if (!search_everything(s, settings->first_step, &votes, error))
         return false;
-    if (simulation->update) {
-        update_start_positions(simulation->update);
-        sites_place(simulation->sites);
-        update_start_velocities(simulation->update);
-    }
-    window_open(&run->window, 0);
-    run->search_time = clock_seconds();
+    s->integrator->start(&s->dynamics);
+    window_open(&loop->window, 0);
+    loop->search_time = clock_seconds();
 
     for (int64_t done = 0;; done++) {
         const int64_t step = settings->first_step + done;
         votes = 0;
-        const bool searching = done == run->next_search;
-        if (searching && !search(run, done, &votes, error))
+        const bool searching = done == loop->next_search;
+        if (searching && !search(loop, done, &votes, error))
             return false;
-        reset_if_due(run, done, searching, votes);
-        const bool last = done == run->last_step;
+        reset_if_due(loop, done, searching, votes);
+        const bool last = done == loop->last_step;
         const bool logged = done == 0 || last || step_is_due(step, settings->log_interval);
         const bool energies = logged || step_is_due(step, settings->energy_interval);
 
-        if (done == run->list_end && !searching)
-            checks_audit(simulation, AUDIT_INNER);
-        step_advance(simulation, step, energies || barostat_measures(settings, step), last);
-        if (energies && !take_energies(run, step, logged, error))
+        if (done == loop->list_end && !searching)
+            checks_audit(s, AUDIT_INNER);
+        step_advance(s, (StepWork){step, energies || barostat_measures(settings, step), last});
+        if (energies && !take_energies(loop, step, logged, error))
             return false;
         if (last) {
             result->steps_done = done;
-            result->box = simulation->box;
+            result->box = s->box;
             return true;
         }
-        if (done == run->list_end && simulation->survey)
-            survey_measure(simulation->survey);
-        if (simulation->barostat && done + 1 == run->last_step)
-            barostat_read(simulation->barostat, &run->earlier_box);
-        step_finish(simulation, step);
+        if (done == loop->list_end && s->checks.survey)
+            survey_measure(s->checks.survey);
+        if (s->dynamics.barostat && done + 1 == loop->last_step)
+            barostat_read(s->dynamics.barostat, &loop->earlier_box);
+        if (s->integrator->finish(&s->dynamics, &s->atoms, step))
+            lap(s, STAGE_COUPLING);
     }
 }
 
@@ -179,35 +175,35 @@ static void summarise(const System *system, RunResult *result)
                         ((double)result->steps_done * system->settings.dt * system_atom_count(system));
 }
 
-static bool run_and_judge(Simulation *simulation, const Observer *observer, RunResult *result, Error *error)
+static bool run_and_judge(Simulation *s, const Observer *observer, RunResult *result, Error *error)
 {
-    Run run = {simulation,
-               observer,
-               result,
-               .earlier_box = simulation->box,
-               .start_time = clock_seconds(),
-               .last_step = simulation->plan.steps,
-               .reset_due = -1};
-    run.window = window_create(simulation);
-    const bool ok = run_steps(&run, error);
+    Loop loop = {s,
+                 observer,
+                 result,
+                 .earlier_box = s->box,
+                 .start_time = clock_seconds(),
+                 .last_step = s->setup.steps,
+                 .reset_due = -1};
+    loop.window = window_create(s);
+    const bool ok = run_steps(&loop, error);
     if (ok) {
-        window_close(&run.window, result);
-        transport_review(simulation->device, simulation->working, &simulation->plan.transports);
-        summarise(simulation->system, result);
-        result->verdict = checks_judge(simulation, result, &run.earlier_box);
+        window_close(&loop.window, result);
+        transport_review(s->device, s->ranks.working, &s->setup.transports);
+        summarise(s->system, result);
+        result->verdict = checks_judge(s, result, &loop.earlier_box);
     }
-    window_free(&run.window);
+    window_free(&loop.window);
     return ok;
 }
 
-bool simulation_run(Simulation *simulation, const Observer *observer, RunResult *result, Error *error)
+bool simulation_run(Simulation *s, const Observer *observer, RunResult *result, Error *error)
 {
     static const Observer nobody = {0};
     *result = (RunResult){.reset_step = -1};
-    if (!observer || comm_rank(simulation->world) > 0)
+    if (!observer || comm_rank(s->ranks.world) > 0)
         observer = &nobody;
-    const bool ok = simulation->role == ROLE_IDLE || run_and_judge(simulation, observer, result, error);
+    const bool ok = s->ranks.role == ROLE_IDLE || run_and_judge(s, observer, result, error);
     stop_requested = 0;
-    comm_rest(simulation->world);
-    return comm_agree(simulation->world, ok, error);
+    comm_rest(s->ranks.world);
+    return comm_agree(s->ranks.world, ok, error);
 }

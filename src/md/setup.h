@@ -21,20 +21,23 @@ typedef struct {
     double first, last;
 } Balance;
 
+// What a run has changed as it went.
+typedef struct {
+    int plan_changes; // because the system had left its plan
+    Balance balance;
+    int trial_count, kept_trial;   // those that were timed; the one in use
+    MeshTrial trials[MOST_TRIALS]; // the first is the input's
+} History;
+
 typedef struct {
     int ranks, domain_ranks, mesh_ranks, idle_ranks;
     RankPlace *places; // of every rank
     TransportSummary transports;
     int64_t steps;          // -1: no limit
     char pair_flavour[160]; // in words
-
-    Plan current;
-    int asked_interval; // by -nstlist, or 0
-    bool fixed_lists;   // by the input
-    int changes;        // of the plan, because the system had left it
-
+    int asked_interval;     // by -nstlist, or 0
+    bool fixed_lists;       // by the input
     bool balancing, tuning; // whether the domains' faces may move, and whether meshes are tried
-    Balance balance;
-    int trial_count, kept_trial;   // those that were timed; the one in use
-    MeshTrial trials[MOST_TRIALS]; // the first is the input's
-} RunPlan;
+    Plan plan;              // the one in effect
+    History history;
+} RunSetup;

@@ -11,7 +11,7 @@ typedef struct Simulation Simulation;
 // The system, the options' strings and the group must outlive the simulation.
 Simulation *simulation_create(const System *system, const RunOptions *options, const Comm *world, Error *error);
 void simulation_destroy(Simulation *simulation);
-const RunPlan *simulation_plan(const Simulation *simulation);
+const RunSetup *simulation_setup(const Simulation *simulation);
 
 // Evaluates the starting positions as they are. Fills the terms up to TERM_POTENTIAL, and the virial. A simulation is
 // either evaluated or run, once.

@@ -1,158 +1,204 @@
-// The step. Nothing else orders one stream against another.
+// The step: send the halo, compute the local pairs meanwhile, compute the nonlocal pairs, return the halo's forces,
+// take PME's, and update. Nothing else orders one stream against another.
 #include "backends/overlap.h"
 #include "backends/trace.h"
 #include "md/rank.h"
 
+// ---- The parts of a step. Those that concern a halo do nothing on a single domain. ----
+
 // Waits for messages. The time goes to `stage`, and with it any wait for the kernels that the messages depend on.
-static void end_exchange(Simulation *simulation, Exchange *exchange, Stage stage)
+static void wait_for(Simulation *s, void (*wait)(Exchange *), Exchange *exchange, Stage stage)
 {
     if (!exchange)
         return;
-    lap(simulation, STAGE_WORK);
-    exchange_end(exchange);
-    lap(simulation, stage);
+    lap(s, STAGE_WORK);
+    wait(exchange);
+    lap(s, stage);
 }
 
-static void receive_halo(Simulation *simulation)
+static void mark(const Simulation *s, Stream *stream, OverlapMark which)
 {
-    if (!simulation->halo)
-        return;
-    lap(simulation, STAGE_WORK);
-    exchange_receive(simulation->halo);
-    lap(simulation, STAGE_HALO);
-}
-
-// Takes a mesh that several ranks share from one of its four exchanges to the next. NULL once it is done.
-static Exchange *advance_mesh(Simulation *simulation, Exchange *pending)
-{
-    end_exchange(simulation, pending, STAGE_MESH_TRAFFIC);
-    return pending ? pme_resume(simulation->pme) : NULL;
-}
-
-static void finish_mesh(Simulation *simulation, Exchange *pending)
-{
-    while (pending)
-        pending = advance_mesh(simulation, pending);
-}
-
-static void mark(const Simulation *simulation, Stream *stream, OverlapMark which)
-{
-    if (simulation->halo)
+    if (s->forces.halo)
         overlap_mark(stream, which);
 }
 
-static void queue_local_pairs(Simulation *s, bool energies)
+// Also lets the mesh's stream begin.
+static void send_halo(Simulation *s)
 {
-    if (s->pairs != s->local)
-        stream_await(s->pairs, s->x_ready);
-    mark(s, s->pairs, MARK_LOCAL_BEGIN);
-    nonbonded_forces(s->nonbonded, s->pairs, LOCAL_LIST, energies);
-    mark(s, s->pairs, MARK_LOCAL_END);
-    stream_signal(s->pairs, s->pairs_done);
+    const Streams *streams = &s->streams;
+    mark(s, streams->local, MARK_STEP);
+    stream_signal(streams->local, streams->x_ready);
+    stream_await(streams->nonlocal, streams->x_ready);
+    mark(s, streams->nonlocal, MARK_HALO_BEGIN);
+    exchange_begin(s->forces.halo, EXCHANGE_POSITIONS);
+    stream_await(streams->mesh, streams->x_ready);
 }
 
-static void domain_rank_forces(Simulation *s, bool energies)
+// It is queued before the host first blocks, so that the device has work while the halo travels.
+static void compute_local_pairs(Simulation *s, StepWork work)
 {
-    // A CPU does one thing at a time, so it puts the pairs between a shared mesh's stages, while their messages travel.
-    const bool cpu = device_info(s->device)->synchronous;
-    // A GPU may make its copies to and from the host one at a time, and the PME ranks' is far longer than the halo's.
-    const bool halo_first = s->plan.transports.through_host && !cpu;
-
-    mark(s, s->local, MARK_STEP);
-    stream_signal(s->local, s->x_ready);
-
-    stream_await(s->nonlocal, s->x_ready);
-    mark(s, s->nonlocal, MARK_HALO_BEGIN);
-    exchange_begin(s->halo, EXCHANGE_POSITIONS);
-
-    stream_await(s->mesh, s->x_ready);
-    Exchange *pending = s->pme ? pme_forces(s->pme, &s->atoms, energies) : NULL;
-    if (cpu)
-        pending = advance_mesh(s, pending);
-    if (!halo_first)
-        exchange_begin(s->mesh_traffic, EXCHANGE_POSITIONS);
-
-    // Queued before the host first blocks, so that the device has work while the halo travels.
-    queue_local_pairs(s, energies);
-    if (cpu)
-        pending = advance_mesh(s, pending);
-
-    receive_halo(s);
-    mark(s, s->nonlocal, MARK_HALO_END);
-    nonbonded_forces(s->nonbonded, s->nonlocal, NONLOCAL_LIST, energies);
-    listed_queue_forces(s->listed, s->nonlocal, energies);
-    mark(s, s->nonlocal, MARK_NONLOCAL_END);
-    end_exchange(s, s->halo, STAGE_HALO);
-    exchange_begin(s->halo, EXCHANGE_FORCES);
-    if (halo_first)
-        exchange_begin(s->mesh_traffic, EXCHANGE_POSITIONS);
-
-    // MPI moves long messages only while the host is in it, so these travel while the device works on the halo.
-    end_exchange(s, s->mesh_traffic, STAGE_MESH_TRAFFIC);
-    finish_mesh(s, pending);
-    end_exchange(s, s->halo, STAGE_HALO);
-    stream_signal(s->nonlocal, s->halo_done);
-
-    exchange_begin(s->mesh_traffic, EXCHANGE_FORCES);
-    end_exchange(s, s->mesh_traffic, STAGE_MESH_TRAFFIC);
-    stream_signal(s->mesh, s->mesh_done);
-
-    stream_await(s->local, s->pairs_done);
-    stream_await(s->local, s->halo_done);
-    stream_await(s->local, s->mesh_done);
-    sites_spread_forces(s->sites, energies);
+    const Streams *streams = &s->streams;
+    if (streams->pairs != streams->local)
+        stream_await(streams->pairs, streams->x_ready);
+    mark(s, streams->pairs, MARK_LOCAL_BEGIN);
+    nonbonded_forces(s->forces.nonbonded, streams->pairs, LOCAL_LIST, work.energies);
+    mark(s, streams->pairs, MARK_LOCAL_END);
+    stream_signal(streams->pairs, streams->pairs_done);
 }
 
-static void mesh_rank_forces(Simulation *s, bool energies)
+// The listed terms need the halo too.
+static void compute_nonlocal_pairs(Simulation *s, StepWork work)
 {
-    exchange_begin(s->mesh_traffic, EXCHANGE_POSITIONS);
-    end_exchange(s, s->mesh_traffic, STAGE_MESH_TRAFFIC);
-    finish_mesh(s, pme_forces(s->pme, &s->atoms, energies));
-    exchange_begin(s->mesh_traffic, EXCHANGE_FORCES);
-    lap(s, STAGE_WORK);
-    exchange_send(s->mesh_traffic);
-    lap(s, STAGE_DEVICE_WAIT);
-    end_exchange(s, s->mesh_traffic, STAGE_MESH_TRAFFIC);
+    Stream *stream = s->streams.nonlocal;
+    wait_for(s, exchange_receive, s->forces.halo, STAGE_HALO);
+    mark(s, stream, MARK_HALO_END);
+    nonbonded_forces(s->forces.nonbonded, stream, NONLOCAL_LIST, work.energies);
+    listed_queue_forces(s->forces.listed, stream, work.energies);
+    mark(s, stream, MARK_NONLOCAL_END);
 }
 
-void step_forces(Simulation *simulation, bool energies)
+static void return_halo_forces(Simulation *s)
 {
-    if (simulation->role == ROLE_MESH)
-        mesh_rank_forces(simulation, energies);
-    else
-        domain_rank_forces(simulation, energies);
+    wait_for(s, exchange_end, s->forces.halo, STAGE_HALO);
+    exchange_begin(s->forces.halo, EXCHANGE_FORCES);
 }
+
+static void take_halo_forces(Simulation *s)
+{
+    wait_for(s, exchange_end, s->forces.halo, STAGE_HALO);
+    stream_signal(s->streams.nonlocal, s->streams.halo_done);
+}
+
+// A mesh that several ranks share stops at each of its exchanges. These return that exchange, or NULL once it is done.
+static Exchange *begin_pme(Simulation *s, StepWork work)
+{
+    return s->forces.pme ? pme_forces(s->forces.pme, &s->atoms, work.energies) : NULL;
+}
+
+static Exchange *continue_pme(Simulation *s, Exchange *pending)
+{
+    wait_for(s, exchange_end, pending, STAGE_MESH_TRAFFIC);
+    return pending ? pme_resume(s->forces.pme) : NULL;
+}
+
+static void finish_pme(Simulation *s, Exchange *pending)
+{
+    while (pending)
+        pending = continue_pme(s, pending);
+}
+
+// MPI moves long messages only while the host is in it, so the positions travel while the device works on the halo.
+static void take_halo_and_pme_forces(Simulation *s)
+{
+    wait_for(s, exchange_end, s->forces.mesh_traffic, STAGE_MESH_TRAFFIC);
+    take_halo_forces(s);
+    exchange_begin(s->forces.mesh_traffic, EXCHANGE_FORCES);
+    wait_for(s, exchange_end, s->forces.mesh_traffic, STAGE_MESH_TRAFFIC);
+}
+
+static void join_streams(Simulation *s, StepWork work)
+{
+    const Streams *streams = &s->streams;
+    stream_signal(streams->mesh, streams->mesh_done);
+    stream_await(streams->local, streams->pairs_done);
+    stream_await(streams->local, streams->halo_done);
+    stream_await(streams->local, streams->mesh_done);
+    sites_spread_forces(s->dynamics.sites, work.energies);
+}
+
+// ---- The schedules ----
+
+static void domain_with_pme_rank(Simulation *s, StepWork work)
+{
+    send_halo(s);
+    exchange_begin(s->forces.mesh_traffic, EXCHANGE_POSITIONS);
+    compute_local_pairs(s, work);
+    compute_nonlocal_pairs(s, work);
+    return_halo_forces(s);
+    take_halo_and_pme_forces(s);
+    join_streams(s, work);
+}
+
+// The PME rank's positions are far more than the halo's, and would hold them up where the two share one path.
+static void domain_with_pme_rank_halo_first(Simulation *s, StepWork work)
+{
+    send_halo(s);
+    compute_local_pairs(s, work);
+    compute_nonlocal_pairs(s, work);
+    return_halo_forces(s);
+    exchange_begin(s->forces.mesh_traffic, EXCHANGE_POSITIONS);
+    take_halo_and_pme_forces(s);
+    join_streams(s, work);
+}
+
+static void pme_rank(Simulation *s, StepWork work)
+{
+    exchange_begin(s->forces.mesh_traffic, EXCHANGE_POSITIONS);
+    wait_for(s, exchange_end, s->forces.mesh_traffic, STAGE_MESH_TRAFFIC);
+    finish_pme(s, begin_pme(s, work));
+    exchange_begin(s->forces.mesh_traffic, EXCHANGE_FORCES);
+    wait_for(s, exchange_send, s->forces.mesh_traffic, STAGE_DEVICE_WAIT);
+    wait_for(s, exchange_end, s->forces.mesh_traffic, STAGE_MESH_TRAFFIC);
+}
+
+// Also for a system with no mesh.
+static void domain_with_own_pme(Simulation *s, StepWork work)
+{
+    send_halo(s);
+    Exchange *pending = begin_pme(s, work);
+    compute_local_pairs(s, work);
+    compute_nonlocal_pairs(s, work);
+    return_halo_forces(s);
+    finish_pme(s, pending);
+    take_halo_forces(s);
+    join_streams(s, work);
+}
+
+// Where one thing is done at a time, the pairs go between a shared mesh's stages, while its messages travel.
+static void domain_with_own_pme_in_turns(Simulation *s, StepWork work)
+{
+    send_halo(s);
+    Exchange *pending = continue_pme(s, begin_pme(s, work));
+    compute_local_pairs(s, work);
+    pending = continue_pme(s, pending);
+    compute_nonlocal_pairs(s, work);
+    return_halo_forces(s);
+    finish_pme(s, pending);
+    take_halo_forces(s);
+    join_streams(s, work);
+}
+
+// A device that queues its work may make its copies to and from the host one at a time.
+Schedule *step_choose_schedule(const Simulation *s)
+{
+    const bool in_turns = device_info(s->device)->synchronous;
+    if (s->ranks.role == ROLE_MESH)
+        return pme_rank;
+    if (!s->forces.mesh_traffic)
+        return in_turns ? domain_with_own_pme_in_turns : domain_with_own_pme;
+    return s->setup.transports.through_host && !in_turns ? domain_with_pme_rank_halo_first : domain_with_pme_rank;
+}
+
+// ---- The whole step ----
 
 // Most steps of a single rank repeat one of a few sequences of calls, and are replayed. Every search changes the
 // calls' arguments, so that pays only if each share of the pruning comes round several times between two.
-static bool is_worth_batching(const Simulation *simulation, int64_t step, bool sums)
+static bool is_worth_a_graph(const Simulation *s, StepWork work)
 {
-    const bool fresh_lists = step == simulation->search_step;
-    return comm_size(simulation->working) == 1 && !sums && !fresh_lists &&
-           simulation->outlook.lifetime >= 5 * simulation->plan.current.prune_interval;
+    return comm_size(s->ranks.working) == 1 && !work.energies && work.step != s->search_step &&
+           s->outlook.lifetime >= 5 * s->setup.plan.prune_interval;
 }
 
-void step_advance(Simulation *simulation, int64_t step, bool sums, bool last)
+void step_advance(Simulation *s, StepWork work)
 {
     trace_begin("Step");
-    if (sums)
-        observables_clear(simulation);
-    if (is_worth_batching(simulation, step, sums))
-        graph_begin(simulation->local);
-    step_forces(simulation, sums);
-    if (simulation->update)
-        update_advance(simulation->update, step, sums, last);
-    graph_end(simulation->local);
+    if (work.energies)
+        observables_clear(s);
+    if (is_worth_a_graph(s, work))
+        graph_begin(s->streams.local);
+    s->schedule(s, work);
+    s->integrator->update(&s->dynamics, work);
+    graph_end(s->streams.local);
     trace_end();
-    lap(simulation, STAGE_WORK);
-}
-
-void step_finish(Simulation *simulation, int64_t step)
-{
-    const bool thermostat = simulation->thermostat && thermostat_couple(simulation->thermostat, step);
-    const bool barostat = simulation->barostat && barostat_couple(simulation->barostat, &simulation->atoms, step);
-    if (thermostat || barostat)
-        lap(simulation, STAGE_COUPLING);
-    if (simulation->sites)
-        sites_place(simulation->sites);
+    lap(s, STAGE_WORK);
 }

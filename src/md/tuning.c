@@ -26,13 +26,13 @@ static void balance(Simulation *s)
     if (s->tuner.load == 0)
         s->tuner.load = overlap_take_force_time(s->device, LOAD_SAMPLES);
     double load = s->tuner.load, unmeasured = load == 0;
-    comm_sum(s->domains, &unmeasured, 1);
+    comm_sum(s->ranks.domains, &unmeasured, 1);
     if (unmeasured > 0)
         return;
     s->tuner.load = 0;
-    Balance *found = &s->plan.balance;
+    Balance *found = &s->setup.history.balance;
     // Trials are comparable only on the same domains.
-    const bool may_move = s->plan.balancing && (tuning_is_over(s) || s->tuner.searches <= WARM_UP_BALANCING);
+    const bool may_move = s->setup.balancing && (s->tuner.over || s->tuner.searches <= WARM_UP_BALANCING);
     found->moves += domain_balance(s->domain, &s->atoms, load, may_move ? imbalance_tolerance : INFINITY, &found->last);
     if (found->measurements++ == 0)
         found->first = found->last;
@@ -74,27 +74,27 @@ static bool coarser_mesh(const MeshTrial *input, int order, const MeshTrial *las
 // Changes nothing, and returns false, if the box or a device is too small for the trial at the present search interval.
 static bool adopt(Simulation *s, int index)
 {
-    Plan plan = s->plan.current;
+    Plan plan = s->setup.plan;
     Conditions conditions = plan.conditions;
     conditions.box = s->box;
     const int interval = plan.search_interval;
     Error error = {0};
-    const bool fits =
-        comm_rank(s->working) > 0 || (planning_make(s, &s->plan.trials[index], &conditions, interval, &plan, &error) &&
-                                      plan.search_interval == interval);
-    comm_broadcast(s->working, 0, &plan, sizeof plan);
-    if (!comm_agree(s->working, fits && planning_check_memory(s, &plan, &error), &error))
+    const bool fits = comm_rank(s->ranks.working) > 0 ||
+                      (planning_make(s, &s->setup.history.trials[index], &conditions, interval, &plan, &error) &&
+                       plan.search_interval == interval);
+    comm_broadcast(s->ranks.working, 0, &plan, sizeof plan);
+    if (!comm_agree(s->ranks.working, fits && planning_check_memory(s, &plan, &error), &error))
         return false;
-    s->plan.kept_trial = index;
+    s->setup.history.kept_trial = index;
     planning_apply(s, &plan);
     return true;
 }
 
-static int fastest_trial(const RunPlan *plan)
+static int fastest_trial(const RunSetup *setup)
 {
     int best = 0;
-    for (int n = 1; n < plan->trial_count; n++)
-        if (plan->trials[n].seconds < (1 - least_gain) * plan->trials[best].seconds)
+    for (int n = 1; n < setup->history.trial_count; n++)
+        if (setup->history.trials[n].seconds < (1 - least_gain) * setup->history.trials[best].seconds)
             best = n;
     return best;
 }
@@ -102,35 +102,36 @@ static int fastest_trial(const RunPlan *plan)
 // Tuning takes the first half of a run at most, and does not start again for ever in a run without an end.
 static bool has_time_for(const Simulation *s, int intervals)
 {
-    const int64_t interval = s->plan.current.search_interval, end = s->outlook.steps + intervals * interval;
-    return s->plan.steps < 0 ? end <= 200 * interval : 2 * end <= s->plan.steps;
+    const int64_t interval = s->setup.plan.search_interval, end = s->outlook.steps + intervals * interval;
+    return s->setup.steps < 0 ? end <= 200 * interval : 2 * end <= s->setup.steps;
 }
 
-static int warm_up(const RunPlan *plan)
+static int warm_up(const RunSetup *setup)
 {
-    return plan->balancing ? WARM_UP_BALANCING : WARM_UP;
+    return setup->balancing ? WARM_UP_BALANCING : WARM_UP;
 }
 
 static void tune(Simulation *s, int64_t steps)
 {
-    RunPlan *plan = &s->plan;
-    const int timed = s->tuner.searches - warm_up(plan);
+    RunSetup *setup = &s->setup;
+    const int timed = s->tuner.searches - warm_up(setup);
     if (timed <= 0)
         return;
-    double seconds = (s->lap_start - s->tuner.search_end) / (double)steps;
-    comm_broadcast(s->working, 0, &seconds, sizeof seconds);
-    MeshTrial *trial = &plan->trials[plan->kept_trial];
+    double seconds = (s->clock.lap_start - s->tuner.search_end) / (double)steps;
+    comm_broadcast(s->ranks.working, 0, &seconds, sizeof seconds);
+    MeshTrial *trial = &setup->history.trials[setup->history.kept_trial];
     trial->seconds = trial->seconds > 0 ? fmin(trial->seconds, seconds) : seconds;
     if (timed % INTERVALS_PER_TRIAL != 0)
         return;
 
-    const int next = ++plan->trial_count, best = fastest_trial(plan);
-    const bool goes_on = next < MOST_TRIALS && trial->seconds < (1 + hopeless_loss) * plan->trials[best].seconds &&
-                         has_time_for(s, INTERVALS_PER_TRIAL) &&
-                         coarser_mesh(plan->trials, s->system->settings.mesh_order, trial, &plan->trials[next]);
+    const int next = ++setup->history.trial_count, best = fastest_trial(setup);
+    const bool goes_on =
+        next < MOST_TRIALS && trial->seconds < (1 + hopeless_loss) * setup->history.trials[best].seconds &&
+        has_time_for(s, INTERVALS_PER_TRIAL) &&
+        coarser_mesh(setup->history.trials, s->system->settings.mesh_order, trial, &setup->history.trials[next]);
     if (goes_on && adopt(s, next))
         return;
-    if (best != plan->kept_trial)
+    if (best != setup->history.kept_trial)
         adopt(s, best);
     s->tuner.over = true;
 }
@@ -139,34 +140,34 @@ static void tune(Simulation *s, int64_t steps)
 
 void tuning_set_up(Simulation *s)
 {
-    RunPlan *plan = &s->plan;
+    RunSetup *setup = &s->setup;
     const Settings *settings = &s->system->settings;
     const Choice wish = s->options.balance;
-    plan->balancing =
-        plan->domain_ranks > 1 && (wish == CHOICE_YES || (wish == CHOICE_AUTO && !planning_shares_gpus(plan)));
-    plan->tuning = s->options.tune_mesh && plan->ranks > 1 && settings_split_coulomb(settings) &&
-                   settings->lj_mesh == LJ_MESH_NONE && settings->buffer_tolerance > 0 &&
-                   has_time_for(s, warm_up(plan) + 2 * INTERVALS_PER_TRIAL);
-    s->tuner = (Tuner){.over = !plan->tuning};
+    setup->balancing =
+        setup->domain_ranks > 1 && (wish == CHOICE_YES || (wish == CHOICE_AUTO && !planning_shares_gpus(setup)));
+    setup->tuning = s->options.tune_mesh && setup->ranks > 1 && settings_split_coulomb(settings) &&
+                    settings->lj_mesh == LJ_MESH_NONE && settings->buffer_tolerance > 0 &&
+                    has_time_for(s, warm_up(setup) + 2 * INTERVALS_PER_TRIAL);
+    s->tuner = (Tuner){.over = !setup->tuning};
 }
 
 void tuning_follow(Simulation *s)
 {
-    RunPlan *plan = &s->plan;
-    if (plan->current.cutoff == plan->trials[0].cutoff)
-        plan->kept_trial = 0;
-    if (tuning_is_over(s))
+    RunSetup *setup = &s->setup;
+    if (setup->plan.cutoff == setup->history.trials[0].cutoff)
+        setup->history.kept_trial = 0;
+    if (s->tuner.over)
         return;
-    plan->trial_count = s->tuner.searches = 0;
-    plan->trials[0].seconds = 0;
-    s->tuner.over = !has_time_for(s, warm_up(plan) + 2 * INTERVALS_PER_TRIAL);
+    setup->history.trial_count = s->tuner.searches = 0;
+    setup->history.trials[0].seconds = 0;
+    s->tuner.over = !has_time_for(s, warm_up(setup) + 2 * INTERVALS_PER_TRIAL);
 }
 
 void tuning_review(Simulation *s, int64_t steps)
 {
     s->tuner.searches += s->outlook.settled;
-    if (!tuning_is_over(s))
+    if (!s->tuner.over)
         tune(s, steps);
-    if (s->halo)
+    if (s->forces.halo)
         balance(s);
 }

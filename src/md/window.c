@@ -6,10 +6,9 @@
 
 #include "core/memory.h"
 
-Window window_create(Simulation *simulation)
+Window window_create(Simulation *s)
 {
-    return (Window){simulation,
-                    .meters = meters_create(simulation->working, device_info(simulation->device), SYSTEM_METERS)};
+    return (Window){s, .meters = meters_create(s->ranks.working, device_info(s->device), SYSTEM_METERS)};
 }
 
 void window_free(Window *window)
@@ -20,16 +19,16 @@ void window_free(Window *window)
 
 void window_open(Window *window, int64_t step)
 {
-    Simulation *simulation = window->simulation;
-    stream_wait(simulation->local);
-    device_reset_timings(simulation->device);
-    if (simulation->options.trace_path)
-        timeline_start(simulation->working, simulation->device);
+    Simulation *s = window->simulation;
+    stream_wait(s->streams.local);
+    device_reset_timings(s->device);
+    if (s->options.trace_path)
+        timeline_start(s->ranks.working, s->device);
     meters_start(window->meters);
-    comm_sum(simulation->working, &(double){0}, 1); // a barrier
-    memset(simulation->stage_seconds, 0, sizeof simulation->stage_seconds);
-    memset(simulation->stage_laps, 0, sizeof simulation->stage_laps);
-    window->start_time = window->poll_time = simulation->lap_start = clock_seconds();
+    comm_sum(s->ranks.working, &(double){0}, 1); // a barrier
+    memset(s->clock.seconds, 0, sizeof s->clock.seconds);
+    memset(s->clock.laps, 0, sizeof s->clock.laps);
+    window->start_time = window->poll_time = s->clock.lap_start = clock_seconds();
     window->first_step = step;
     window->search_time = window->samples = 0;
 }
@@ -42,8 +41,8 @@ static void note_memory(Window *window)
 
 void window_note_search(Window *window, int64_t step)
 {
-    const double now = window->simulation->lap_start, poll_period = 5;
-    const int interval = window->simulation->plan.current.search_interval;
+    const double now = window->simulation->clock.lap_start, poll_period = 5;
+    const int interval = window->simulation->setup.plan.search_interval;
     if (window->search_time > 0 && step - window->search_step == interval) {
         if (window->samples % 1024 == 0)
             RESIZE(window->step_seconds, window->samples + 1024);
@@ -85,19 +84,19 @@ static RankTimings own_timings(const Window *window)
         [STAGE_COUPLING] = "Coupling",
         [STAGE_ENERGIES] = "Energies and output",
     };
-    const Simulation *simulation = window->simulation;
+    const Simulation *s = window->simulation;
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
     RankTimings timings = {.device_bytes = window->device_bytes, .host_bytes = (size_t)usage.ru_maxrss * 1024};
     for (int stage = 0; stage < STAGE_COUNT; stage++) {
-        if (simulation->stage_laps[stage] == 0)
+        if (s->clock.laps[stage] == 0)
             continue;
-        Timing *row = &timings.host[timings.host_rows++];
-        *row = (Timing){.calls = simulation->stage_laps[stage], .seconds = simulation->stage_seconds[stage]};
-        snprintf(row->name, sizeof row->name, "%s", names[stage]);
+        DeviceTiming *row = &timings.host[timings.host_rows++];
+        *row = (DeviceTiming){.calls = s->clock.laps[stage], .seconds = s->clock.seconds[stage]};
+        snprintf(row->label, sizeof row->label, "%s", names[stage]);
     }
     int count = 0;
-    DeviceTiming *rows = device_timings(simulation->device, &count);
+    DeviceTiming *rows = device_timings(s->device, &count);
     for (DeviceTiming *last = &rows[int_min(count, MAX_TIMINGS - 1)]; count > MAX_TIMINGS; count--)
         *last = (DeviceTiming){"Others", last->calls + rows[count - 1].calls, last->seconds + rows[count - 1].seconds};
     memcpy(timings.device, rows, (timings.device_rows = count) * sizeof *rows);
@@ -107,15 +106,15 @@ static RankTimings own_timings(const Window *window)
 
 static void gather_timings(const Window *window, RunResult *result)
 {
-    Simulation *simulation = window->simulation;
+    Simulation *s = window->simulation;
     const RankTimings own = own_timings(window);
-    const int working = comm_size(simulation->working);
+    const int working = comm_size(s->ranks.working);
     int *counts = NEW(int, working);
     counts[0] = 1;
-    RankTimings *arrived = comm_deliver(simulation->working, &own, sizeof own, counts);
-    if (comm_rank(simulation->working) == 0) { // the idle ranks are the last
-        simulation->rank_timings = memcpy(NEW(RankTimings, simulation->plan.ranks), arrived, working * sizeof own);
-        result->ranks = simulation->rank_timings;
+    RankTimings *arrived = comm_deliver(s->ranks.working, &own, sizeof own, counts);
+    if (comm_rank(s->ranks.working) == 0) { // the idle ranks are the last
+        s->clock.all_ranks = memcpy(NEW(RankTimings, s->setup.ranks), arrived, working * sizeof own);
+        result->ranks = s->clock.all_ranks;
     }
     free(arrived);
     free(counts);
@@ -123,17 +122,17 @@ static void gather_timings(const Window *window, RunResult *result)
 
 void window_close(Window *window, RunResult *result)
 {
-    Simulation *simulation = window->simulation;
+    Simulation *s = window->simulation;
     meters_stop(window->meters, &result->gpu_energy, &result->cpu_energy);
     result->timed_steps = result->steps_done + 1 - window->first_step;
-    result->wall_seconds = simulation->lap_start - window->start_time;
-    for (int r = 0; r < comm_size(simulation->working); r++)
-        result->core_seconds += result->wall_seconds * simulation->plan.places[r].threads;
+    result->wall_seconds = s->clock.lap_start - window->start_time;
+    for (int r = 0; r < comm_size(s->ranks.working); r++)
+        result->core_seconds += result->wall_seconds * s->setup.places[r].threads;
     result->spread = spread_of(window->step_seconds, window->samples);
-    if (simulation->options.trace_path)
-        result->timeline = timeline_stop(simulation->working, simulation->device);
-    if (simulation->role == ROLE_DOMAIN)
-        result->overlap = overlap_collect(simulation->device, simulation->domains);
+    if (s->options.trace_path)
+        result->timeline = timeline_stop(s->ranks.working, s->device);
+    if (s->ranks.role == ROLE_DOMAIN)
+        result->overlap = overlap_collect(s->device, s->ranks.domains);
     note_memory(window);
     gather_timings(window, result);
 }

@@ -6,15 +6,18 @@
 #include "core/choices.h"
 #include "core/places.h"
 
-// The options that bear on it; md/options.h explains them.
+// The options that bear on it.
 typedef struct {
-    const Backend *backend;
-    Target pair_target, mesh_target;
-    const char *gpu_ids, *gpu_tasks;
-    int threads, mesh_ranks;
-    Choice pin;
-    int pin_offset, pin_stride;
-    const Comm *job;
+    const Backend *backend;     // NULL: the best that fits the targets
+    Target pair_target;         // -nb, which takes the listed forces and the update with it
+    Target mesh_target;         // -pme
+    const char *gpu_ids;        // -gpu_id: the GPUs that a node's ranks share out, as "01" or "0,1"; or NULL
+    const char *gpu_tasks;      // -gputasks: the GPU of each of a node's ranks that needs one; or NULL
+    int threads;                // per rank; 0: OMP_NUM_THREADS, or else a share of the cores
+    int mesh_ranks;             // -npme; -1: chosen
+    Choice pin;                 // -pin
+    int pin_offset, pin_stride; // -pinoffset and -pinstride; 0: chosen
+    const Comm *job;            // all ranks that share out the cores and GPUs; NULL: those of this run
 } PlacementRequest;
 
 // Fills `places` for every rank of `world`. Ranks with domains come first. Opens no device. Collective over the

@@ -15,16 +15,16 @@ void log_header(FILE *file, int argc, char *const *argv);
 void log_input(FILE *file, const char *name, const char *const *changes, int change_count, const System *system);
 // `flags` is an array of those of the command line, and may be empty.
 void log_not_applied(FILE *file, const json_t *flags, const System *system);
-void log_plan(FILE *file, const RunPlan *plan);
+void log_plan(FILE *file, const RunSetup *setup);
 // Choices that the user did not expect, a line each.
-void log_notes(FILE *file, const RunPlan *plan);
+void log_notes(FILE *file, const RunSetup *setup);
 // When the system has left its plan.
-void log_new_plan(FILE *file, int64_t step, const RunPlan *plan);
+void log_new_plan(FILE *file, int64_t step, const RunSetup *setup);
 // That of this process, if any rank is on the CPU back end; else NULL.
-const char *instruction_set_of(const RunPlan *plan);
+const char *instruction_set_of(const RunSetup *setup);
 
 // The gist of all that, for the terminal.
-void log_summary(FILE *file, const System *system, const RunPlan *plan, const json_t *unused_flags);
+void log_summary(FILE *file, const System *system, const RunSetup *setup, const json_t *unused_flags);
 
 // ---- Where the ranks run, and how they talk (ranks.c) ----
 
@@ -63,9 +63,9 @@ void log_verdict(FILE *file, const Verdict *verdict, bool all);
 // ---- Time (timings.c) ----
 
 // What balancing and tuning have done, if anything.
-void log_adjustments(FILE *file, const RunPlan *plan);
+void log_adjustments(FILE *file, const RunSetup *setup);
 
-void log_timings(FILE *file, const RunPlan *plan, const RunResult *result, bool reset_asked);
+void log_timings(FILE *file, const RunSetup *setup, const RunResult *result, bool reset_asked);
 
 // Of the timed window. The rates are 0 if it holds no step.
 typedef struct {

@@ -67,35 +67,35 @@ static json_t *software(void)
                      COMPILER, "mpi_library", value_text(comm_library()));
 }
 
-json_t *record_notes(const RunPlan *plan)
+json_t *record_notes(const RunSetup *setup)
 {
     json_t *notes = json_array();
-    if (plan->idle_ranks > 0)
+    if (setup->idle_ranks > 0)
         json_array_append_new(notes, value_format("The input has no mesh, so the %d rank(s) that -npme names are idle.",
-                                                  plan->idle_ranks));
-    const char *why = plan->fixed_lists        ? "the input fixes rlist"
-                      : plan->domain_ranks > 1 ? "the pair list would outgrow the box or its domains"
-                                               : "the pair list would outgrow the box";
-    if (plan->asked_interval > plan->current.search_interval)
+                                                  setup->idle_ranks));
+    const char *why = setup->fixed_lists        ? "the input fixes rlist"
+                      : setup->domain_ranks > 1 ? "the pair list would outgrow the box or its domains"
+                                                : "the pair list would outgrow the box";
+    if (setup->asked_interval > setup->plan.search_interval)
         json_array_append_new(notes, value_format("-nstlist is lowered from %d to %d, because %s.",
-                                                  plan->asked_interval, plan->current.search_interval, why));
+                                                  setup->asked_interval, setup->plan.search_interval, why));
     return notes;
 }
 
-static json_t *choices(const RunPlan *plan)
+static json_t *choices(const RunSetup *setup)
 {
     json_t *object = json_object();
-    set(object, "domains", triple(plan->current.domains));
-    set(object, "pme_ranks", json_integer(plan->mesh_ranks));
-    set(object, "pair_kernel", value_text(plan->pair_flavour));
-    set(object, "instruction_set", value_text(instruction_set_of(plan)));
-    set(object, "search_interval", json_integer(plan->current.search_interval));
-    set(object, "prune_interval", json_integer(plan->current.prune_interval));
-    set(object, "outer_radius_nm", value_number(plan->current.outer_radius));
-    set(object, "inner_radius_nm", value_number(plan->current.inner_radius));
-    set(object, "halo_radius_nm", value_number(plan->current.halo_radius));
-    set(object, "changes", json_integer(plan->changes));
-    set(object, "notes", record_notes(plan));
+    set(object, "domains", triple(setup->plan.domains));
+    set(object, "pme_ranks", json_integer(setup->mesh_ranks));
+    set(object, "pair_kernel", value_text(setup->pair_flavour));
+    set(object, "instruction_set", value_text(instruction_set_of(setup)));
+    set(object, "search_interval", json_integer(setup->plan.search_interval));
+    set(object, "prune_interval", json_integer(setup->plan.prune_interval));
+    set(object, "outer_radius_nm", value_number(setup->plan.outer_radius));
+    set(object, "inner_radius_nm", value_number(setup->plan.inner_radius));
+    set(object, "halo_radius_nm", value_number(setup->plan.halo_radius));
+    set(object, "changes", json_integer(setup->history.plan_changes));
+    set(object, "notes", record_notes(setup));
     return object;
 }
 
@@ -112,10 +112,10 @@ static json_t *transports(const TransportSummary *summary)
     return object;
 }
 
-static json_t *rank_place(const RunPlan *plan, int rank)
+static json_t *rank_place(const RunSetup *setup, int rank)
 {
     static const char *const roles[] = {[ROLE_DOMAIN] = "domain", [ROLE_MESH] = "pme", [ROLE_IDLE] = "idle"};
-    const RankPlace *place = &plan->places[rank];
+    const RankPlace *place = &setup->places[rank];
     json_t *object = json_pack("{si ss so}", "rank", rank, "role", roles[place->role], "host", value_text(place->host));
     set(object, "threads", json_integer(place->role == ROLE_IDLE ? 0 : place->threads));
     set(object, "cores", value_text_if_any(place->cores));
@@ -136,7 +136,7 @@ static json_t *rank_place(const RunPlan *plan, int rank)
 }
 
 // The fields that a reader looks for first come first, and record_run fills them.
-static json_t *record_begin(const Request *request, const System *system, const RunPlan *plan)
+static json_t *record_begin(const Request *request, const System *system, const RunSetup *setup)
 {
     json_t *record = json_pack("{si ss sn sn}", "schema_version", RECORD_VERSION, "verdict", "FAILED", "ns_per_day",
                                "atom_steps_per_second");
@@ -146,21 +146,21 @@ static json_t *record_begin(const Request *request, const System *system, const 
     set(record, "software", software());
     set(record, "input", input(request, system));
     set(record, "not_applied",
-        json_pack("{so so}", "flags", plan ? json_incref(request->unused_flags) : json_array(), "settings",
+        json_pack("{so so}", "flags", setup ? json_incref(request->unused_flags) : json_array(), "settings",
                   split(system->not_applied)));
-    if (plan) {
-        set(record, "plan", choices(plan));
-        set(record, "transports", transports(&plan->transports));
+    if (setup) {
+        set(record, "plan", choices(setup));
+        set(record, "transports", transports(&setup->transports));
     }
     return record;
 }
 
-json_t *record_failure(const Request *request, const System *system, const RunPlan *plan, const Error *error)
+json_t *record_failure(const Request *request, const System *system, const RunSetup *setup, const Error *error)
 {
-    json_t *record = record_begin(request, system, plan), *ranks = json_array();
+    json_t *record = record_begin(request, system, setup), *ranks = json_array();
     set(record, "error", value_text(error->message));
-    for (int r = 0; plan && r < plan->ranks; r++)
-        json_array_append_new(ranks, rank_place(plan, r));
+    for (int r = 0; setup && r < setup->ranks; r++)
+        json_array_append_new(ranks, rank_place(setup, r));
     set(record, "ranks", ranks);
     return record;
 }
@@ -222,23 +222,24 @@ static json_t *overlap(const RunOptions *options, const Overlap *found)
         value_number(known ? found->halo_seconds : NAN), "why_unavailable", value_text_if_any(found->why_not));
 }
 
-static json_t *balancing(const RunPlan *plan)
+static json_t *balancing(const RunSetup *setup)
 {
-    const Balance *balance = &plan->balance;
+    const Balance *balance = &setup->history.balance;
     const bool known = balance->measurements > 0;
-    return json_pack("{sb si so so}", "enabled", plan->balancing, "moves", balance->moves, "first_imbalance",
+    return json_pack("{sb si so so}", "enabled", setup->balancing, "moves", balance->moves, "first_imbalance",
                      value_number(known ? balance->first : NAN), "last_imbalance",
                      value_number(known ? balance->last : NAN));
 }
 
-static json_t *tuning(const System *system, const RunPlan *plan)
+static json_t *tuning(const System *system, const RunSetup *setup)
 {
     json_t *trials = json_array();
-    for (const MeshTrial *trial = plan->trials; trial < plan->trials + plan->trial_count; trial++)
+    for (const MeshTrial *trial = setup->history.trials; trial < setup->history.trials + setup->history.trial_count;
+         trial++)
         json_array_append_new(trials, json_pack("{so sf so}", "grid", triple(trial->mesh), "rcoulomb_nm", trial->cutoff,
                                                 "step_seconds", value_number(trial->seconds)));
-    const MeshTrial *kept = &plan->trials[plan->kept_trial];
-    return json_pack("{sb so sf so}", "enabled", plan->tuning, "grid",
+    const MeshTrial *kept = &setup->history.trials[setup->history.kept_trial];
+    return json_pack("{sb so sf so}", "enabled", setup->tuning, "grid",
                      settings_have_mesh(&system->settings) ? triple(kept->mesh) : json_null(), "rcoulomb_nm",
                      kept->cutoff, "trials", trials);
 }
@@ -274,20 +275,20 @@ static void add_timing(json_t *rows, const char *name, int64_t calls, double sec
 static json_t *timings(const RankTimings *rank)
 {
     json_t *host = json_array(), *device = json_array();
-    for (const Timing *row = rank->host; row < rank->host + rank->host_rows; row++)
-        add_timing(host, row->name, row->calls, row->seconds);
+    for (const DeviceTiming *row = rank->host; row < rank->host + rank->host_rows; row++)
+        add_timing(host, row->label, row->calls, row->seconds);
     for (const DeviceTiming *row = rank->device; row < rank->device + rank->device_rows; row++)
         add_timing(device, row->label, row->calls, row->seconds);
     return json_pack("{so so}", "host", host, "device", device);
 }
 
-static void add_ranks(json_t *record, const RunPlan *plan, const RunResult *result)
+static void add_ranks(json_t *record, const RunSetup *setup, const RunResult *result)
 {
     json_t *ranks = json_array();
     size_t host_bytes = 0, device_bytes = 0;
-    for (int r = 0; r < plan->ranks; r++) {
+    for (int r = 0; r < setup->ranks; r++) {
         const RankTimings *rank = &result->ranks[r];
-        json_t *object = rank_place(plan, r);
+        json_t *object = rank_place(setup, r);
         set(object, "memory", memory(rank->host_bytes, rank->device_bytes));
         set(object, "timings", timings(rank));
         json_array_append_new(ranks, object);
@@ -298,10 +299,10 @@ static void add_ranks(json_t *record, const RunPlan *plan, const RunResult *resu
     set(record, "ranks", ranks);
 }
 
-json_t *record_run(const Request *request, const System *system, const RunPlan *plan, const RunResult *result)
+json_t *record_run(const Request *request, const System *system, const RunSetup *setup, const RunResult *result)
 {
     const Speed speed = speed_of(system, result);
-    json_t *record = record_begin(request, system, plan);
+    json_t *record = record_begin(request, system, setup);
     set(record, "verdict", json_string(result->verdict.valid ? "VALID" : "INVALID"));
     set(record, "ns_per_day", value_number(speed.ns_per_day));
     set(record, "atom_steps_per_second", value_number(speed.atom_steps_per_second));
@@ -310,8 +311,8 @@ json_t *record_run(const Request *request, const System *system, const RunPlan *
     set(record, "checks", checks(&result->verdict));
     set(record, "energy", energy(system, result));
     set(record, "overlap", overlap(request->options, &result->overlap));
-    set(record, "balancing", balancing(plan));
-    set(record, "tuning", tuning(system, plan));
-    add_ranks(record, plan, result);
+    set(record, "balancing", balancing(setup));
+    set(record, "tuning", tuning(system, setup));
+    add_ranks(record, setup, result);
     return record;
 }

@@ -19,13 +19,13 @@ typedef struct {
 } Request;
 
 // Of a run that finished.
-json_t *record_run(const Request *request, const System *system, const RunPlan *plan, const RunResult *result);
+json_t *record_run(const Request *request, const System *system, const RunSetup *setup, const RunResult *result);
 
 // The choices that the user did not expect, a sentence each.
-json_t *record_notes(const RunPlan *plan);
+json_t *record_notes(const RunSetup *setup);
 
 // Of one that did not, and so has no speed. `plan` is NULL if it did not get that far.
-json_t *record_failure(const Request *request, const System *system, const RunPlan *plan, const Error *error);
+json_t *record_failure(const Request *request, const System *system, const RunSetup *setup, const Error *error);
 
 // The settings, in the order of the log (settings.c).
 json_t *record_settings(const Settings *settings);

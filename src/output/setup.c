@@ -128,80 +128,79 @@ void log_not_applied(FILE *file, const json_t *flags, const System *system)
         fputc('\n', file);
 }
 
-static void print_ranks(FILE *file, const RunPlan *plan)
+static void print_ranks(FILE *file, const RunSetup *setup)
 {
-    fprintf(file, "%d rank%s", plan->ranks, plural(plan->ranks));
-    if (plan->ranks > 1)
-        fprintf(file, ": %d x %d x %d domains", plan->current.domains[0], plan->current.domains[1],
-                plan->current.domains[2]);
-    if (plan->mesh_ranks > 0)
-        fprintf(file, ", %d for PME", plan->mesh_ranks);
-    if (plan->idle_ranks > 0)
-        fprintf(file, ", %d idle", plan->idle_ranks);
+    fprintf(file, "%d rank%s", setup->ranks, plural(setup->ranks));
+    if (setup->ranks > 1)
+        fprintf(file, ": %d x %d x %d domains", setup->plan.domains[0], setup->plan.domains[1], setup->plan.domains[2]);
+    if (setup->mesh_ranks > 0)
+        fprintf(file, ", %d for PME", setup->mesh_ranks);
+    if (setup->idle_ranks > 0)
+        fprintf(file, ", %d idle", setup->idle_ranks);
 }
 
-void log_notes(FILE *file, const RunPlan *plan)
+void log_notes(FILE *file, const RunSetup *setup)
 {
-    json_t *notes = record_notes(plan);
+    json_t *notes = record_notes(setup);
     for (size_t n = 0; n < json_array_size(notes); n++)
         fprintf(file, "Note: %s\n", json_string_value(json_array_get(notes, n)));
     json_decref(notes);
 }
 
-const char *instruction_set_of(const RunPlan *plan)
+const char *instruction_set_of(const RunSetup *setup)
 {
-    for (int r = 0; r < plan->ranks; r++)
-        if (plan->places[r].role != ROLE_IDLE && strcmp(plan->places[r].backend, "cpu") == 0)
+    for (int r = 0; r < setup->ranks; r++)
+        if (setup->places[r].role != ROLE_IDLE && strcmp(setup->places[r].backend, "cpu") == 0)
             return simd_name();
     return NULL;
 }
 
-void log_plan(FILE *file, const RunPlan *plan)
+void log_plan(FILE *file, const RunSetup *setup)
 {
     fputs("Plan: ", file);
-    print_ranks(file, plan);
+    print_ranks(file, setup);
     fputc('\n', file);
-    if (plan->steps < 0)
+    if (setup->steps < 0)
         setting(file, "steps to run", "no limit");
     else
-        setting(file, "steps to run", "%" PRId64, plan->steps);
-    setting(file, "pair kernel", "%s", plan->pair_flavour);
-    if (instruction_set_of(plan))
-        setting(file, "instruction set", "%s", instruction_set_of(plan));
-    setting(file, "outer pair list", "%.3f nm, search interval %d", plan->current.outer_radius,
-            plan->current.search_interval);
-    setting(file, "inner pair list", "%.3f nm, prune interval %d", plan->current.inner_radius,
-            plan->current.prune_interval);
-    if (plan->current.halo_radius > plan->current.outer_radius && plan->domain_ranks > 1)
-        setting(file, "halo", "%.3f nm, for the longest listed term", plan->current.halo_radius);
-    log_transports(file, &plan->transports);
-    log_notes(file, plan);
+        setting(file, "steps to run", "%" PRId64, setup->steps);
+    setting(file, "pair kernel", "%s", setup->pair_flavour);
+    if (instruction_set_of(setup))
+        setting(file, "instruction set", "%s", instruction_set_of(setup));
+    setting(file, "outer pair list", "%.3f nm, search interval %d", setup->plan.outer_radius,
+            setup->plan.search_interval);
+    setting(file, "inner pair list", "%.3f nm, prune interval %d", setup->plan.inner_radius,
+            setup->plan.prune_interval);
+    if (setup->plan.halo_radius > setup->plan.outer_radius && setup->domain_ranks > 1)
+        setting(file, "halo", "%.3f nm, for the longest listed term", setup->plan.halo_radius);
+    log_transports(file, &setup->transports);
+    log_notes(file, setup);
     fputc('\n', file);
-    log_places(file, plan->places, plan->ranks);
+    log_places(file, setup->places, setup->ranks);
     fputc('\n', file);
 }
 
-void log_new_plan(FILE *file, int64_t step, const RunPlan *plan)
+void log_new_plan(FILE *file, int64_t step, const RunSetup *setup)
 {
-    const Plan *now = &plan->current;
+    const Plan *now = &setup->plan;
     fprintf(file,
             "New plan at step %" PRId64
             ", for up to %.0f K and %.3g atoms per nm^3: outer list %.3f nm for %d steps, inner list %.3f nm for %d",
             step, now->conditions.temperature, now->conditions.density, now->outer_radius, now->search_interval,
             now->inner_radius, now->prune_interval);
-    if (plan->domain_ranks > 1)
+    if (setup->domain_ranks > 1)
         fprintf(file, ", halo %.3f nm", now->halo_radius);
     fputs("\n\n", file);
 }
 
-void log_summary(FILE *file, const System *system, const RunPlan *plan, const json_t *unused_flags)
+void log_summary(FILE *file, const System *system, const RunSetup *setup, const json_t *unused_flags)
 {
-    const RankPlace *first = plan->places;
+    const RankPlace *first = setup->places;
     fprintf(file, "Halyard " HALYARD_VERSION ": '%s', %d atoms, on ", system->title, system_atom_count(system));
-    print_ranks(file, plan);
+    print_ranks(file, setup);
     fprintf(file, "\nRank 0 has %d thread%s and %s device %d: %s\n", first->threads, plural(first->threads),
             first->backend, first->device_index, first->device);
-    log_place_warnings(file, plan->places, plan->ranks);
-    log_notes(file, plan);
+    log_place_warnings(file, setup->places, setup->ranks);
+    log_notes(file, setup);
     print_not_applied(file, unused_flags, system);
 }

@@ -7,26 +7,26 @@ static double ratio(double value, double whole)
     return whole > 0 ? value / whole : 0;
 }
 
-void log_adjustments(FILE *file, const RunPlan *plan)
+void log_adjustments(FILE *file, const RunSetup *setup)
 {
-    const Balance *balance = &plan->balance;
+    const Balance *balance = &setup->history.balance;
     if (balance->measurements > 0) {
         fprintf(file,
                 "Load imbalance (the longest force time of a domain over the mean): %.1f%% at first, %.1f%% at last\n",
                 100 * balance->first, 100 * balance->last);
-        if (plan->balancing)
+        if (setup->balancing)
             fprintf(file, "  Balancing moved the domains' faces at %d of its %d measurements.\n\n", balance->moves,
                     balance->measurements);
         else
             fputs("  Balancing was off.\n\n", file);
     }
-    if (plan->trial_count == 0)
+    if (setup->history.trial_count == 0)
         return;
     fprintf(file, "PME tuning\n%20s %14s %10s\n", "Grid", "rcoulomb (nm)", "ms/step");
-    for (int t = 0; t < plan->trial_count; t++) {
-        const MeshTrial *trial = &plan->trials[t];
+    for (int t = 0; t < setup->history.trial_count; t++) {
+        const MeshTrial *trial = &setup->history.trials[t];
         fprintf(file, "%6d x %4d x %4d %14.3f %10.3f%s\n", trial->mesh[0], trial->mesh[1], trial->mesh[2],
-                trial->cutoff, 1e3 * trial->seconds, t == plan->kept_trial ? "  kept" : "");
+                trial->cutoff, 1e3 * trial->seconds, t == setup->history.kept_trial ? "  kept" : "");
     }
     fputc('\n', file);
 }
@@ -56,8 +56,8 @@ static void print_rank(FILE *file, const char *rank, const RankTimings *timings,
 {
     double total = 0;
     print_heading(file, rank, "host");
-    for (const Timing *row = timings->host; row < timings->host + timings->host_rows; row++) {
-        print_row(file, row->name, row->calls, row->seconds, result);
+    for (const DeviceTiming *row = timings->host; row < timings->host + timings->host_rows; row++) {
+        print_row(file, row->label, row->calls, row->seconds, result);
         total += row->seconds;
     }
     print_total(file, total, result);
@@ -68,7 +68,7 @@ static void print_rank(FILE *file, const char *rank, const RankTimings *timings,
     fprintf(file, "\n %s, device memory in buffers: %.1f MB\n\n", rank, 1e-6 * (double)timings->device_bytes);
 }
 
-void log_timings(FILE *file, const RunPlan *plan, const RunResult *result, bool reset_asked)
+void log_timings(FILE *file, const RunSetup *setup, const RunResult *result, bool reset_asked)
 {
     if (reset_asked && result->reset_step < 0)
         fputs("Note: the run ended before its timers were to be reset, so all of it is timed.\n\n", file);
@@ -80,8 +80,8 @@ void log_timings(FILE *file, const RunPlan *plan, const RunResult *result, bool 
             result->timed_steps);
     fputs("Host rows add up to the wall time. Device rows are sampled, and a GPU's streams overlap.\n\n", file);
     print_rank(file, "Rank 0", &result->ranks[0], result);
-    if (plan->mesh_ranks > 0)
-        print_rank(file, "PME rank", &result->ranks[plan->domain_ranks], result);
+    if (setup->mesh_ranks > 0)
+        print_rank(file, "PME rank", &result->ranks[setup->domain_ranks], result);
 }
 
 Speed speed_of(const System *system, const RunResult *result)

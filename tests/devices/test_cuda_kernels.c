@@ -77,9 +77,9 @@ static void simulate(const System *system, KernelChoices choices, const Comm *co
     backend.device_info = like_a_gpu;
     backend.elapsed = never_timed;
     RunOptions options = run_options_default();
-    options.backend = &backend;
-    options.threads = 1;
-    options.mesh_ranks = mesh_ranks;
+    options.placement.backend = &backend;
+    options.placement.threads = 1;
+    options.placement.mesh_ranks = mesh_ranks;
     options.kernels = choices;
     options.steps = 2;
 

@@ -55,8 +55,8 @@ static void a_failed_set_up_leaves_nothing_behind(void **state)
     (void)state;
     System *system = system_with_everything(2);
     RunOptions options = run_options_default();
-    options.backend = &counting;
-    options.threads = getenv("OMP_NUM_THREADS") ? 0 : 1;
+    options.placement.backend = &counting;
+    options.placement.threads = getenv("OMP_NUM_THREADS") ? 0 : 1;
     options.kernels = (KernelChoices){.ewald = EWALD_TABULATED, .prune = PRUNE_SEPARATE};
 
     Error error;

@@ -15,7 +15,7 @@ static size_t bytes_early, bytes_late; // the most after a change, of the first 
 static double growth;                  // from the one to the other, on the rank that has grown most
 static bool ran;
 static Error failure;
-static RunPlan first_plan, last_plan;
+static RunSetup first_plan, last_plan;
 static RunResult result;
 
 // Goes round three temperatures and two meshes, with a change at every search.
@@ -24,13 +24,13 @@ bool wrapped_planning_follow(Simulation *s, const Conditions *measured, int step
 {
     if (!restless)
         return real_planning_follow(s, measured, steps, error);
-    const int change = s->plan.changes++;
+    const int change = s->setup.history.plan_changes++;
     size_t *most = change < SETTLING ? &bytes_early : &bytes_late;
     *most = device_memory_used(s->device) > *most ? device_memory_used(s->device) : *most;
-    MeshTrial mesh = s->plan.trials[0];
+    MeshTrial mesh = s->setup.history.trials[0];
     mesh.cutoff += 0.05 * (change % 2);
     mesh.mesh[0] -= 4 * (change % 2);
-    Conditions conditions = s->plan.current.conditions;
+    Conditions conditions = s->setup.plan.conditions;
     conditions.temperature = 4e7 * (1 + change % 3); // as 1,000 to 3,000 K would be with steps of 2 fs
     Plan plan;
     if (!planning_make(s, &mesh, &conditions, 5, &plan, error))
@@ -88,15 +88,15 @@ static void work(int choice, const Comm *group)
     options.steps = restless ? CHANGES + SETTLING : choice == SHRINKING_TUNED ? 2000 : 300;
     options.tune_mesh = !restless;
     options.balance = restless ? CHOICE_NO : CHOICE_AUTO;
-    options.mesh_ranks = comm_size(group) == 3 && choice != RESTLESS_SHARED_MESH;
+    options.placement.mesh_ranks = comm_size(group) == 3 && choice != RESTLESS_SHARED_MESH;
     if (choice <= GROWING_SPRINGS)
         memcpy(options.domains, (int[]){2, 1, 1}, sizeof options.domains);
     Simulation *simulation = simulation_create(system, &options, group, &failure);
     if (simulation)
-        first_plan = *simulation_plan(simulation);
+        first_plan = *simulation_setup(simulation);
     ran = simulation && simulation_run(simulation, NULL, &result, &failure);
     if (simulation)
-        last_plan = *simulation_plan(simulation);
+        last_plan = *simulation_setup(simulation);
     growth = (double)bytes_late - (double)bytes_early;
     comm_max(group, &growth, 1);
     simulation_destroy(simulation);
@@ -115,7 +115,7 @@ static void the_halo_holds_a_term_that_is_longer_than_the_list(void **state)
 {
     (void)state;
     assert_valid(LONG_SPRINGS, 2);
-    assert_true(first_plan.current.outer_radius < 1.2 && first_plan.current.halo_radius > 2.6);
+    assert_true(first_plan.plan.outer_radius < 1.2 && first_plan.plan.halo_radius > 2.6);
 }
 
 static void a_term_that_no_halo_holds_is_refused_at_the_start(void **state)
@@ -132,15 +132,15 @@ static void the_halo_follows_a_term_that_grows(void **state)
 {
     (void)state;
     assert_valid(GROWING_SPRINGS, 2);
-    assert_true(last_plan.current.halo_radius > 1.2 * first_plan.current.halo_radius);
+    assert_true(last_plan.plan.halo_radius > 1.2 * first_plan.plan.halo_radius);
 }
 
 static void the_lists_follow_a_shrinking_box(void **state)
 {
     (void)state;
     assert_valid(SHRINKING_TUNED, 3);
-    assert_true(first_plan.current.outer_radius > plan_largest_halo(&first_plan.current, &result.box));
-    assert_true(last_plan.current.search_interval < first_plan.current.search_interval);
+    assert_true(first_plan.plan.outer_radius > plan_largest_halo(&first_plan.plan, &result.box));
+    assert_true(last_plan.plan.search_interval < first_plan.plan.search_interval);
 }
 
 static void a_hundred_changes_leave_the_memory_level(void **state)
@@ -149,7 +149,7 @@ static void a_hundred_changes_leave_the_memory_level(void **state)
     for (int layout = 0; layout < 3; layout++) {
         assert_valid(layout == 2 ? RESTLESS_SHARED_MESH : RESTLESS, layout == 0 ? 1 : 3);
         print_message("%zu bytes early, and %zu late\n", bytes_early, bytes_late);
-        assert_true(last_plan.changes >= CHANGES + SETTLING);
+        assert_true(last_plan.history.plan_changes >= CHANGES + SETTLING);
         assert_true(bytes_early > 0);
         assert_near(growth, 0, 0);
     }

@@ -27,7 +27,7 @@ static void *download(const Simulation *s, const void *array, size_t count, size
 {
     void *copy = memory_allocate(count, size);
     if (count > 0)
-        stream_read(s->local, copy, array, 0, count * size);
+        stream_read(s->streams.local, copy, array, 0, count * size);
     return copy;
 }
 
@@ -37,8 +37,8 @@ static double (*all_positions(const Simulation *s, const int *ids))[3]
     const int atoms = s->system->tile_atoms, slots = atoms_home_slots(&s->atoms);
     double(*x)[3] = memory_allocate(atoms, sizeof *x), origin[3];
     Box box = s->box;
-    if (s->barostat)
-        barostat_read(s->barostat, &box);
+    if (s->dynamics.barostat)
+        barostat_read(s->dynamics.barostat, &box);
     domain_origin(s->domain, &box, origin);
     Float4 *xq = download(s, s->atoms.xq, slots, sizeof *xq);
     for (int slot = 0; slot < slots; slot++)
@@ -46,7 +46,7 @@ static double (*all_positions(const Simulation *s, const int *ids))[3]
             memcpy(x[ids[slot]], (double[]){xq[slot].x + origin[0], xq[slot].y + origin[1], xq[slot].z + origin[2]},
                    sizeof *x);
     free(xq);
-    comm_sum(s->domains, x[0], 3 * atoms);
+    comm_sum(s->ranks.domains, x[0], 3 * atoms);
     return x;
 }
 
@@ -62,7 +62,7 @@ static void mark_pairs(const Simulation *s, const PairList *list, const int *ids
             const int end = level == IN_OUTER ? row->outer.end : row->inner.end;
             Entry *entries = NEW(Entry, end);
             if (end > 0)
-                stream_read(s->local, entries, level == IN_OUTER ? arrays.outer : arrays.inner,
+                stream_read(s->streams.local, entries, level == IN_OUTER ? arrays.outer : arrays.inner,
                             (size_t)row->first_line * ROW_LINE * sizeof *entries, end * sizeof *entries);
             for (int n = 0; n < end * CLUSTER; n++) {
                 const int i = ids[row->cluster * CLUSTER + n % CLUSTER], j = ids[entry_slot(entries[n / CLUSTER])];
@@ -80,7 +80,7 @@ static void add_missed(const Simulation *s, const Box *box, double (*x)[3], cons
 {
     const System *system = s->system;
     const Evaluation model = reference_begin(system, box);
-    const int atoms = system->tile_atoms, ranks = comm_size(s->domains);
+    const int atoms = system->tile_atoms, ranks = comm_size(s->ranks.domains);
     int *kinds = system_tile_kinds(system);
     for (int i = 0; i < atoms; i++)
         for (int j = i + 1; j < atoms; j++) {
@@ -101,27 +101,28 @@ static void add_missed(const Simulation *s, const Box *box, double (*x)[3], cons
 
 // Counts at the last step of a list's life, when both lists are at their oldest.
 WRAP(step_advance);
-void wrapped_step_advance(Simulation *s, int64_t step, bool sums, bool last)
+void wrapped_step_advance(Simulation *s, StepWork work)
 {
+    const int64_t step = work.step;
     const int steps = (int)(step + 1 - s->search_step), atoms = s->system->tile_atoms;
-    if (s->role != ROLE_DOMAIN || steps != s->outlook.lifetime || step < tally.next_step) {
-        real_step_advance(s, step, sums, last);
+    if (s->ranks.role != ROLE_DOMAIN || steps != s->outlook.lifetime || step < tally.next_step) {
+        real_step_advance(s, work);
         return;
     }
     int *ids = download(s, s->atoms.id, atoms_slots(&s->atoms), sizeof *ids);
     double(*x)[3] = all_positions(s, ids), missed[2] = {0};
-    real_step_advance(s, step, sums, last);
+    real_step_advance(s, work);
     Box box = s->box;
-    if (s->barostat)
-        barostat_read(s->barostat, &box);
+    if (s->dynamics.barostat)
+        barostat_read(s->dynamics.barostat, &box);
     const size_t pairs = (size_t)atoms * atoms;
-    unsigned char *own = NEW(unsigned char, pairs), *marks = NEW(unsigned char, pairs *comm_size(s->domains));
-    mark_pairs(s, nonbonded_list(s->nonbonded, LOCAL_LIST), ids, own);
-    mark_pairs(s, nonbonded_list(s->nonbonded, NONLOCAL_LIST), ids, own);
-    comm_share(s->domains, own, marks, pairs);
-    if (comm_rank(s->domains) == 0)
+    unsigned char *own = NEW(unsigned char, pairs), *marks = NEW(unsigned char, pairs *comm_size(s->ranks.domains));
+    mark_pairs(s, nonbonded_list(s->forces.nonbonded, LOCAL_LIST), ids, own);
+    mark_pairs(s, nonbonded_list(s->forces.nonbonded, NONLOCAL_LIST), ids, own);
+    comm_share(s->ranks.domains, own, marks, pairs);
+    if (comm_rank(s->ranks.domains) == 0)
         add_missed(s, &box, x, marks, missed);
-    tally.energy += missed[0] + missed[1] * steps / int_min(steps, s->plan.current.prune_interval);
+    tally.energy += missed[0] + missed[1] * steps / int_min(steps, s->setup.plan.prune_interval);
     tally.time += steps * s->system->settings.dt;
     tally.counts++;
     tally.next_step = step + int_min((int)step, STEPS_BETWEEN_COUNTS);
@@ -198,11 +199,11 @@ static bool try_system(int seed, int steps, const Comm *group)
     char words[160];
     System *system = draw_system(seed, words, sizeof words);
     RunOptions options = run_options_default();
-    options.backend = backend_named("cpu");
-    options.threads = 1;
-    options.pin = CHOICE_NO;
+    options.placement.backend = backend_named("cpu");
+    options.placement.threads = 1;
+    options.placement.pin = CHOICE_NO;
     options.steps = steps;
-    options.mesh_ranks = comm_size(group) > 2 && settings_have_mesh(&system->settings) ? seed / 8 % 2 : 0;
+    options.placement.mesh_ranks = comm_size(group) > 2 && settings_have_mesh(&system->settings) ? seed / 8 % 2 : 0;
     memset(&tally, 0, sizeof tally);
 
     Error error;
@@ -216,8 +217,8 @@ static bool try_system(int seed, int steps, const Comm *group)
         if (ran)
             printf(
                 "volume x %.2f, %d plans; %d counts find %.3f of the tolerance, the verdict %.3f (inner list %.3f)\n",
-                box_volume(&result.box) / box_volume(&system->box), 1 + simulation_plan(simulation)->changes,
-                tally.counts, missed,
+                box_volume(&result.box) / box_volume(&system->box),
+                1 + simulation_setup(simulation)->history.plan_changes, tally.counts, missed,
                 result.verdict.checks[CHECK_MISSED_ENERGY].figure / system->settings.buffer_tolerance,
                 result.verdict.checks[CHECK_INNER_LIST].figure / system->settings.buffer_tolerance);
         else

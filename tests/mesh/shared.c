@@ -156,7 +156,7 @@ static const Backend *backend_of(const Layout *layout, int rank)
     apart.pin = refuse_pin;
     return layout->mixed && rank == 1   ? &apart
            : layout->mixed && rank == 2 ? &adversary_backend
-                                        : runs_options().backend;
+                                        : runs_options().placement.backend;
 }
 
 // On one rank and one thread if `group` is NULL.
@@ -226,7 +226,7 @@ static bool run_flow(const Comm *group, Error *error)
     system->settings.buffer_tolerance = -1;
     system->settings.list_radius = SYNTHETIC_CUTOFF + 0.1;
     RunOptions options = runs_options();
-    options.mesh_ranks = 0;
+    options.placement.mesh_ranks = 0;
     options.steps = options.search_interval = 20;
     Simulation *simulation = simulation_create(system, &options, group, error);
     const bool ok = simulation && simulation_run(simulation, NULL, &(RunResult){0}, error);

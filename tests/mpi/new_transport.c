@@ -80,16 +80,16 @@ const TransportType *const transport_table[MOST_TRANSPORTS + 1] = {&(const Trans
 static double run(const System *system, const Backend *backend, Transport transport)
 {
     RunOptions options = runs_options();
-    options.backend = backend;
+    options.placement.backend = backend;
     options.transport = transport;
-    options.mesh_ranks = 0;
+    options.placement.mesh_ranks = 0;
     options.search_interval = 4;
     options.steps = 7;
     Error error;
     RunResult result;
     Simulation *simulation = simulation_create(system, &options, world, &error);
     assert_true(simulation && simulation_run(simulation, NULL, &result, &error));
-    assert_int_equal(simulation_plan(simulation)->transports.pairs[transport], 1);
+    assert_int_equal(simulation_setup(simulation)->transports.pairs[transport], 1);
     simulation_destroy(simulation);
     comm_broadcast(world, 0, &result, sizeof result);
     assert_true(result.verdict.valid);

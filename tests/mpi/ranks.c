@@ -98,7 +98,7 @@ static Findings compute(const Layout *layout, const Comm *group)
     RunOptions options = runs_options();
     options.search_interval = 5;
     if (group) {
-        options.mesh_ranks = layout->mesh_ranks;
+        options.placement.mesh_ranks = layout->mesh_ranks;
         for (int d = 0; d < 3; d++)
             options.domains[d] = layout->domains[d];
     }

@@ -79,14 +79,14 @@ static bool any_was_refused(void)
 static double run(const System *system, const Backend *backend, int mesh_ranks, TransportSummary *summary)
 {
     RunOptions options = runs_options();
-    options.backend = backend;
-    options.mesh_ranks = mesh_ranks;
+    options.placement.backend = backend;
+    options.placement.mesh_ranks = mesh_ranks;
     options.search_interval = 2;
     options.steps = 3;
     RunResult result;
     Simulation *simulation = simulation_create(system, &options, world, &error);
     assert_true(simulation && simulation_run(simulation, NULL, &result, &error));
-    *summary = simulation_plan(simulation)->transports;
+    *summary = simulation_setup(simulation)->transports;
     simulation_destroy(simulation);
     comm_broadcast(world, 0, &result, sizeof result);
     assert_true(result.verdict.valid);

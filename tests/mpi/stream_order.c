@@ -14,8 +14,8 @@ static Comm *world;
 static double final_energy(const System *system, const Backend *backend)
 {
     RunOptions options = run_options_default();
-    options.backend = backend;
-    options.threads = 1;
+    options.placement.backend = backend;
+    options.placement.threads = 1;
     options.steps = STEPS;
     options.search_interval = STEPS + 1;
     Error error;

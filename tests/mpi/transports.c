@@ -118,10 +118,10 @@ static void staged_pairs_share_memory_where_both_ends_can(void **state)
 static double final_energy(const System *system, const Backend *backend, Transport transport)
 {
     RunOptions options = runs_options();
-    options.backend = backend;
+    options.placement.backend = backend;
     options.transport = transport;
     options.share_memory = share;
-    options.mesh_ranks = 1;
+    options.placement.mesh_ranks = 1;
     options.search_interval = 4;
     Trajectory run = runs_integrate(system, options, world, 3);
     double energy = run.result.last.term[TERM_TOTAL];

@@ -283,13 +283,13 @@ static void threads_change_only_the_rounding(void **state)
         System *system = synthetic_system(&recipes[r]);
         set_thermostat(system, 300, 0.1, 2);
         RunOptions options = runs_options();
-        options.threads = 1;
+        options.placement.threads = 1;
         options.search_interval = 4;
         const Forces want = runs_evaluate(system, options, NULL);
         const Limits limits = limits_of_rounding(system, &want);
         Trajectory alone = runs_integrate(system, options, NULL, steps);
         for (int n = 0; n < LENGTH(counts); n++) {
-            options.threads = counts[n];
+            options.placement.threads = counts[n];
             const Forces got = runs_evaluate(system, options, NULL);
             assert_forces_agree(system, &got, &want, &limits);
             Trajectory run = runs_integrate(system, options, NULL, steps);

@@ -67,7 +67,7 @@ static Vec3 single(const double x[3])
 static Bench bench_open(const System *system, KernelChoices choices)
 {
     Error error;
-    Bench bench = {.system = system, .device = device_open(runs_options().backend, 0, 1, &error)};
+    Bench bench = {.system = system, .device = device_open(runs_options().placement.backend, 0, 1, &error)};
     if (!bench.device)
         error_abort("%s", error.message);
     bench.stream = device_stream(bench.device, "local", false);

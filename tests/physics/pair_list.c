@@ -67,7 +67,7 @@ static Scene scene_create(System *system, ListPlan plan, int split_axes, PruneFo
 {
     Scene scene = {.system = system, .kinds = system_tile_kinds(system), .plan = plan, .atoms.split_axes = split_axes};
     Error error;
-    scene.device = device_open(runs_options().backend, 0, 1, &error);
+    scene.device = device_open(runs_options().placement.backend, 0, 1, &error);
     assert_non_null(scene.device);
     scene.stream = device_stream(scene.device, "test", false);
     scene.nonbonded = nonbonded_create(scene.device, scene.stream, system, (KernelChoices){.prune = prune}, plan, true);
@@ -326,7 +326,7 @@ static void missed_pairs_stay_within_the_tolerance(void **state)
     RunOptions options = runs_options();
     options.search_interval = 40;
     Simulation *simulation = simulation_create(system, &options, NULL, &error);
-    const Plan *chosen = &simulation_plan(simulation)->current;
+    const Plan *chosen = &simulation_setup(simulation)->plan;
     const ListPlan plan = {chosen->outer_radius, chosen->inner_radius, chosen->prune_interval};
     simulation_destroy(simulation);
 

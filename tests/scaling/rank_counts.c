@@ -29,7 +29,7 @@ static void work(int choice, const Comm *group)
     if (choice == MIXTURE) {
         got = runs_evaluate(system, options, group);
     } else {
-        options.mesh_ranks = comm_size(group) > 1;
+        options.placement.mesh_ranks = comm_size(group) > 1;
         refusal = (Error){0};
         simulation_destroy(simulation_create(system, &options, group, &refusal));
     }

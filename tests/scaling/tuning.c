@@ -39,19 +39,19 @@ void __wrap_nonbonded_forces(Nonbonded *nonbonded, Stream *stream, Locality loca
     free(rows);
 }
 
-void __real_step_advance(Simulation *simulation, int64_t step, bool sums, bool last);
-void __wrap_step_advance(Simulation *simulation, int64_t step, bool sums, bool last)
+void __real_step_advance(Simulation *simulation, StepWork work);
+void __wrap_step_advance(Simulation *simulation, StepWork work)
 {
     step_work = 0;
-    __real_step_advance(simulation, step, sums, last);
+    __real_step_advance(simulation, work);
     const int *mesh = simulation->system->settings.mesh;
     now += (int64_t)(point_cost * mesh[0] * mesh[1] * mesh[2]);
-    first_work = step == 0 ? step_work : first_work;
+    first_work = work.step == 0 ? step_work : first_work;
     last_work = step_work;
 }
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming)
 
-static RunPlan plan;
+static RunSetup plan;
 static RunResult result;
 static double first_spread, last_spread;
 
@@ -80,19 +80,19 @@ static void work(int choice, const Comm *group)
     options.search_interval = 4;
     options.steps = slab ? 60 : 120;
     options.reset_step = RESET_STEP;
-    options.mesh_ranks = !slab;
+    options.placement.mesh_ranks = !slab;
     options.balance = slab && choice != SLAB_UNBALANCED ? CHOICE_AUTO : CHOICE_NO;
     options.tune_mesh = choice != MESH_UNTUNED;
     options.domains[0] = choice == SLAB_ON_A_GRID ? 2 : 1;
     options.domains[1] = 1;
-    options.domains[2] = (comm_size(group) - options.mesh_ranks) / options.domains[0];
+    options.domains[2] = (comm_size(group) - options.placement.mesh_ranks) / options.domains[0];
     point_cost = slab || choice == MESH_CHEAP ? 0 : 0.6;
 
     Error error;
     Simulation *simulation = simulation_create(system, &options, group, &error);
     if (!simulation || !simulation_run(simulation, NULL, &result, &error))
         error_abort("%s", error.message);
-    plan = *simulation_plan(simulation);
+    plan = *simulation_setup(simulation);
     first_spread = spread_of(first_work, group);
     last_spread = spread_of(last_work, group);
     simulation_destroy(simulation);
@@ -106,7 +106,7 @@ static void balancing_evens_out_a_slab_in_vacuum(void **state)
         crowd_call(work, choice, choice == SLAB ? 4 : 6);
         print_message("The spread of pair work falls from %.0f%% to %.1f%%.\n", 100 * first_spread, 100 * last_spread);
         assert_true(first_spread > 0.5 && last_spread < 0.1);
-        assert_true(plan.balance.first > 0.5 && plan.balance.last < 0.1);
+        assert_true(plan.history.balance.first > 0.5 && plan.history.balance.last < 0.1);
         assert_true(result.verdict.valid);
     }
 }
@@ -115,32 +115,32 @@ static void without_balancing_the_imbalance_is_only_measured(void **state)
 {
     (void)state;
     crowd_call(work, SLAB_UNBALANCED, 4);
-    assert_int_equal(plan.balance.moves, 0);
-    assert_true(last_spread > 0.5 && plan.balance.last > 0.5);
+    assert_int_equal(plan.history.balance.moves, 0);
+    assert_true(last_spread > 0.5 && plan.history.balance.last > 0.5);
 }
 
 static void tuning_keeps_the_fastest_mesh_and_the_accuracy(void **state)
 {
     (void)state;
     crowd_call(work, MESH_UNTUNED, 3);
-    assert_int_equal(plan.trial_count, 0);
+    assert_int_equal(plan.history.trial_count, 0);
     assert_int_equal(result.reset_step, RESET_STEP);
     const Energies untuned = result.last;
 
     crowd_call(work, MESH_DEAR, 3);
-    const MeshTrial *input = plan.trials, *kept = &plan.trials[plan.kept_trial];
-    assert_in_range(plan.kept_trial, 1, plan.trial_count - 2); // it went further, and came back
-    for (const MeshTrial *trial = input; trial < input + plan.trial_count; trial++) {
+    const MeshTrial *input = plan.history.trials, *kept = &plan.history.trials[plan.history.kept_trial];
+    assert_in_range(plan.history.kept_trial, 1, plan.history.trial_count - 2); // it went further, and came back
+    for (const MeshTrial *trial = input; trial < input + plan.history.trial_count; trial++) {
         assert_true(kept->seconds < 1.021 * trial->seconds);
         for (int d = 0; d < 3; d++)
             assert_true(trial->cutoff * trial->mesh[d] >= input->cutoff * input->mesh[d] - 1e-9);
     }
-    assert_true(plan.current.inner_radius >= kept->cutoff);
+    assert_true(plan.plan.inner_radius >= kept->cutoff);
     // Energy has moved from the mesh to the pairs, and little has come or gone.
     assert_true(result.last.term[TERM_COULOMB_MESH] < 0.8 * untuned.term[TERM_COULOMB_MESH]);
     const double moved = untuned.term[TERM_COULOMB_MESH] - result.last.term[TERM_COULOMB_MESH];
     assert_near(result.last.term[TERM_CONSERVED], untuned.term[TERM_CONSERVED], 0.05 * moved);
-    assert_true(result.reset_step >= 4 * (2 + 2 * plan.trial_count)); // put off until the last trial was over
+    assert_true(result.reset_step >= 4 * (2 + 2 * plan.history.trial_count)); // put off until the last trial was over
     assert_true(result.verdict.valid);
 }
 
@@ -148,8 +148,8 @@ static void tuning_returns_to_the_input_if_that_is_fastest(void **state)
 {
     (void)state;
     crowd_call(work, MESH_CHEAP, 3);
-    assert_int_equal(plan.trial_count, 2);
-    assert_int_equal(plan.kept_trial, 0);
+    assert_int_equal(plan.history.trial_count, 2);
+    assert_int_equal(plan.history.kept_trial, 0);
     assert_true(result.verdict.valid);
 }
 

@@ -35,9 +35,9 @@ int runs_configure(int argc, char **argv)
 RunOptions runs_options(void)
 {
     RunOptions options = run_options_default();
-    options.backend = backend;
+    options.placement.backend = backend;
     options.simd = simd;
-    options.threads = getenv("OMP_NUM_THREADS") ? 0 : 1;
+    options.placement.threads = getenv("OMP_NUM_THREADS") ? 0 : 1;
     return options;
 }
 

@@ -60,15 +60,15 @@ static void test_energy_block(void **state)
 static void test_transport(void **state)
 {
     RankPlace places[4] = {0};
-    RunPlan plan = {.ranks = 4, .places = places, .transports = {.reason = "it must"}};
-    plan.transports.pairs[STAGED] = 6;
-    log_plan(file, &plan);
+    RunSetup setup = {.ranks = 4, .places = places, .transports = {.reason = "it must"}};
+    setup.transports.pairs[STAGED] = 6;
+    log_plan(file, &setup);
     assert_non_null(strstr(written(), "= staged\n   reason for the transport       = it must\n   staged in shared "
                                       "memory        = 0 of 6 pairs of ranks\n"));
-    plan.transports = (TransportSummary){0};
-    plan.transports.pairs[PEER] = 2;
-    plan.transports.pairs[GPU_AWARE] = 4;
-    log_plan(file, &plan);
+    setup.transports = (TransportSummary){0};
+    setup.transports.pairs[PEER] = 2;
+    setup.transports.pairs[GPU_AWARE] = 4;
+    log_plan(file, &setup);
     assert_non_null(strstr(written(), "= peer for 2 of 6 pairs of ranks, gpu-aware for 4\n"));
 }
 
@@ -88,7 +88,7 @@ static void test_timings(void **state)
     const RankTimings ranks[] = {{.host_rows = 3, .host = {{"Search", 10, 0.5}, {"Unused", 0, 0}, {"Wait", 1000, 1.5}}},
                                  {.device_rows = 1, .device = {{"FFT", 2000, 0.25}}}};
     const RunResult result = {.timed_steps = 1000, .wall_seconds = 2, .reset_step = 1000, .ranks = ranks};
-    log_timings(file, &(RunPlan){.domain_ranks = 1, .mesh_ranks = 1}, &result, true);
+    log_timings(file, &(RunSetup){.domain_ranks = 1, .mesh_ranks = 1}, &result, true);
     const char *table = written();
     assert_non_null(strstr(table, " 10       0.500       500.0     50000.0    25.0\n"));
     assert_non_null(strstr(table, " 2.000      2000.0               100.0\n"));
@@ -99,13 +99,13 @@ static void test_timings(void **state)
 
 static void test_adjustments(void **state)
 {
-    log_adjustments(file, &(RunPlan){0});
+    log_adjustments(file, &(RunSetup){0});
     assert_string_equal(written(), "");
-    log_adjustments(file, &(RunPlan){.balancing = true,
-                                     .balance = {5, 3, 0.52, 0.04},
-                                     .trial_count = 2,
-                                     .kept_trial = 1,
-                                     .trials = {{{48, 48, 48}, 0.9, 0.002}, {{40, 40, 40}, 1.08, 0.0015}}});
+    log_adjustments(file, &(RunSetup){.balancing = true,
+                                      .history.balance = {5, 3, 0.52, 0.04},
+                                      .history.trial_count = 2,
+                                      .history.kept_trial = 1,
+                                      .history.trials = {{{48, 48, 48}, 0.9, 0.002}, {{40, 40, 40}, 1.08, 0.0015}}});
     const char *lines = written();
     assert_true(strstr(lines, "52.0% at first, 4.0% at last") && strstr(lines, "at 3 of its 5"));
     assert_non_null(strstr(lines, " 0.900      2.000\n    40 x   40 x   40          1.080      1.500  kept\n"));
@@ -116,7 +116,7 @@ static void test_run_of_no_steps(void **state)
     const RunResult result = {.reset_step = -1, .mean_frames = 1};
     const Speed speed = speed_of(&gas, &result);
     log_averages(file, &gas, &result);
-    log_timings(file, &(RunPlan){0}, &result, true);
+    log_timings(file, &(RunSetup){0}, &result, true);
     log_speed(file, &speed);
     const char *end = written();
     assert_true(strstr(end, "Time:") && strstr(end, "before its timers were to be reset"));

@@ -35,25 +35,26 @@ static void test_values(void **state)
     const RunOptions *run = &options.run;
     assert_int_equal(options.command, COMMAND_MDRUN);
     assert_true(run->steps == -1 && run->max_hours == 0.01 && run->reset_step == 5000000000);
-    assert_true(run->search_interval == 40 && run->mesh_ranks == 1 && run->threads == 4);
-    assert_true(run->pair_target == TARGET_GPU && run->mesh_target == TARGET_CPU);
+    assert_true(run->search_interval == 40 && run->placement.mesh_ranks == 1 && run->placement.threads == 4);
+    assert_true(run->placement.pair_target == TARGET_GPU && run->placement.mesh_target == TARGET_CPU);
     assert_memory_equal(run->domains, ((int[]){1, 2, 3}), sizeof run->domains);
     assert_memory_equal(options.tiles, ((int[]){4, 5, 6}), sizeof options.tiles);
     assert_int_equal(run->transport, PEER);
-    assert_string_equal(run->gpu_ids, "0,1");
+    assert_string_equal(run->placement.gpu_ids, "0,1");
     assert_string_equal(options.case_name, "water");
-    assert_ptr_equal(run->backend, backend_named("cuda"));
+    assert_ptr_equal(run->placement.backend, backend_named("cuda"));
 
     accepted("mdrun -dlb yes -tunepme -overlap no -pin on -pinoffset 2 -pinstride 3 -simd avx2 -trace a");
     assert_true(run->balance == CHOICE_YES && run->tune_mesh && run->serial);
-    assert_true(run->pin == CHOICE_YES && run->pin_offset == 2 && run->pin_stride == 3);
+    assert_true(run->placement.pin == CHOICE_YES && run->placement.pin_offset == 2 && run->placement.pin_stride == 3);
     assert_string_equal(run->simd, "avx2");
     assert_string_equal(run->trace_path, "a.json");
     accepted("mdrun -dlb no -tunepme no -pin off -simd auto");
-    assert_true(run->balance == CHOICE_NO && !run->tune_mesh && !run->serial && run->pin == CHOICE_NO && !run->simd);
+    assert_true(run->balance == CHOICE_NO && !run->tune_mesh && !run->serial && run->placement.pin == CHOICE_NO &&
+                !run->simd);
 
     accepted("forces -backend auto");
-    assert_true(options.command == COMMAND_FORCES && !run->backend && run->steps == STEPS_FROM_INPUT);
+    assert_true(options.command == COMMAND_FORCES && !run->placement.backend && run->steps == STEPS_FROM_INPUT);
 }
 
 static void test_lists_of_words(void **state)
@@ -153,7 +154,8 @@ static void check_not_applied(const char *line, bool has_mesh, const char *want)
                           {.role = ROLE_MESH, .threads = 2}};
     accepted(line);
     const Settings settings = {.coulomb = has_mesh ? COULOMB_PME : COULOMB_CUTOFF};
-    json_t *text = value_list(options_not_applied(&options, &(RunPlan){.ranks = 2, .places = places}, &settings), ", ");
+    json_t *text =
+        value_list(options_not_applied(&options, &(RunSetup){.ranks = 2, .places = places}, &settings), ", ");
     assert_string_equal(json_string_value(text), want);
     json_decref(text);
 }
@@ -238,7 +240,7 @@ static void test_long_flags_are_listed_whole(void **state)
     value[10] = ',', value[11] = ' ';
     char *words[] = {"halyard", "mdrun", "-cpo", value, "-e", "last"};
     assert_true(options_parse(LENGTH(words), words, &options, &error));
-    json_t *list = options_not_applied(&options, &(RunPlan){.ranks = 1, .places = &(RankPlace){0}}, &(Settings){0});
+    json_t *list = options_not_applied(&options, &(RunSetup){.ranks = 1, .places = &(RankPlace){0}}, &(Settings){0});
     assert_int_equal(json_string_length(json_array_get(list, 0)), strlen("-cpo ") + strlen(value));
     assert_string_equal(json_string_value(json_array_get(list, 1)), "-e last");
     json_decref(list);

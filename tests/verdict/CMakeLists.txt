@@ -12,7 +12,7 @@ function(add_verdict_test name ranks)
 endfunction()
 
 add_verdict_test(faults 3 exchange_begin verlet_buffer_radius mesh_set_up sites_spread_forces domain_starting_atoms
-                 thermostat_heat verlet_buffer_largest_spread pair_list_build survey_measure watch_lists nonbonded_set_lists)
+                 thermostat_heat verlet_buffer_largest_spread nonbonded_sort survey_measure watch_lists nonbonded_set_lists)
 add_verdict_test(window 1 search_everything)
 add_verdict_test(meters 3)
 

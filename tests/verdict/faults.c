@@ -60,8 +60,8 @@ static void scale_forces(Stream *stream, int first, int end, float factor)
 WRAP(exchange_begin);
 void wrapped_exchange_begin(Exchange *exchange, Payload payload)
 {
-    if (strikes(DROPPED_HALO_FORCES) && exchange == running->halo && payload == EXCHANGE_FORCES)
-        scale_forces(running->nonlocal, atoms_home_slots(&running->atoms), atoms_slots(&running->atoms), 0);
+    if (strikes(DROPPED_HALO_FORCES) && exchange == running->forces.halo && payload == EXCHANGE_FORCES)
+        scale_forces(running->streams.nonlocal, atoms_home_slots(&running->atoms), atoms_slots(&running->atoms), 0);
     real_exchange_begin(exchange, payload);
 }
 
@@ -87,14 +87,15 @@ double wrapped_verlet_buffer_largest_spread(const VerletBuffer *buffer, int age,
 }
 
 // The list of a missed collision is so short that two atoms that approach each other are never in it.
-WRAP(pair_list_build);
-void wrapped_pair_list_build(PairList *list, const Grid *grid, const PairTables *tables, const Atoms *atoms,
-                             double radius)
+WRAP(nonbonded_sort);
+void wrapped_nonbonded_sort(Nonbonded *nonbonded, const AtomBatch *batch, const Box *box, Atoms *atoms)
 {
+    const Plan *plan = &running->setup.plan;
     const int64_t step = running->outlook.steps;
-    const bool short_list =
-        (fault == SHORT_LISTS_FOR_A_WHILE && step >= 300 && step < 500) || fault == MISSED_COLLISION;
-    real_pair_list_build(list, grid, tables, atoms, short_list ? cutoff : radius);
+    const bool too_short = (fault == SHORT_LISTS_FOR_A_WHILE && step >= 300 && step < 500) || fault == MISSED_COLLISION;
+    wrapped_nonbonded_set_lists(
+        nonbonded, (ListPlan){too_short ? cutoff : plan->outer_radius, plan->inner_radius, plan->prune_interval});
+    real_nonbonded_sort(nonbonded, batch, box, atoms);
 }
 
 // So that the check of the forces stands alone.
@@ -111,9 +112,9 @@ void wrapped_survey_measure(Survey *survey)
 {
     if (strikes(WRONG_WATER_FOR_A_WHILE) && running->search_step == 4) {
         Float4 xq;
-        stream_read(running->local, &xq, running->atoms.xq, 0, sizeof xq);
+        stream_read(running->streams.local, &xq, running->atoms.xq, 0, sizeof xq);
         xq.x += 1e-3F;
-        stream_write(running->local, running->atoms.xq, 0, &xq, sizeof xq);
+        stream_write(running->streams.local, running->atoms.xq, 0, &xq, sizeof xq);
     }
     real_survey_measure(survey);
 }
@@ -137,11 +138,11 @@ void wrapped_sites_spread_forces(const Sites *sites, bool energies)
 {
     real_sites_spread_forces(sites, energies);
     if (strikes(ONE_RANK_SLIGHTLY_WRONG))
-        scale_forces(running->local, 0, atoms_home_slots(&running->atoms), 1.0005F);
+        scale_forces(running->streams.local, 0, atoms_home_slots(&running->atoms), 1.0005F);
     if (strikes(DOUBLED_ATOM)) {
         int id = 0;
-        stream_read(running->local, &id, running->atoms.id, sizeof id, sizeof id);
-        stream_write(running->local, running->atoms.id, 0, &id, sizeof id);
+        stream_read(running->streams.local, &id, running->atoms.id, sizeof id, sizeof id);
+        stream_write(running->streams.local, running->atoms.id, 0, &id, sizeof id);
     }
 }
 
@@ -177,9 +178,9 @@ static void change_parameters(System *system, InteractionType type, double facto
 static Verdict verdict_with(Fault which, System *system, int steps, int search_interval)
 {
     RunOptions options = run_options_default();
-    options.backend = backend_named("cpu");
-    options.threads = 1;
-    options.mesh_ranks = 1;
+    options.placement.backend = backend_named("cpu");
+    options.placement.threads = 1;
+    options.placement.mesh_ranks = 1;
     options.steps = steps;
     options.search_interval = search_interval;
     options.tune_mesh = false;

@@ -25,8 +25,8 @@ bool wrapped_search_everything(Simulation *simulation, int64_t step, int *votes,
 static RunOptions options_for(int steps)
 {
     RunOptions options = run_options_default();
-    options.backend = backend_named("cpu");
-    options.threads = 1;
+    options.placement.backend = backend_named("cpu");
+    options.placement.threads = 1;
     options.steps = steps;
     options.search_interval = INTERVAL;
     return options;

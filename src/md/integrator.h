@@ -1,0 +1,30 @@
+// How a run moves its atoms once it has their forces. Every working rank makes these calls, on its local stream.
+#pragma once
+
+#include "update/sites.h"
+#include "update/update.h"
+
+// What one step computes.
+typedef struct {
+    int64_t step;
+    bool energies; // and the virial
+    bool last;     // it is made only for its energies, and moves nothing
+} StepWork;
+
+// Each is NULL where the rank has no use for it. A PME rank has at most a barostat.
+typedef struct {
+    Update *update;
+    Thermostat *thermostat;
+    Barostat *barostat;
+    Sites *sites;
+    Exchange *guests;
+} Dynamics;
+
+typedef struct {
+    void (*start)(const Dynamics *dynamics);                 // between the first two searches
+    void (*update)(const Dynamics *dynamics, StepWork work); // only queues work, so that a graph can hold it
+    // Ends a step that has moved the atoms, after its energies were taken. Returns whether it had any coupling to do.
+    bool (*finish)(const Dynamics *dynamics, const Atoms *atoms, int64_t step);
+} Integrator;
+
+extern const Integrator leap_frog_integrator;
