@@ -74,7 +74,7 @@ static bool are_other_texts(json_t *array, const Comm *group)
 }
 
 // Values count, and not their spelling: a flag that states its default is the same as none.
-static bool has_other_value(const Flag *flag, const Options *options, const Comm *group)
+static bool has_other_value(const CommandFlag *flag, const Options *options, const Comm *group)
 {
     const void *field = (const char *)options + flag->field;
     if (flag->agreement == AGREE_FIRST) {
@@ -97,7 +97,7 @@ static bool has_other_value(const Flag *flag, const Options *options, const Comm
 
 static bool same_flags(const Options *options, Agreement agreement, const Comm *group, const Comm *job, Error *error)
 {
-    for (const Flag *flag = flags; flag->name; flag++) {
+    for (const CommandFlag *flag = flags; flag->name; flag++) {
         char what[64];
         snprintf(what, sizeof what, "the flag -%s", flag->name);
         if (flag->agreement == agreement &&

@@ -63,7 +63,7 @@ enum { MAX_THREADS = 4096 };
 #define TARGETS "auto|cpu|gpu"
 
 // clang-format off
-const Flag flags[] = {
+const CommandFlag flags[] = {
     {FLAG("s",         TEXT,    input_name,              RUNS,   NONE,  "FILE", NULL), .heading = "Input and output (a file name may lack its extension)"},
     {FLAG("case",      TEXT,    case_name,               RUNS,   RUN,   "NAME", "the run input (topol.tpr), or a built-in one")},
     {FLAG("set",       CHANGE,  changes,                 RUNS,   RUN,   "KEY=VALUE", "change a setting, by its .mdp name; may be repeated")},
@@ -139,11 +139,11 @@ bool word_is_flag(const char *word)
     return word[0] == '-' && (isalpha((unsigned char)word[1]) || word[1] == '-');
 }
 
-const Flag *flag_named(const char *word, bool *negated)
+const CommandFlag *flag_named(const char *word, bool *negated)
 {
     const char *name = word + (word[1] == '-' ? 2 : 1);
     name = strcmp(name, "help") == 0 ? "h" : name;
-    for (const Flag *flag = flags; flag->name; flag++) {
+    for (const CommandFlag *flag = flags; flag->name; flag++) {
         *negated = flag->kind == FLAG_BOOLEAN && strncmp(name, "no", 2) == 0 && strcmp(name + 2, flag->name) == 0;
         if (*negated || strcmp(name, flag->name) == 0)
             return flag;
@@ -151,7 +151,7 @@ const Flag *flag_named(const char *word, bool *negated)
     return NULL;
 }
 
-Words flag_typed(const Options *options, const Flag *flag)
+Words flag_typed(const Options *options, const CommandFlag *flag)
 {
     bool negated = false;
     for (int a = options->argc - 1; a > 0; a--) {
@@ -166,7 +166,7 @@ Words flag_typed(const Options *options, const Flag *flag)
     return (Words){NULL, 0};
 }
 
-static bool is_applied(const Flag *flag, Words typed, const PlannedRun *run)
+static bool is_applied(const CommandFlag *flag, Words typed, const PlannedRun *run)
 {
     const void *field = (const char *)run->options + flag->field;
     const char *value = typed.word[typed.count - 1];
@@ -186,7 +186,7 @@ json_t *options_not_applied(const Options *options, const RunSetup *setup, const
     for (int r = 0; r < setup->ranks; r++)
         run.threads += setup->places[r].threads;
     json_t *list = with_ewald(&run, NULL) ? json_array() : environment_variables();
-    for (const Flag *flag = flags; flag->name; flag++) {
+    for (const CommandFlag *flag = flags; flag->name; flag++) {
         const Words typed = flag_typed(options, flag);
         if (typed.count > 0 && flag->applied && !is_applied(flag, typed, &run))
             json_array_append_new(list, value_list(value_texts((const char *const *)typed.word, typed.count), " "));

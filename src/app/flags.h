@@ -41,15 +41,15 @@ typedef struct {
     const char *heading; // of the rows from this one on, in the help for all commands
     Applied *applied;    // NULL: always
     int least, most;     // of a whole number; 0 for `most` leaves it to the type
-} Flag;
+} CommandFlag;
 
-extern const Flag flags[]; // ends with a row that has no name
+extern const CommandFlag flags[]; // ends with a row that has no name
 
 // The flag that a word such as -v, --v or -nov names, or NULL.
-const Flag *flag_named(const char *word, bool *negated);
+const CommandFlag *flag_named(const char *word, bool *negated);
 
 // A flag's last use on the command line, with its values up to the third; no words if it was not given.
-Words flag_typed(const Options *options, const Flag *flag);
+Words flag_typed(const Options *options, const CommandFlag *flag);
 
 // A negative number is a value.
 bool word_is_flag(const char *word);

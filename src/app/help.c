@@ -28,7 +28,7 @@ static void print_names(const char *heading, const char *(*name)(int))
 static void print_flags(Command command)
 {
     int column = 0;
-    for (const Flag *flag = flags; flag->name; flag++) {
+    for (const CommandFlag *flag = flags; flag->name; flag++) {
         if (command != COMMAND_NONE && !(flag->commands >> command & 1))
             continue;
         if (command == COMMAND_NONE && flag->heading)

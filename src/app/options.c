@@ -23,7 +23,7 @@ static bool unknown_flag(const char *word, Error *error)
 {
     char nearest[32] = "";
     int least = INT_MAX;
-    for (const Flag *flag = flags; flag->name; flag++)
+    for (const CommandFlag *flag = flags; flag->name; flag++)
         for (int negated = 0; negated <= (flag->kind == FLAG_BOOLEAN); negated++) {
             char candidate[sizeof nearest];
             snprintf(candidate, sizeof candidate, "%s%s", negated ? "no" : "", flag->name);
@@ -38,7 +38,7 @@ static bool unknown_flag(const char *word, Error *error)
 
 // ---- Values ----
 
-static bool parse_integer(const Flag *flag, const char *word, int64_t *value, Error *error)
+static bool parse_integer(const CommandFlag *flag, const char *word, int64_t *value, Error *error)
 {
     const int64_t widest = flag->kind == FLAG_STEPS ? INT64_MAX / 4 : INT_MAX; // sums of steps must not overflow
     const int64_t most = flag->most ? flag->most : widest;
@@ -51,7 +51,7 @@ static bool parse_integer(const Flag *flag, const char *word, int64_t *value, Er
     return true;
 }
 
-static bool parse_choice(const Flag *flag, const char *word, int *value, Error *error)
+static bool parse_choice(const CommandFlag *flag, const char *word, int *value, Error *error)
 {
     const char *choice = flag->values;
     for (*value = 0; *choice; ++*value) {
@@ -72,7 +72,7 @@ static bool add_change(InputChanges *changes, const char *word, Error *error)
 }
 
 // Stores value number `index` of a flag that is not a boolean.
-static bool parse_value(const Flag *flag, const char *word, int index, void *field, Error *error)
+static bool parse_value(const CommandFlag *flag, const char *word, int index, void *field, Error *error)
 {
     int64_t whole = 0;
     int choice = 0;
@@ -120,7 +120,7 @@ static bool parse_flag(Options *options, int *next, Error *error)
 {
     const int first = (*next)++;
     bool negated = false;
-    const Flag *flag = flag_named(options->argv[first], &negated);
+    const CommandFlag *flag = flag_named(options->argv[first], &negated);
     if (!flag)
         return unknown_flag(options->argv[first], error);
     void *field = (char *)options + flag->field;
@@ -228,7 +228,7 @@ static bool check_command(const Options *options, Error *error)
 {
     if (options->command == COMMAND_NONE)
         return BAD_USAGE("no command: give mdrun, forces, screen, report, devices or help");
-    for (const Flag *flag = flags; flag->name; flag++)
+    for (const CommandFlag *flag = flags; flag->name; flag++)
         if (!(flag->commands >> options->command & 1) && flag_typed(options, flag).count > 0)
             return BAD_USAGE("`halyard %s` does not take -%s", commands[options->command].name, flag->name);
     const Words tolerance = flag_typed(options, flag_named("-tolerance", &(bool){false}));

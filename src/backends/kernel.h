@@ -1,8 +1,9 @@
 // The language of kernels: the subset of C that CUDA, OpenCL and SYCL also accept, plus a dialect header per back end.
 // Every kernel file includes this header first. SYCL compiles them all together, so no two may define the same name.
 //
-// A kernel runs on *teams* of TEAM lanes: 32 on a GPU, one lane on a CPU. Teams never wait for each other. All
-// lanes of a team must reach each team_ call together, so a kernel that uses one may not return early by lane.
+// A kernel runs on *teams* of TEAM lanes: 32 on a GPU, one lane on a CPU. A team is a warp, wavefront or sub-group.
+// Teams never wait for each other. All lanes of a team must reach each team_ call together, so a kernel that uses one
+// may not return early by lane.
 //
 // OpenCL finds a kernel's buffers by reading its struct, so each is declared with GLOBAL, and none is in an array.
 //
@@ -34,7 +35,7 @@
 //     TEAM, TeamMask               the width, and an unsigned type with a bit per lane
 //     Lane                         .index within the team, .team, and .scratch, the team's local memory
 //     team_ballot, team_sync, team_shuffle_int, team_shuffle_float, bit_count, lowest_bit
-//     atomic_add_int, atomic_claim, atomic_add_float, atomic_add_double, atomic_add_local
+//     atomic_add_int, atomic_set_if_empty, atomic_add_float, atomic_add_double, atomic_add_local
 //     VECTOR_ATOMICS               with atomic_add_float4, if that is one instruction
 //     fast_rsqrt, fast_exp         within a few units in the last place; <math.h>'s float functions are there too
 //     read_only                    loads a float or Float2 from a table that no kernel writes

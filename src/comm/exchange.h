@@ -16,7 +16,7 @@ typedef enum {
     EXCHANGE_POSITIONS, // forward, into the other rank's frame
     EXCHANGE_FORCES,    // back, leaving zeros on the copies
     EXCHANGE_VECTORS,   // forward, as they are
-    EXCHANGE_CHARGES,   // forward, once after a search, for copies that do not know their kind
+    EXCHANGE_CHARGES,   // forward, once after a search, for copies that do not know their topology index
 } Payload;
 
 typedef struct {

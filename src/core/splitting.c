@@ -111,7 +111,7 @@ Splitting splitting_of_dispersion(const System *system)
         const MoleculeType *type = &system->molecule_types[block->type];
         const double copies = (double)block->copies * system_tile_count(system);
         for (int i = 0; i < type->atoms; i++) {
-            const int lj_type = system->kinds[type->first_kind + i].lj_type;
+            const int lj_type = system->topology[type->topology_start + i].lj_type;
             splitting.self_energy += copies * pow(beta, 6) / 12 * system_lj_mesh_c6(system, lj_type, lj_type);
         }
     }

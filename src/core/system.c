@@ -17,7 +17,7 @@ void system_destroy(System *system)
     }
     free(system->lj);
     free(system->parameters);
-    free(system->kinds);
+    free(system->topology);
     free(system->molecule_types);
     free(system->blocks);
     free(system->cmap);
@@ -63,15 +63,15 @@ void system_tile_offset(const System *system, int tile, double offset[3])
     box_from_fractions(&system->box, fraction, offset);
 }
 
-int *system_tile_kinds(const System *system)
+int *system_topology_indices(const System *system)
 {
-    int *kinds = NEW(int, system->tile_atoms), atom = 0;
+    int *indices = NEW(int, system->tile_atoms), atom = 0;
     for (int b = 0; b < system->block_count; b++) {
         const MoleculeType *type = &system->molecule_types[system->blocks[b].type];
         for (int n = 0; n < system->blocks[b].copies * type->atoms; n++)
-            kinds[atom++] = type->first_kind + n % type->atoms;
+            indices[atom++] = type->topology_start + n % type->atoms;
     }
-    return kinds;
+    return indices;
 }
 
 int64_t system_interaction_count(const System *system, InteractionType type)
@@ -90,10 +90,10 @@ SystemTotals system_totals(const System *system)
         const MoleculeType *type = &system->molecule_types[system->blocks[b].type];
         const double copies = (double)system->blocks[b].copies * system_tile_count(system);
         for (int i = 0; i < type->atoms; i++) {
-            const AtomKind *kind = &system->kinds[type->first_kind + i];
-            totals.mass += copies * kind->mass;
-            totals.charge += copies * kind->charge;
-            totals.charge_squared += copies * kind->charge * kind->charge;
+            const TopologyAtom *atom = &system->topology[type->topology_start + i];
+            totals.mass += copies * atom->mass;
+            totals.charge += copies * atom->charge;
+            totals.charge_squared += copies * atom->charge * atom->charge;
         }
     }
     return totals;
@@ -101,8 +101,8 @@ SystemTotals system_totals(const System *system)
 
 bool constraint_joins_groups(const System *system, const MoleculeType *type, const Interaction *constraint)
 {
-    const AtomKind *kinds = system->kinds + type->first_kind;
-    return kinds[constraint->atom[0]].leader != kinds[constraint->atom[1]].leader;
+    const TopologyAtom *topology = system->topology + type->topology_start;
+    return topology[constraint->atom[0]].leader != topology[constraint->atom[1]].leader;
 }
 
 int *system_site_anchors(const MoleculeType *type)
@@ -129,7 +129,7 @@ double system_group_radius(const System *system)
         for (int copy = 0; copy < system->blocks[b].copies; copy++, first += type->atoms)
             for (int i = 0; i < type->atoms; i++) {
                 const double *x = system->x[first + i];
-                const double *leader = system->x[first + system->kinds[type->first_kind + i].leader];
+                const double *leader = system->x[first + system->topology[type->topology_start + i].leader];
                 radius = fmax(radius, hypot(x[0] - leader[0], hypot(x[1] - leader[1], x[2] - leader[2])));
             }
     }

@@ -2,8 +2,8 @@
 // output read it. Its size does not grow with replication: positions are those of one tile.
 //
 // Two numberings run through the program. An atom's *id* is its place in the whole system, tile after tile. Its
-// *kind* is its place among the atoms of all molecule types, and indexes every per-atom table. Tables name an atom's
-// partners by the difference of ids, which is the same in every copy of a molecule.
+// *topology index* is its place among the atoms of all molecule types, and indexes every per-atom table. Tables name an
+// atom's partners by the difference of ids, which is the same in every copy of a molecule.
 #pragma once
 
 #include <stdbool.h>
@@ -31,7 +31,7 @@ typedef struct {
     double temperature;
     double time; // negative: not coupled
     double degrees_of_freedom;
-} Bath;
+} TemperatureGroup;
 
 // Intervals count steps, and 0 means never.
 typedef struct {
@@ -62,8 +62,8 @@ typedef struct {
 
     ThermostatMethod thermostat;
     int thermostat_interval;
-    int bath_count; // at least 1 with a thermostat
-    Bath baths[MOST_GROUPS];
+    int temperature_group_count; // at least 1 with a thermostat
+    TemperatureGroup temperature_groups[MOST_GROUPS];
     int motion_group_count;    // at least 1 with motion removal
     double degrees_of_freedom; // of the whole system
 
@@ -118,17 +118,17 @@ typedef struct {
 typedef struct {
     double mass, charge; // a virtual site has no mass
     int lj_type;
-    int bath, motion_group; // the motion group is -1 for none
+    int temperature_group, motion_group; // the motion group is -1 for none
     // Within the molecule: the central atom of this atom's constraint group, or the atom itself. A group is a rigid
     // water, or a star of up to four constraints that touch no others. The atoms of any other constraint lead
     // themselves.
     int leader;
     int residue; // within the molecule, from 0
     char name[8], residue_name[8];
-} AtomKind;
+} TopologyAtom;
 
 typedef struct {
-    int atoms, first_kind;
+    int atoms, topology_start; // the topology index of its first atom
     InteractionList interactions[INTERACTION_TYPES];
     // Atom i excludes excluded[exclusion_start[i]] up to exclusion_start[i + 1]. Symmetric, and without i itself.
     int *exclusion_start, *excluded;
@@ -155,11 +155,11 @@ typedef struct {
     double stored_energy; // a tile's potential energy at the start; 0 unless it is a built-in case with its own physics
     Settings settings;
 
-    int lj_types, parameter_count, kind_count, molecule_type_count, block_count;
+    int lj_types, parameter_count, topology_atoms, molecule_type_count, block_count;
     bool periodic_molecules;
     LennardJones *lj; // [s * lj_types + t]
     Parameters *parameters;
-    AtomKind *kinds;
+    TopologyAtom *topology;
     MoleculeType *molecule_types; // only those that a block uses
     MoleculeBlock *blocks;        // of one tile
 
@@ -188,8 +188,8 @@ int system_atom_count(const System *system);
 // What to add to the positions of tile 0 to get those of `tile`.
 void system_tile_offset(const System *system, int tile, double offset[3]);
 
-// The kind of each atom of a tile. The caller frees the array.
-int *system_tile_kinds(const System *system);
+// The topology index of each atom of a tile. The caller frees the array.
+int *system_topology_indices(const System *system);
 
 // In the whole system.
 int64_t system_interaction_count(const System *system, InteractionType type);

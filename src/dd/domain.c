@@ -5,15 +5,15 @@
 #include "dd/internal.h"
 #include "plan/layout.h"
 
-static void create_guest_list(Domain *domain)
+static void set_up_constraint_halo(Domain *domain)
 {
-    float *reach = domain_guest_reach(domain->system);
-    for (int kind = 0; kind < domain->system->kind_count; kind++)
-        domain->guest_reach = fmax(domain->guest_reach, reach[kind]);
-    if (domain->guest_reach > 0) {
-        domain->select.guest_reach = DEVICE_TABLE(domain->device, reach, domain->system->kind_count);
-        domain->select_guests = device_kernel(domain->device, &select_guests_code, NULL, "Domains");
-        domain->seat_guests = device_kernel(domain->device, &seat_guests_code, NULL, "Domains");
+    float *reach = domain_constraint_reach(domain->system);
+    for (int index = 0; index < domain->system->topology_atoms; index++)
+        domain->constraint_reach = fmax(domain->constraint_reach, reach[index]);
+    if (domain->constraint_reach > 0) {
+        domain->select.constraint_reach = DEVICE_TABLE(domain->device, reach, domain->system->topology_atoms);
+        domain->select_constraint_halo = device_kernel(domain->device, &select_constraint_halo_code, NULL, "Domains");
+        domain->place_constraint_halo = device_kernel(domain->device, &place_constraint_halo_code, NULL, "Domains");
     }
     free(reach);
 }
@@ -42,23 +42,23 @@ Domain *domain_create(Device *device, Stream *stream, const Comm *comm, const Sy
         domain->centre[d] = axis_centre(&domain->axes[d], domain->place[d]);
     }
     domain->halo = traffic_create(comm_size(comm));
-    domain->guests = traffic_create(comm_size(comm));
+    domain->constraint_halo = traffic_create(comm_size(comm));
     domain->select_leavers = device_kernel(device, &select_leavers_code, NULL, "Domains");
     if (comm_size(comm) > 1) {
         domain->select_halo = device_kernel(device, &select_halo_code, NULL, "Domains");
         domain->count_clusters = device_kernel(device, &count_clusters_code, NULL, "Domains");
-        create_guest_list(domain);
+        set_up_constraint_halo(domain);
     }
 
-    int *leader_offset = NEW(int, system->kind_count);
+    int *leader_offset = NEW(int, system->topology_atoms);
     for (int t = 0; t < system->molecule_type_count; t++)
-        for (int i = 0, first = system->molecule_types[t].first_kind; i < system->molecule_types[t].atoms; i++)
-            leader_offset[first + i] = system->kinds[first + i].leader - i;
-    domain->select.leader_offset = DEVICE_TABLE(device, leader_offset, system->kind_count);
+        for (int i = 0, first = system->molecule_types[t].topology_start; i < system->molecule_types[t].atoms; i++)
+            leader_offset[first + i] = system->topology[first + i].leader - i;
+    domain->select.leader_offset = DEVICE_TABLE(device, leader_offset, system->topology_atoms);
     free(leader_offset);
     memcpy(domain->select.domains, domains, sizeof domain->select.domains);
     domain->select.group_radius = (float)(layout_margin(system) / 2);
-    domain->select.guest_scale = 1;
+    domain->select.reach_scale = 1;
     DEVICE_RESERVE(device, domain->select.counts, 1);
     return domain;
 }
@@ -68,7 +68,7 @@ void domain_destroy(Domain *domain)
     if (!domain)
         return;
     traffic_destroy(&domain->halo);
-    traffic_destroy(&domain->guests);
+    traffic_destroy(&domain->constraint_halo);
     for (int d = 0; d < 3; d++)
         free(domain->axes[d].face);
     free(domain);
@@ -79,13 +79,14 @@ void domain_set_radius(Domain *domain, double halo_radius)
     domain->halo_radius = halo_radius;
 }
 
-bool domain_widen_guests(Domain *domain)
+bool domain_widen_constraint_halo(Domain *domain)
 {
     double highest = 0;
     for (int d = 0; d < 3; d++)
         highest = fmax(highest, domain->domains[d] > 1 ? box_height(&domain->box, d) : 0);
-    const bool widens = domain_has_guests(domain) && domain->select.guest_scale * domain->guest_reach < highest;
-    domain->select.guest_scale *= widens ? 1.5F : 1;
+    const bool widens =
+        domain_has_constraint_halo(domain) && domain->select.reach_scale * domain->constraint_reach < highest;
+    domain->select.reach_scale *= widens ? 1.5F : 1;
     return widens;
 }
 
@@ -94,9 +95,9 @@ void domain_origin(const Domain *domain, const Box *box, double origin[3])
     box_from_fractions(box, domain->centre, origin);
 }
 
-bool domain_has_guests(const Domain *domain)
+bool domain_has_constraint_halo(const Domain *domain)
 {
-    return domain->guest_reach > 0;
+    return domain->constraint_reach > 0;
 }
 
 static void append_records(Domain *domain, int *length, const AtomRecord *records, int count)
@@ -108,49 +109,49 @@ static void append_records(Domain *domain, int *length, const AtomRecord *record
     *length += count;
 }
 
-// Runs a selection until its parcels fit.
+// Runs a selection until its outgoing atoms fit.
 static SelectCounts run_selection(Domain *domain, void (*queue)(Domain *))
 {
     SelectArgs *args = &domain->select;
     SelectCounts counts = {0};
-    _Static_assert(offsetof(SelectCounts, parcels) == 0, "a list's length comes first");
-    Retry retry = {domain->stream, args->counts, &counts, sizeof counts, &args->parcel_room, 1, .spare = 4};
+    _Static_assert(offsetof(SelectCounts, outgoing) == 0, "a list's length comes first");
+    Retry retry = {domain->stream, args->counts, &counts, sizeof counts, &args->outgoing_room, 1, .spare = 4};
     while (retry_is_due(&retry)) {
-        DEVICE_RESERVE(domain->device, args->parcels, args->parcel_room);
+        DEVICE_RESERVE(domain->device, args->outgoing, args->outgoing_room);
         queue(domain);
     }
     return counts;
 }
 
-static int destination(const Domain *domain, const Parcel *parcel)
+static int destination(const Domain *domain, const OutgoingAtom *outgoing)
 {
-    const int *place = domain->place, *step = parcel->step;
+    const int *place = domain->place, *step = outgoing->step;
     return layout_rank(domain->domains, (int[]){place[0] + step[0], place[1] + step[1], place[2] + step[2]});
 }
 
-// Sends the selected parcels. Returns the atoms that arrive, with their number from each rank in `counts`. If `sent`
+// Sends the selected atoms. Returns the atoms that arrive, with their number from each rank in `counts`. If `sent`
 // is not NULL, it learns what left.
-static AtomRecord *deliver_parcels(Domain *domain, int parcel_count, int *counts, Traffic *sent)
+static AtomRecord *send_outgoing(Domain *domain, int outgoing_count, int *counts, Traffic *sent)
 {
     const int ranks = comm_size(domain->comm);
-    Parcel *parcels = PINNED_RESERVE(domain->device, domain->parcels, parcel_count);
-    AtomRecord *ordered = PINNED_RESERVE(domain->device, domain->ordered, parcel_count);
-    if (parcel_count > 0)
-        stream_read(domain->stream, parcels, domain->select.parcels, 0, parcel_count * sizeof *parcels);
-    int *to = NEW(int, parcel_count), *next = NEW(int, ranks);
+    OutgoingAtom *outgoing = PINNED_RESERVE(domain->device, domain->outgoing, outgoing_count);
+    AtomRecord *ordered = PINNED_RESERVE(domain->device, domain->ordered, outgoing_count);
+    if (outgoing_count > 0)
+        stream_read(domain->stream, outgoing, domain->select.outgoing, 0, outgoing_count * sizeof *outgoing);
+    int *to = NEW(int, outgoing_count), *next = NEW(int, ranks);
     memset(counts, 0, ranks * sizeof *counts);
-    for (int n = 0; n < parcel_count; n++) {
-        const bool as_before = n > 0 && memcmp(parcels[n].step, parcels[n - 1].step, sizeof parcels->step) == 0;
-        to[n] = as_before ? to[n - 1] : destination(domain, &parcels[n]);
+    for (int n = 0; n < outgoing_count; n++) {
+        const bool as_before = n > 0 && memcmp(outgoing[n].step, outgoing[n - 1].step, sizeof outgoing->step) == 0;
+        to[n] = as_before ? to[n - 1] : destination(domain, &outgoing[n]);
         counts[to[n]]++;
     }
     for (int r = 1; r < ranks; r++)
         next[r] = next[r - 1] + counts[r - 1];
-    for (int n = 0; n < parcel_count; n++)
-        ordered[next[to[n]]++] = parcels[n].atom;
+    for (int n = 0; n < outgoing_count; n++)
+        ordered[next[to[n]]++] = outgoing[n].atom;
     if (sent) {
-        RESIZE(sent->owned_ids, parcel_count);
-        for (int n = 0; n < parcel_count; n++)
+        RESIZE(sent->owned_ids, outgoing_count);
+        for (int n = 0; n < outgoing_count; n++)
             sent->owned_ids[n] = ordered[n].id;
         for (int r = 0; r < ranks; r++)
             sent->owned_links[r].count = counts[r];
@@ -170,7 +171,7 @@ static bool migrate(Domain *domain, int *home_atoms, Error *error)
     if (!comm_agree(domain->comm, !selected.broken, error))
         return false;
     int *counts = NEW(int, comm_size(domain->comm)), arrivals = 0;
-    AtomRecord *arrived = deliver_parcels(domain, selected.parcels, counts, NULL);
+    AtomRecord *arrived = send_outgoing(domain, selected.outgoing, counts, NULL);
     for (int r = 0; r < comm_size(domain->comm); r++)
         arrivals += counts[r];
     *home_atoms = selected.kept;
@@ -196,7 +197,7 @@ static AtomRecord *swap_copies(Domain *domain, void (*queue)(Domain *), bool bot
 {
     const int ranks = comm_size(domain->comm);
     int *counts = NEW(int, ranks);
-    AtomRecord *arrived = deliver_parcels(domain, run_selection(domain, queue).parcels, counts, traffic);
+    AtomRecord *arrived = send_outgoing(domain, run_selection(domain, queue).outgoing, counts, traffic);
     *arrivals = 0;
     for (int r = 0; r < ranks; r++) {
         int step[3];
@@ -233,19 +234,19 @@ static void collect_halo(Domain *domain, int zone_end[ZONES])
     free(arrived);
 }
 
-// Appends the guests to the halo, and returns their number.
-static int collect_guests(Domain *domain, int length)
+// Appends the constraint halo to the halo, and returns its number of atoms.
+static int collect_constraint_halo(Domain *domain, int length)
 {
     int arrivals = 0;
-    AtomRecord *arrived = swap_copies(domain, domain_queue_guests, true, &domain->guests, &arrivals);
+    AtomRecord *arrived = swap_copies(domain, domain_queue_constraint_halo, true, &domain->constraint_halo, &arrivals);
     append_records(domain, &length, arrived, arrivals);
     for (int n = 0; n < arrivals; n++)
-        domain->guests.copy_ids[n] = guest_key(arrived[n].id);
+        domain->constraint_halo.copy_ids[n] = constraint_halo_key(arrived[n].id);
     free(arrived);
     return arrivals;
 }
 
-bool domain_repartition(Domain *domain, const Box *box, Atoms *atoms, AtomBatch *batch, Error *error)
+bool domain_repartition(Domain *domain, const Box *box, Atoms *atoms, UnsortedAtoms *unsorted, Error *error)
 {
     for (int d = 0; d < 3; d++) // see layout_largest_reach
         axis_limit_width(&domain->axes[d],
@@ -269,13 +270,13 @@ bool domain_repartition(Domain *domain, const Box *box, Atoms *atoms, AtomBatch 
     atoms->centre = vec3((float)(centre[0] - 0.5), (float)(centre[1] - 0.5), (float)(centre[2] - 0.5));
     domain->select.record_count = home_atoms;
     for (int zone = 0; zone < ZONES; zone++)
-        batch->zone_end[zone] = home_atoms;
+        unsorted->zone_end[zone] = home_atoms;
     if (atoms->split_axes)
-        collect_halo(domain, batch->zone_end);
-    if (domain_has_guests(domain))
-        atoms->guests = collect_guests(domain, batch->zone_end[ZONES - 1]);
-    domain->select.first_guest = batch->zone_end[ZONES - 1];
-    batch->records = domain->select.records;
+        collect_halo(domain, unsorted->zone_end);
+    if (domain_has_constraint_halo(domain))
+        atoms->constraint_halo = collect_constraint_halo(domain, unsorted->zone_end[ZONES - 1]);
+    domain->select.constraint_halo_start = unsorted->zone_end[ZONES - 1];
+    unsorted->records = domain->select.records;
     return true;
 }
 
@@ -286,10 +287,10 @@ static void define_traffic(const Domain *domain, const Traffic *traffic, const A
                     (ExchangeSide){ranks, traffic->copy_links, traffic->copy_ids});
 }
 
-void domain_settle(Domain *domain, const Atoms *atoms, Exchange *halo, Exchange *guests)
+void domain_settle(Domain *domain, const Atoms *atoms, Exchange *halo, Exchange *constraint_halo)
 {
     domain->select.atoms = *atoms;
-    stream_launch(domain->stream, domain->seat_guests, atoms->guests, &domain->select);
+    stream_launch(domain->stream, domain->place_constraint_halo, atoms->constraint_halo, &domain->select);
     define_traffic(domain, &domain->halo, atoms, halo);
-    define_traffic(domain, &domain->guests, atoms, guests);
+    define_traffic(domain, &domain->constraint_halo, atoms, constraint_halo);
 }

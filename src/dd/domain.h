@@ -13,26 +13,26 @@ typedef struct Domain Domain;
 Domain *domain_create(Device *device, Stream *stream, const Comm *comm, const System *system, const int domains[3]);
 void domain_destroy(Domain *domain);
 
-// Whether any domain may have guests.
-bool domain_has_guests(const Domain *domain);
+// Whether any domain may have a constraint halo.
+bool domain_has_constraint_halo(const Domain *domain);
 
 // How far the halo reaches from the next repartition on. Equal domains must allow that. Not collective.
 void domain_set_radius(Domain *domain, double halo_radius);
 
-// Takes guests from further away, from the next repartition on. Returns false if all that could be are taken already.
-bool domain_widen_guests(Domain *domain);
+// Makes the constraint halo reach further, from the next repartition on. Returns false if it can grow no more.
+bool domain_widen_constraint_halo(Domain *domain);
 
 // Takes every rank's load, which is positive, and sets `imbalance` to the largest over the mean, less 1. Along an axis
 // whose layers are more uneven than `tolerance`, the next repartition has new faces. Returns whether any will move.
 bool domain_balance(Domain *domain, const Atoms *atoms, double load, double tolerance, double *imbalance);
 
 // Sends the atoms to their new homes and collects a new halo; the first call takes the system's starting state. Sets
-// atoms->split_axes, centre and guests. The batch lasts until the next call. Fails if the system has blown up.
-bool domain_repartition(Domain *domain, const Box *box, Atoms *atoms, AtomBatch *batch, Error *error);
+// atoms->split_axes, centre and constraint_halo. `unsorted` lasts until the next call. Fails if the system blew up.
+bool domain_repartition(Domain *domain, const Box *box, Atoms *atoms, UnsortedAtoms *unsorted, Error *error);
 
-// Once the batch has its slots: gives the guests theirs, and makes the two exchanges serve the new halo and guests.
+// Once the atoms are sorted: gives the constraint halo its slots, and makes the two exchanges serve the new halos.
 // Either is NULL if there are none.
-void domain_settle(Domain *domain, const Atoms *atoms, Exchange *halo, Exchange *guests);
+void domain_settle(Domain *domain, const Atoms *atoms, Exchange *halo, Exchange *constraint_halo);
 
 // What to add to this rank's positions to get those in the system's own frame. Not collective.
 void domain_origin(const Domain *domain, const Box *box, double origin[3]);

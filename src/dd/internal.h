@@ -22,29 +22,30 @@ struct Domain {
     double centre[3]; // the origin of the atoms' positions, in cell vectors from the system's
     Box box;          // at this search
     double halo_radius;
-    double guest_reach; // the largest of any kind; 0 without guests
+    double constraint_reach; // the largest of any atom; 0 without a constraint halo
     bool started;
 
-    Kernel *select_leavers, *select_halo, *select_guests, *seat_guests, *count_clusters;
+    Kernel *select_leavers, *select_halo, *select_constraint_halo, *place_constraint_halo, *count_clusters;
     SelectArgs select;
     CensusArgs census;
-    Traffic halo, guests;
+    Traffic halo, constraint_halo;
 
     // Pinned, and kept between searches: fresh pages would cost more than the copying.
-    Parcel *parcels;
+    OutgoingAtom *outgoing;
     AtomRecord *ordered; // their atoms, by destination
 };
 
 // start.c: the atoms that begin in this domain, for the caller to free.
 AtomRecord *domain_starting_atoms(const Domain *domain, int *count);
 
-// reach.c: by kind, how far from a domain's atoms an atom must be its guest, or 0. The caller frees the array.
-float *domain_guest_reach(const System *system);
+// reach.c: by topology index, within what distance of a domain's atoms an atom joins its constraint halo, or 0. The
+// caller frees the array.
+float *domain_constraint_reach(const System *system);
 
-// select.c: each queues the kernels that fill select.parcels.
+// select.c: each queues the kernels that fill select.outgoing.
 void domain_queue_leavers(Domain *domain);
 void domain_queue_halo(Domain *domain);
-void domain_queue_guests(Domain *domain);
+void domain_queue_constraint_halo(Domain *domain);
 
 // The centre of the domain that lies `step` from this one, as seen from this one, in cell vectors.
 Vec3 domain_offset(const Domain *domain, const int step[3]);

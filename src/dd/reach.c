@@ -1,4 +1,4 @@
-// Which atoms other ranks need as guests, and from how far.
+// Which atoms other ranks need in their constraint halos, and from how far.
 #include "core/memory.h"
 #include "dd/internal.h"
 
@@ -37,15 +37,15 @@ static void reach_of_sites(const System *system, const MoleculeType *type, doubl
     free(anchors);
 }
 
-float *domain_guest_reach(const System *system)
+float *domain_constraint_reach(const System *system)
 {
-    float *reach = NEW(float, system->kind_count);
+    float *reach = NEW(float, system->topology_atoms);
     for (int t = 0; t < system->molecule_type_count; t++)
-        reach_of_constraints(system, &system->molecule_types[t], reach + system->molecule_types[t].first_kind);
+        reach_of_constraints(system, &system->molecule_types[t], reach + system->molecule_types[t].topology_start);
     for (int b = 0, first = 0; b < system->block_count; b++) {
         const MoleculeType *type = &system->molecule_types[system->blocks[b].type];
         if (system->blocks[b].copies > 0)
-            reach_of_sites(system, type, system->x + first, reach + type->first_kind);
+            reach_of_sites(system, type, system->x + first, reach + type->topology_start);
         first += system->blocks[b].copies * type->atoms;
     }
     return reach;

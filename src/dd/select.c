@@ -75,14 +75,14 @@ void domain_queue_halo(Domain *domain)
     serve_neighbours(domain, domain->select_halo, first, span);
 }
 
-// Guests go to both sides, and each rank is served once.
-void domain_queue_guests(Domain *domain)
+// The constraint halo goes to both sides, and each rank is served once.
+void domain_queue_constraint_halo(Domain *domain)
 {
-    const double reach = domain->select.guest_scale * domain->guest_reach + 2 * domain->select.group_radius;
+    const double reach = domain->select.reach_scale * domain->constraint_reach + 2 * domain->select.group_radius;
     int first[3], span[3];
     for (int d = 0; d < 3; d++) {
         first[d] = -neighbours(domain, d, -1, reach);
         span[d] = int_min(domain->domains[d], 1 - first[d] + neighbours(domain, d, 1, reach));
     }
-    serve_neighbours(domain, domain->select_guests, first, span);
+    serve_neighbours(domain, domain->select_constraint_halo, first, span);
 }

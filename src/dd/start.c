@@ -36,7 +36,7 @@ static void find_sources(const System *system, int *sources, int *leaders)
             for (int i = 0; i < type->atoms; i++) {
                 sources[first + i] = first + anchors[i];
                 leaders[first + i] =
-                    anchors[i] != i ? first + anchors[i] : first + system->kinds[type->first_kind + i].leader;
+                    anchors[i] != i ? first + anchors[i] : first + system->topology[type->topology_start + i].leader;
             }
         free(anchors);
     }
@@ -45,7 +45,7 @@ static void find_sources(const System *system, int *sources, int *leaders)
 AtomRecord *domain_starting_atoms(const Domain *domain, int *count)
 {
     const System *system = domain->system;
-    int *kinds = system_tile_kinds(system), *sources = NEW(int, system->tile_atoms),
+    int *indices = system_topology_indices(system), *sources = NEW(int, system->tile_atoms),
         *leaders = NEW(int, system->tile_atoms);
     find_sources(system, sources, leaders);
     AtomRecord *records = NULL;
@@ -66,11 +66,11 @@ AtomRecord *domain_starting_atoms(const Domain *domain, int *count)
             if (*count == room)
                 RESIZE(records, room += room / 2 + 1024);
             records[(*count)++] =
-                (AtomRecord){vec3(x[0], x[1], x[2]), tile * system->tile_atoms + i, vec3(v[0], v[1], v[2]), kinds[i]};
+                (AtomRecord){vec3(x[0], x[1], x[2]), tile * system->tile_atoms + i, vec3(v[0], v[1], v[2]), indices[i]};
         }
     }
     free(leaders);
     free(sources);
-    free(kinds);
+    free(indices);
     return records;
 }

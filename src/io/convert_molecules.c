@@ -1,4 +1,4 @@
-// From the topology to parameters, kinds, molecule types and blocks.
+// From the file's topology to parameters, topology atoms, molecule types and blocks.
 #include "io/convert.h"
 
 #include <limits.h>
@@ -136,14 +136,14 @@ static bool convert_exclusions(TprMolecule *molecule, int offset, MoleculeType *
 }
 
 // A constraint is part of a star if its central atom has at most four, and shares none with an atom that has more.
-static void assign_leaders(const MoleculeType *type, AtomKind *kinds)
+static void assign_leaders(const MoleculeType *type, TopologyAtom *topology)
 {
     const InteractionList *constraints = &type->interactions[INTERACTION_CONSTRAINT];
     const InteractionList *settles = &type->interactions[INTERACTION_SETTLE];
     int *count = NEW(int, type->atoms);
     bool *coupled = NEW(bool, type->atoms);
     for (int i = 0; i < type->atoms; i++)
-        kinds[i].leader = i;
+        topology[i].leader = i;
     for (int n = 0; n < constraints->count; n++) {
         count[constraints->item[n].atom[0]]++;
         count[constraints->item[n].atom[1]]++;
@@ -155,23 +155,23 @@ static void assign_leaders(const MoleculeType *type, AtomKind *kinds)
     }
     for (int n = 0; n < constraints->count; n++) {
         const int i = constraints->item[n].atom[0], j = constraints->item[n].atom[1];
-        const bool first_leads = count[i] != count[j] ? count[i] > count[j] : kinds[i].mass >= kinds[j].mass;
+        const bool first_leads = count[i] != count[j] ? count[i] > count[j] : topology[i].mass >= topology[j].mass;
         const int centre = first_leads ? i : j;
         if (!coupled[centre] && count[centre] <= 4)
-            kinds[i].leader = kinds[j].leader = centre;
+            topology[i].leader = topology[j].leader = centre;
     }
     for (int n = 0; n < settles->count; n++) {
         const int *atom = settles->item[n].atom;
-        kinds[atom[1]].leader = kinds[atom[2]].leader = atom[0];
+        topology[atom[1]].leader = topology[atom[2]].leader = atom[0];
     }
     free(count);
     free(coupled);
 }
 
 // Groups that the run does not use must not tell molecules apart.
-static int bath_of(const Conversion *conversion, int atom)
+static int temperature_group_of(const Conversion *conversion, int atom)
 {
-    const bool used = conversion->system->settings.bath_count > 0;
+    const bool used = conversion->system->settings.temperature_group_count > 0;
     return used ? tpr_group_of(&conversion->topology->temperature_groups, atom) : 0;
 }
 
@@ -189,7 +189,8 @@ static void open_type(Conversion *conversion, int source)
     RESIZE(system->molecule_types, index + 1);
     RESIZE(conversion->source, index + 1);
     conversion->source[index] = source;
-    system->molecule_types[index] = (MoleculeType){.first_kind = system->kind_count, .exclusion_start = NEW(int, 1)};
+    system->molecule_types[index] =
+        (MoleculeType){.topology_start = system->topology_atoms, .exclusion_start = NEW(int, 1)};
 }
 
 // Extends the newest type by the molecule that starts at atom `first` of the file.
@@ -200,14 +201,14 @@ static bool extend_type(Conversion *conversion, int source, int first)
     MoleculeType *type = &system->molecule_types[system->molecule_type_count - 1];
     const int offset = type->atoms;
     type->atoms += molecule->atom_count;
-    system->kind_count += molecule->atom_count;
-    RESIZE(system->kinds, system->kind_count);
-    AtomKind *kinds = system->kinds + type->first_kind + offset;
+    system->topology_atoms += molecule->atom_count;
+    RESIZE(system->topology, system->topology_atoms);
+    TopologyAtom *topology = system->topology + type->topology_start + offset;
     for (int i = 0; i < molecule->atom_count; i++) {
-        kinds[i] = molecule->atoms[i];
-        kinds[i].residue += offset > 0 ? kinds[-1].residue + 1 : 0;
-        kinds[i].bath = bath_of(conversion, first + i);
-        kinds[i].motion_group = motion_group_of(conversion, first + i);
+        topology[i] = molecule->atoms[i];
+        topology[i].residue += offset > 0 ? topology[-1].residue + 1 : 0;
+        topology[i].temperature_group = temperature_group_of(conversion, first + i);
+        topology[i].motion_group = motion_group_of(conversion, first + i);
     }
     return convert_interactions(conversion, molecule->lists, offset, type) &&
            convert_exclusions(molecule, offset, type, conversion->error);
@@ -224,15 +225,15 @@ static bool molecule_has_type(const Conversion *conversion, int source, int firs
     if (conversion->source[index] != source)
         return false;
     const MoleculeType *type = &conversion->system->molecule_types[index];
-    const AtomKind *kinds = conversion->system->kinds + type->first_kind;
+    const TopologyAtom *topology = conversion->system->topology + type->topology_start;
     for (int i = 0; i < type->atoms; i++)
-        if (kinds[i].bath != bath_of(conversion, first + i) ||
-            kinds[i].motion_group != motion_group_of(conversion, first + i))
+        if (topology[i].temperature_group != temperature_group_of(conversion, first + i) ||
+            topology[i].motion_group != motion_group_of(conversion, first + i))
             return false;
     return true;
 }
 
-// The file gives groups by atom and a system by kind, so copies that differ in their groups get types of their own.
+// The file gives groups by atom and a system by topology index, so copies whose groups differ get types of their own.
 static bool add_molecule(Conversion *conversion, int source, int first)
 {
     System *system = conversion->system;
@@ -309,7 +310,7 @@ bool convert_molecules(const TprTopology *topology, System *system, Error *error
                                                              : add_molecule(&conversion, block->type, first);
     }
     for (int t = 0; t < system->molecule_type_count && ok; t++)
-        assign_leaders(&system->molecule_types[t], system->kinds + system->molecule_types[t].first_kind);
+        assign_leaders(&system->molecule_types[t], system->topology + system->molecule_types[t].topology_start);
     free(conversion.place);
     free(conversion.source);
     return ok;

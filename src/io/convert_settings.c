@@ -73,16 +73,16 @@ static void convert_thermostat(const TprRecord *record, Settings *settings)
                                                                : THERMOSTAT_BERENDSEN;
     const bool oscillates = settings->thermostat == THERMOSTAT_NOSE_HOOVER;
     double shortest = INFINITY;
-    settings->bath_count = record->temperature_groups;
-    for (int b = 0; b < settings->bath_count; b++) {
-        Bath *bath = &settings->baths[b];
-        *bath = (Bath){record->ref_t[b], record->tau_t[b], record->nrdf[b]};
+    settings->temperature_group_count = record->temperature_groups;
+    for (int b = 0; b < settings->temperature_group_count; b++) {
+        TemperatureGroup *group = &settings->temperature_groups[b];
+        *group = (TemperatureGroup){record->ref_t[b], record->tau_t[b], record->nrdf[b]};
         // Only v-rescale has a meaning for a time of 0, and Nose-Hoover has none for a target of 0 K.
-        if (bath->degrees_of_freedom == 0 || (bath->time == 0 && settings->thermostat != THERMOSTAT_V_RESCALE) ||
-            (bath->temperature == 0 && oscillates))
-            bath->time = -1;
-        if (bath->time >= 0)
-            shortest = fmin(shortest, bath->time);
+        if (group->degrees_of_freedom == 0 || (group->time == 0 && settings->thermostat != THERMOSTAT_V_RESCALE) ||
+            (group->temperature == 0 && oscillates))
+            group->time = -1;
+        if (group->time >= 0)
+            shortest = fmin(shortest, group->time);
     }
     settings->thermostat_interval = coupling_interval(record->nsttcouple, shortest, record->dt, oscillates);
     settings->ensemble_temperature = record->ref_t[0];

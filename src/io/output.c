@@ -93,10 +93,10 @@ static void write_column(FILE *file, double value, int decimals)
     fputs(text, file);
 }
 
-static void write_atom(FILE *file, const AtomKind *kind, int residue, int id, const float x[3], const float v[3])
+static void write_atom(FILE *file, const TopologyAtom *atom, int residue, int id, const float x[3], const float v[3])
 {
     const int wrap = 100000; // numbers have five columns
-    fprintf(file, "%5d%-5.5s%5.5s%5d", residue % wrap, kind->residue_name, kind->name, (id + 1) % wrap);
+    fprintf(file, "%5d%-5.5s%5.5s%5d", residue % wrap, atom->residue_name, atom->name, (id + 1) % wrap);
     for (int d = 0; d < 3; d++)
         write_column(file, x[d], 3);
     for (int d = 0; d < 3; d++)
@@ -130,9 +130,9 @@ void output_add_atoms(Configuration *configuration, float (*x)[3], float (*v)[3]
     for (int b = 0; b < system->block_count; b++) {
         const MoleculeType *type = &system->molecule_types[system->blocks[b].type];
         for (int n = 0; n < system->blocks[b].copies * type->atoms; n++) {
-            const AtomKind *kind = &system->kinds[type->first_kind + n % type->atoms];
-            configuration->residues += n % type->atoms == 0 || kind->residue != kind[-1].residue;
-            write_atom(configuration->file, kind, configuration->residues, configuration->atoms++, *x++, *v++);
+            const TopologyAtom *atom = &system->topology[type->topology_start + n % type->atoms];
+            configuration->residues += n % type->atoms == 0 || atom->residue != atom[-1].residue;
+            write_atom(configuration->file, atom, configuration->residues, configuration->atoms++, *x++, *v++);
         }
     }
 }

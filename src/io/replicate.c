@@ -11,12 +11,12 @@
 // A molecule that closes on its own image keeps an interaction across the cell, however it is laid out.
 static bool reaches_across_cell(const System *system, const MoleculeType *type, double (*x)[3])
 {
-    const AtomKind *kinds = system->kinds + type->first_kind;
+    const TopologyAtom *topology = system->topology + type->topology_start;
     for (int t = 0; t < INTERACTION_TYPES; t++)
         for (int n = 0; n < type->interactions[t].count; n++)
             for (int a = 1; a < interaction_atoms(t); a++) {
                 const int i = type->interactions[t].item[n].atom[a - 1], j = type->interactions[t].item[n].atom[a];
-                if (kinds[i].mass > 0 && kinds[j].mass > 0 && whole_move_beside(&system->box, x[i], x[j]))
+                if (topology[i].mass > 0 && topology[j].mass > 0 && whole_move_beside(&system->box, x[i], x[j]))
                     return true;
             }
     return false;
@@ -66,36 +66,37 @@ static void replicate_anchors(System *system, const int tiles[3])
     }
 }
 
-// Adds up the degrees of freedom by motion group and bath. The atoms of a constraint share its cost equally.
+// Adds up the degrees of freedom by motion group and temperature group. A constraint's atoms share its cost equally.
 static void count_freedom(const System *system, double freedom[MOST_GROUPS][MOST_GROUPS])
 {
     for (int b = 0; b < system->block_count; b++) {
         const MoleculeType *type = &system->molecule_types[system->blocks[b].type];
-        const AtomKind *kinds = system->kinds + type->first_kind;
+        const TopologyAtom *topology = system->topology + type->topology_start;
         const double copies = system->blocks[b].copies;
         for (int i = 0; i < type->atoms; i++)
-            if (kinds[i].mass > 0 && kinds[i].motion_group >= 0)
-                freedom[kinds[i].motion_group][kinds[i].bath] += 3 * copies;
+            if (topology[i].mass > 0 && topology[i].motion_group >= 0)
+                freedom[topology[i].motion_group][topology[i].temperature_group] += 3 * copies;
         for (int t = INTERACTION_CONSTRAINT; t <= INTERACTION_SETTLE; t++)
             for (int n = 0; n < type->interactions[t].count; n++)
                 for (int a = 0; a < interaction_atoms(t); a++) {
-                    const AtomKind *kind = &kinds[type->interactions[t].item[n].atom[a]];
-                    if (kind->motion_group >= 0)
-                        freedom[kind->motion_group][kind->bath] -= t == INTERACTION_SETTLE ? copies : copies / 2;
+                    const TopologyAtom *atom = &topology[type->interactions[t].item[n].atom[a]];
+                    if (atom->motion_group >= 0)
+                        freedom[atom->motion_group][atom->temperature_group] -=
+                            t == INTERACTION_SETTLE ? copies : copies / 2;
                 }
     }
 }
 
-// A motion group loses three degrees of freedom in the whole system, not in each tile. Its baths share that loss in
-// proportion to what they have in the group.
+// A motion group loses three degrees of freedom in the whole system, not in each tile. Its temperature groups share
+// that loss in proportion to what they have in the group.
 static void replicate_freedom(System *system, double count)
 {
     Settings *settings = &system->settings;
     double freedom[MOST_GROUPS][MOST_GROUPS] = {{0}};
     count_freedom(system, freedom);
     settings->degrees_of_freedom *= count;
-    for (int b = 0; b < settings->bath_count; b++)
-        settings->baths[b].degrees_of_freedom *= count;
+    for (int b = 0; b < settings->temperature_group_count; b++)
+        settings->temperature_groups[b].degrees_of_freedom *= count;
     for (int g = 0; g < settings->motion_group_count; g++) {
         double total = 0;
         for (int b = 0; b < MOST_GROUPS; b++)
@@ -103,8 +104,8 @@ static void replicate_freedom(System *system, double count)
         if (total <= 0)
             continue;
         settings->degrees_of_freedom += 3 * (count - 1);
-        for (int b = 0; b < settings->bath_count; b++)
-            settings->baths[b].degrees_of_freedom += 3 * (count - 1) * freedom[g][b] / total;
+        for (int b = 0; b < settings->temperature_group_count; b++)
+            settings->temperature_groups[b].degrees_of_freedom += 3 * (count - 1) * freedom[g][b] / total;
     }
 }
 

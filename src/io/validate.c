@@ -86,9 +86,10 @@ static bool validate_lennard_jones(const Settings *settings, Error *error)
 
 static bool validate_thermostat(const Settings *settings, Error *error)
 {
-    for (const Bath *bath = settings->baths; bath < settings->baths + settings->bath_count; bath++)
-        if (!CHECK(error, {"ref-t", bath->temperature, NOT_NEGATIVE}, {"tau-t", bath->time, ANY},
-                   {"the number of degrees of freedom of a group", bath->degrees_of_freedom, NOT_NEGATIVE}))
+    for (const TemperatureGroup *group = settings->temperature_groups;
+         group < settings->temperature_groups + settings->temperature_group_count; group++)
+        if (!CHECK(error, {"ref-t", group->temperature, NOT_NEGATIVE}, {"tau-t", group->time, ANY},
+                   {"the number of degrees of freedom of a group", group->degrees_of_freedom, NOT_NEGATIVE}))
             return false;
     return CHECK(error, {"nsttcouple", settings->thermostat_interval, POSITIVE});
 }
@@ -193,7 +194,7 @@ static bool bad_atom(Error *error, int atom, const char *fault)
 }
 
 // Sites are built type by type. `built` is set for those of the types so far.
-static bool validate_sites(const MoleculeType *type, const AtomKind *kinds, bool *built, Error *error)
+static bool validate_sites(const MoleculeType *type, const TopologyAtom *topology, bool *built, Error *error)
 {
     for (int t = INTERACTION_CONSTRAINT; t < INTERACTION_TYPES; t++) {
         const InteractionList *list = &type->interactions[t];
@@ -201,7 +202,7 @@ static bool validate_sites(const MoleculeType *type, const AtomKind *kinds, bool
         for (int n = 0; n < list->count; n++)
             for (int a = is_site; a < interaction_atoms(t); a++) {
                 const int atom = list->item[n].atom[a];
-                if (kinds[atom].mass == 0 && !built[atom])
+                if (topology[atom].mass == 0 && !built[atom])
                     return bad_atom(error, atom,
                                     is_site ? "has no mass, and a virtual site depends on it before it is built"
                                             : "has no mass, but is constrained");
@@ -209,7 +210,7 @@ static bool validate_sites(const MoleculeType *type, const AtomKind *kinds, bool
         for (int n = 0; is_site && n < list->count; n++) {
             const int site = list->item[n].atom[0];
             const bool continues = t == INTERACTION_SITE_N && n > 0 && list->item[n - 1].atom[0] == site;
-            if (kinds[site].mass != 0)
+            if (topology[site].mass != 0)
                 return bad_atom(error, site, "is a virtual site, but has a mass");
             if (built[site] && !continues)
                 return bad_atom(error, site, "is built as a virtual site twice");
@@ -217,23 +218,23 @@ static bool validate_sites(const MoleculeType *type, const AtomKind *kinds, bool
         }
     }
     for (int i = 0; i < type->atoms; i++)
-        if (!built[i] && !CHECK(error, {"an atom's mass", kinds[i].mass, POSITIVE}))
+        if (!built[i] && !CHECK(error, {"an atom's mass", topology[i].mass, POSITIVE}))
             return false;
     return true;
 }
 
 static bool validate_molecule_type(const System *system, const MoleculeType *type, Error *error)
 {
-    const AtomKind *kinds = system->kinds + type->first_kind;
+    const TopologyAtom *topology = system->topology + type->topology_start;
     for (int i = 0; i < type->atoms; i++)
-        if (!CHECK(error, {"an atom's charge", kinds[i].charge, ANY}))
+        if (!CHECK(error, {"an atom's charge", topology[i].charge, ANY}))
             return false;
     for (int t = 0; t < INTERACTION_TYPES; t++)
         for (int n = 0; n < type->interactions[t].count; n++)
             if (!validate_interaction(system, t, &type->interactions[t].item[n], error))
                 return false;
     bool *built = NEW(bool, type->atoms);
-    const bool ok = validate_sites(type, kinds, built, error);
+    const bool ok = validate_sites(type, topology, built, error);
     free(built);
     return ok;
 }

@@ -17,14 +17,14 @@ bool whole_move_beside(const Box *box, const double anchor[3], double x[3])
 
 void whole_groups(System *system)
 {
-    int *kinds = system_tile_kinds(system), first = 0;
+    int *indices = system_topology_indices(system), first = 0;
     for (int b = 0; b < system->block_count; b++) {
         const int atoms = system->molecule_types[system->blocks[b].type].atoms;
         for (int copy = 0; copy < system->blocks[b].copies; copy++, first += atoms)
             for (int i = first; i < first + atoms; i++)
-                whole_move_beside(&system->box, system->x[first + system->kinds[kinds[i]].leader], system->x[i]);
+                whole_move_beside(&system->box, system->x[first + system->topology[indices[i]].leader], system->x[i]);
     }
-    free(kinds);
+    free(indices);
 }
 
 // A spanning forest of one molecule type, grown edge by edge.
@@ -61,14 +61,14 @@ static void join(Forest *forest, int i, int j)
 }
 
 // Constraints, sites and bonds come first, so that longer ties count only between parts that these do not join.
-static void join_interactions(Forest *forest, const MoleculeType *type, const AtomKind *kinds, bool with_sites)
+static void join_interactions(Forest *forest, const MoleculeType *type, const TopologyAtom *topology, bool with_sites)
 {
     for (int turn = 0; turn < INTERACTION_TYPES; turn++) {
         const int t = (INTERACTION_CONSTRAINT + turn) % INTERACTION_TYPES;
         for (int n = 0; n < type->interactions[t].count; n++)
             for (int a = 1; a < interaction_atoms(t); a++) {
                 const int i = type->interactions[t].item[n].atom[a - 1], j = type->interactions[t].item[n].atom[a];
-                if (with_sites || (kinds[i].mass > 0 && kinds[j].mass > 0))
+                if (with_sites || (topology[i].mass > 0 && topology[j].mass > 0))
                     join(forest, i, j);
             }
     }
@@ -81,8 +81,8 @@ static void grow_forest(Forest *forest, const System *system, const MoleculeType
         forest->set[i] = i;
         forest->first[i] = -1;
     }
-    join_interactions(forest, type, system->kinds + type->first_kind, false);
-    join_interactions(forest, type, system->kinds + type->first_kind, true);
+    join_interactions(forest, type, system->topology + type->topology_start, false);
+    join_interactions(forest, type, system->topology + type->topology_start, true);
     for (int i = 0; i < type->atoms; i++)
         for (int n = type->exclusion_start[i]; n < type->exclusion_start[i + 1]; n++)
             join(forest, i, type->excluded[n]);

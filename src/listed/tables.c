@@ -127,11 +127,11 @@ static ItemPattern make_pattern(ParameterTable *table, const System *system, Int
     return pattern;
 }
 
-// Files every item under its type and the kind of its first atom, by a counting sort. Connections have no force, and
-// make no items.
+// Files every item under its type and its first atom's topology index, by a counting sort. Connections have no force,
+// and make no items.
 static void file_items(Device *device, const System *system, ListedArgs *args, int64_t items[LISTED_TYPES])
 {
-    const int keys = LISTED_TYPES * system->kind_count;
+    const int keys = LISTED_TYPES * system->topology_atoms;
     int *start = NEW(int, keys + 2);
     ItemPattern *patterns = NULL;
     ParameterTable *table = NEW(ParameterTable, 1);
@@ -143,7 +143,7 @@ static void file_items(Device *device, const System *system, ListedArgs *args, i
             const InteractionType type = (InteractionType)(n % LISTED_TYPES);
             const InteractionList *list = &molecule->interactions[type];
             for (int i = 0, terms = 0; i < list->count && type != INTERACTION_CONNECTION; i += terms) {
-                const int key = (int)type * system->kind_count + molecule->first_kind + list->item[i].atom[0];
+                const int key = (int)type * system->topology_atoms + molecule->topology_start + list->item[i].atom[0];
                 terms = terms_in_item(type, list, i);
                 if (filing)
                     patterns[start[key + 1]++] = make_pattern(table, system, type, &list->item[i], terms);
@@ -160,7 +160,7 @@ static void file_items(Device *device, const System *system, ListedArgs *args, i
     for (int n = 0; n < system->block_count * LISTED_TYPES; n++) {
         const MoleculeBlock block = system->blocks[n / LISTED_TYPES];
         const MoleculeType *molecule = &system->molecule_types[block.type];
-        const int *range = &start[n % LISTED_TYPES * system->kind_count + molecule->first_kind];
+        const int *range = &start[n % LISTED_TYPES * system->topology_atoms + molecule->topology_start];
         items[n % LISTED_TYPES] +=
             (int64_t)(range[molecule->atoms] - range[0]) * block.copies * system_tile_count(system);
     }
@@ -221,7 +221,7 @@ void listed_tables_create(Device *device, const System *system, ListedArgs *args
 {
     memset(items, 0, LISTED_TYPES * sizeof *items);
     file_items(device, system, args, items);
-    args->kinds = system->kind_count;
+    args->topology_atoms = system->topology_atoms;
     for (int type = 0; type < LISTED_TYPES; type++) {
         args->atoms_per_item[type] = interaction_atoms((InteractionType)type);
         if (items[type] > 0)

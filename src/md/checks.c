@@ -92,7 +92,7 @@ Verdict checks_judge(Simulation *s, const RunResult *result, const Box *earlier_
                          .earlier_box = *earlier_box,
                          .slots = atoms_home_slots(&s->atoms),
                          .id = read_slots(s, s->atoms.id, sizeof(int)),
-                         .kind = read_slots(s, s->atoms.kind, sizeof(int)),
+                         .topology_index = read_slots(s, s->atoms.topology_index, sizeof(int)),
                          .xq = read_slots(s, s->atoms.xq, sizeof(Float4)),
                          .force = read_slots(s, s->atoms.force, sizeof(Float4)),
                          .search_interval = s->setup.plan.search_interval,

@@ -17,7 +17,7 @@ typedef struct {
     Thermostat *thermostat;
     Barostat *barostat;
     Sites *sites;
-    Exchange *guests;
+    Exchange *constraint_halo;
 } Dynamics;
 
 typedef struct {

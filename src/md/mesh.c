@@ -100,7 +100,7 @@ static void connect_mesh_ranks(Simulation *s)
     send_at_search(s, EXCHANGE_CHARGES);
     if (s->system->settings.lj_mesh != LJ_MESH_NONE) {
         send_to_mesh_ranks(s, &s->atoms.id);
-        send_to_mesh_ranks(s, &s->atoms.kind);
+        send_to_mesh_ranks(s, &s->atoms.topology_index);
     }
 }
 

@@ -41,7 +41,7 @@ bool observables_collect(Simulation *s, int64_t step, Energies *energies, Error 
     const double dispersion_pressure = s->observables.dispersion.pressure / (volume * volume);
     sums[TERM_DISPERSION] = s->observables.dispersion.constant + s->observables.dispersion.energy / volume;
     for (int d = 0; d < 3; d++)
-        sums[SUM_MOMENT + d] += dispersion_pressure * volume;
+        sums[SUM_MINUS_2_VIRIAL + d] += dispersion_pressure * volume;
 
     *energies = (Energies){.step = step, .time = settings->start_time + (double)step * settings->dt};
     double *term = energies->term;
@@ -53,7 +53,7 @@ bool observables_collect(Simulation *s, int64_t step, Energies *energies, Error 
     double virial = 0;
     for (int i = 0; i < 3; i++) {
         for (int j = 0; j < 3; j++)
-            energies->virial[i][j] = -sums[SUM_MOMENT + component[i][j]] / 2;
+            energies->virial[i][j] = -sums[SUM_MINUS_2_VIRIAL + component[i][j]] / 2;
         virial += energies->virial[i][i];
         term[TERM_KINETIC] += sums[SUM_KINETIC + i] / 4;
     }

@@ -8,19 +8,19 @@
 static bool search_domain(Simulation *s, Error *error)
 {
     for (;;) {
-        AtomBatch batch;
-        if (!domain_repartition(s->domain, &s->box, &s->atoms, &batch, error))
+        UnsortedAtoms unsorted;
+        if (!domain_repartition(s->domain, &s->box, &s->atoms, &unsorted, error))
             return false;
-        nonbonded_sort(s->forces.nonbonded, &batch, &s->box, &s->atoms);
+        nonbonded_sort(s->forces.nonbonded, &unsorted, &s->box, &s->atoms);
         nonbonded_search(s->forces.nonbonded, &s->atoms);
-        domain_settle(s->domain, &s->atoms, s->forces.halo, s->dynamics.guests);
+        domain_settle(s->domain, &s->atoms, s->forces.halo, s->dynamics.constraint_halo);
         const bool assigned = comm_agree(s->ranks.domains,
                                          update_assign(s->dynamics.update, &s->atoms, error) &&
                                              sites_assign(s->dynamics.sites, &s->atoms, error),
                                          error);
         if (assigned && listed_assign(s->forces.listed, s->streams.local, &s->atoms, error))
             break;
-        if (assigned ? !planning_widen_halo(s) : !domain_widen_guests(s->domain))
+        if (assigned ? !planning_widen_halo(s) : !domain_widen_constraint_halo(s->domain))
             return false;
     }
     survey_begin(s->checks.survey, &s->atoms);

@@ -51,11 +51,11 @@ static void set_up_domain_rank(Simulation *s)
     s->forces.listed = listed_create(s->device, s->ranks.domains, s->system);
     if (setup->domain_ranks > 1)
         s->forces.halo = exchange_create(s->device, s->streams.nonlocal, s->ranks.domains, s->ranks.routes);
-    if (domain_has_guests(s->domain))
-        s->dynamics.guests = exchange_create(s->device, s->streams.local, s->ranks.domains, s->ranks.routes);
+    if (domain_has_constraint_halo(s->domain))
+        s->dynamics.constraint_halo = exchange_create(s->device, s->streams.local, s->ranks.domains, s->ranks.routes);
     s->dynamics.thermostat = thermostat_create(s->device, s->streams.local, s->ranks.domains, s->system);
-    s->dynamics.sites = sites_create(s->device, s->streams.local, s->dynamics.guests, s->system);
-    s->dynamics.update = update_create(s->device, s->streams.local, s->dynamics.guests, s->system,
+    s->dynamics.sites = sites_create(s->device, s->streams.local, s->dynamics.constraint_halo, s->system);
+    s->dynamics.update = update_create(s->device, s->streams.local, s->dynamics.constraint_halo, s->system,
                                        s->dynamics.thermostat, s->dynamics.barostat);
 }
 
@@ -155,7 +155,7 @@ void simulation_destroy(Simulation *s)
         return;
     exchange_destroy(s->forces.mesh_traffic);
     exchange_destroy(s->forces.halo);
-    exchange_destroy(s->dynamics.guests);
+    exchange_destroy(s->dynamics.constraint_halo);
     sites_destroy(s->dynamics.sites);
     pme_destroy(s->forces.pme);
     update_destroy(s->dynamics.update);

@@ -49,7 +49,7 @@ void grid_configure(Grid *grid, const System *system, const PairTables *tables)
 {
     grid->system_atoms = system_atom_count(system);
     grid->cutoff = system->settings.cutoff;
-    grid->args.grid.kinds = tables->kinds;
+    grid->args.grid.topology = tables->topology;
 }
 
 int grid_shift_count(const Grid *grid)
@@ -156,33 +156,33 @@ static void find_shifts(Grid *grid, const Box *box, double radius, Atoms *atoms)
 
 static void reserve_slots(Grid *grid, Atoms *atoms)
 {
-    const int slots = atoms_slots(atoms) + atoms->guests;
+    const int slots = atoms_slots(atoms) + atoms->constraint_halo;
     if (slots > 1 << SLOT_BITS)
         error_abort("a rank can hold %d atoms, halo included, and this one has %d; use more ranks", 1 << SLOT_BITS,
                     slots);
-    while (atoms->directory_mask < slots + slots / 2)
-        atoms->directory_mask = 2 * atoms->directory_mask + 1;
+    while (atoms->hash_mask < slots + slots / 2)
+        atoms->hash_mask = 2 * atoms->hash_mask + 1;
     // The CPU's search reads whole vectors, which may end a cluster late.
     DEVICE_RESERVE(grid->device, atoms->xq, slots + CLUSTER);
     DEVICE_RESERVE(grid->device, atoms->id, slots + CLUSTER);
     DEVICE_RESERVE(grid->device, grid->args.grid.lj_atoms, slots / CLUSTER + 1);
     DEVICE_RESERVE(grid->device, atoms->force, slots);
     DEVICE_RESERVE(grid->device, atoms->velocity, atoms_home_slots(atoms));
-    DEVICE_RESERVE(grid->device, atoms->kind, slots);
-    DEVICE_RESERVE(grid->device, atoms->directory, atoms->directory_mask + 1);
+    DEVICE_RESERVE(grid->device, atoms->topology_index, slots);
+    DEVICE_RESERVE(grid->device, atoms->global_to_local, atoms->hash_mask + 1);
     DEVICE_RESERVE(grid->device, grid->args.grid.lj, slots);
     DEVICE_RESERVE(grid->device, grid->args.order, slots);
 }
 
-void grid_sort(Grid *grid, const AtomBatch *batch, const Box *box, double list_radius, Atoms *atoms)
+void grid_sort(Grid *grid, const UnsortedAtoms *unsorted, const Box *box, double list_radius, Atoms *atoms)
 {
     GridArgs *args = &grid->args;
     Stream *stream = grid->stream;
-    args->records = batch->records;
-    memcpy(args->record_end, batch->zone_end, sizeof args->record_end);
+    args->records = unsorted->records;
+    memcpy(args->record_end, unsorted->zone_end, sizeof args->record_end);
     measure(grid);
     const int bins = lay_out_zones(grid, box), columns = args->column_end[ZONES - 1],
-              records = batch->zone_end[ZONES - 1];
+              records = unsorted->zone_end[ZONES - 1];
 
     DEVICE_RESERVE(grid->device, args->grid.bin_start, bins);
     DEVICE_RESERVE(grid->device, args->grid.column_start, columns);
@@ -198,7 +198,7 @@ void grid_sort(Grid *grid, const AtomBatch *batch, const Box *box, double list_r
     reserve_slots(grid, atoms);
     args->atoms = *atoms;
     stream_fill(stream, args->order, 0xFF, atoms_slots(atoms) * sizeof(int));
-    stream_fill(stream, atoms->directory, 0xFF, (atoms->directory_mask + 1) * sizeof(int));
+    stream_fill(stream, atoms->global_to_local, 0xFF, (atoms->hash_mask + 1) * sizeof(int));
     stream_launch(stream, grid->order_records, records, args);
     stream_launch(stream, grid->fill_slots, atoms_slots(atoms), args);
 }

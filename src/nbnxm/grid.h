@@ -12,9 +12,9 @@ void grid_destroy(Grid *grid);
 // Sets what later sorts go by.
 void grid_configure(Grid *grid, const System *system, const PairTables *tables);
 
-// Replaces the atoms by those of the batch, with zero forces, and lists their periodic shifts. The arrays of `atoms`
+// Replaces the atoms by the unsorted ones, with zero forces, and lists their periodic shifts. The arrays of `atoms`
 // grow as needed. Blocks.
-void grid_sort(Grid *grid, const AtomBatch *batch, const Box *box, double list_radius, Atoms *atoms);
+void grid_sort(Grid *grid, const UnsortedAtoms *unsorted, const Box *box, double list_radius, Atoms *atoms);
 
 // Of the latest sort.
 int grid_shift_count(const Grid *grid);

@@ -53,9 +53,9 @@ void nonbonded_destroy(Nonbonded *nonbonded)
     free(nonbonded);
 }
 
-void nonbonded_sort(Nonbonded *nonbonded, const AtomBatch *batch, const Box *box, Atoms *atoms)
+void nonbonded_sort(Nonbonded *nonbonded, const UnsortedAtoms *unsorted, const Box *box, Atoms *atoms)
 {
-    grid_sort(nonbonded->grid, batch, box, nonbonded->outer_radius, atoms);
+    grid_sort(nonbonded->grid, unsorted, box, nonbonded->outer_radius, atoms);
 }
 
 void nonbonded_search(Nonbonded *nonbonded, const Atoms *atoms)

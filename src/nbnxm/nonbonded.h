@@ -17,8 +17,8 @@ void nonbonded_configure(Nonbonded *nonbonded, const System *system, KernelChoic
 // Changes the lists' radii alone. A search must come before the next forces.
 void nonbonded_set_lists(Nonbonded *nonbonded, ListPlan plan);
 
-// Replaces `atoms` by those of the batch, in clusters, with their index by id and their periodic shifts. Blocks.
-void nonbonded_sort(Nonbonded *nonbonded, const AtomBatch *batch, const Box *box, Atoms *atoms);
+// Replaces `atoms` by the unsorted ones, in clusters, with their global-to-local index and periodic shifts. Blocks.
+void nonbonded_sort(Nonbonded *nonbonded, const UnsortedAtoms *unsorted, const Box *box, Atoms *atoms);
 
 // Builds both lists, after a sort. Blocks.
 void nonbonded_search(Nonbonded *nonbonded, const Atoms *atoms);

@@ -52,14 +52,14 @@ LjRule pair_tables_rule(const System *system)
     return mesh != LJ_MESH_GEOMETRIC && rule_holds(system, LJ_LORENTZ_BERTHELOT) ? LJ_LORENTZ_BERTHELOT : LJ_TABLE;
 }
 
-static PairKind describe_kind(const System *system, LjRule rule, const AtomKind *atom)
+static PairAtom describe_atom(const System *system, LjRule rule, const TopologyAtom *atom)
 {
     double lj[2];
     lj_of_type(system, rule, atom->lj_type, lj);
-    PairKind kind = {.lj = {(float)lj[0], (float)lj[1]}, .charge = (float)atom->charge};
+    PairAtom entry = {.lj = {(float)lj[0], (float)lj[1]}, .charge = (float)atom->charge};
     for (int t = 0; t < system->lj_types; t++)
-        kind.has_lj |= lj_between(system, atom->lj_type, t).c6 != 0 || lj_between(system, atom->lj_type, t).c12 != 0;
-    return kind;
+        entry.has_lj |= lj_between(system, atom->lj_type, t).c6 != 0 || lj_between(system, atom->lj_type, t).c12 != 0;
+    return entry;
 }
 
 static PotentialTables potential_tables(Device *device, const System *system, PairFlavour flavour)
@@ -90,34 +90,34 @@ static PotentialTables potential_tables(Device *device, const System *system, Pa
 PairTables pair_tables_create(Device *device, const System *system, PairFlavour flavour)
 {
     PairTables tables = {.potential = potential_tables(device, system, flavour)};
-    PairKind *kinds = NEW(PairKind, system->kind_count);
+    PairAtom *topology = NEW(PairAtom, system->topology_atoms);
     int *exclusions = NULL, exclusion_count = 0;
     for (int t = 0; t < system->molecule_type_count; t++) {
         const MoleculeType *type = &system->molecule_types[t];
         RESIZE(exclusions, exclusion_count + type->exclusion_start[type->atoms]);
         for (int i = 0; i < type->atoms; i++) {
-            PairKind kind = describe_kind(system, (LjRule)flavour.lj_rule, &system->kinds[type->first_kind + i]);
-            kind.first_exclusion = exclusion_count;
+            PairAtom atom = describe_atom(system, (LjRule)flavour.lj_rule, &system->topology[type->topology_start + i]);
+            atom.first_exclusion = exclusion_count;
             for (int n = type->exclusion_start[i]; n < type->exclusion_start[i + 1]; n++) {
                 const int difference = type->excluded[n] - i;
                 exclusions[exclusion_count++] = difference;
-                kind.lowest = int_min(kind.lowest, difference);
-                kind.highest = int_max(kind.highest, difference);
+                atom.lowest = int_min(atom.lowest, difference);
+                atom.highest = int_max(atom.highest, difference);
             }
-            kind.exclusion_end = exclusion_count;
-            kinds[type->first_kind + i] = kind;
+            atom.exclusion_end = exclusion_count;
+            topology[type->topology_start + i] = atom;
         }
     }
-    tables.kinds = DEVICE_TABLE(device, kinds, system->kind_count);
+    tables.topology = DEVICE_TABLE(device, topology, system->topology_atoms);
     tables.exclusions = DEVICE_TABLE(device, exclusions, exclusion_count);
     free(exclusions);
-    free(kinds);
+    free(topology);
     return tables;
 }
 
 void pair_tables_release(Device *device, const PairTables *tables)
 {
-    device_release(device, tables->kinds);
+    device_release(device, tables->topology);
     device_release(device, tables->exclusions);
     device_release(device, tables->potential.lj);
     device_release(device, tables->potential.lj_mesh);

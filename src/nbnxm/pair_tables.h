@@ -7,7 +7,7 @@
 
 // The buffers belong to the device.
 typedef struct {
-    PairKind *kinds;
+    PairAtom *topology;
     int *exclusions; // differences of ids
     PotentialTables potential;
 } PairTables;

@@ -82,15 +82,15 @@ static void add_thermostat(json_t *list, const Settings *settings)
     if (settings->thermostat == THERMOSTAT_NONE)
         return;
     double freedom[MOST_GROUPS], temperature[MOST_GROUPS], time[MOST_GROUPS];
-    for (int b = 0; b < settings->bath_count; b++) {
-        freedom[b] = settings->baths[b].degrees_of_freedom;
-        temperature[b] = settings->baths[b].temperature;
-        time[b] = settings->baths[b].time;
+    for (int b = 0; b < settings->temperature_group_count; b++) {
+        freedom[b] = settings->temperature_groups[b].degrees_of_freedom;
+        temperature[b] = settings->temperature_groups[b].temperature;
+        time[b] = settings->temperature_groups[b].time;
     }
     add_whole(list, "nsttcouple", settings->thermostat_interval);
-    add_reals(list, "nrdf", freedom, settings->bath_count, 9);
-    add_reals(list, "ref-t", temperature, settings->bath_count, 6);
-    add_reals(list, "tau-t", time, settings->bath_count, 6);
+    add_reals(list, "nrdf", freedom, settings->temperature_group_count, 9);
+    add_reals(list, "ref-t", temperature, settings->temperature_group_count, 6);
+    add_reals(list, "tau-t", time, settings->temperature_group_count, 6);
 }
 
 static void add_barostat(json_t *list, const Settings *settings)

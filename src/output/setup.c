@@ -77,7 +77,7 @@ static int64_t count_sites(const System *system)
     for (int b = 0; b < system->block_count; b++) {
         const MoleculeType *type = &system->molecule_types[system->blocks[b].type];
         for (int i = 0; i < type->atoms; i++)
-            count += system->kinds[type->first_kind + i].mass == 0 ? system->blocks[b].copies : 0;
+            count += system->topology[type->topology_start + i].mass == 0 ? system->blocks[b].copies : 0;
     }
     return count * system_tile_count(system);
 }
@@ -105,7 +105,7 @@ void log_input(FILE *file, const char *name, const char *const *changes, int cha
         setting(file, "position restraints", "%" PRId64 ", %s",
                 system_interaction_count(system, INTERACTION_POSITION_RESTRAINT),
                 system->anchors_scale ? "which follow the cell" : "fixed in space");
-    setting(file, "temperature groups", "%d", system->settings.bath_count);
+    setting(file, "temperature groups", "%d", system->settings.temperature_group_count);
     setting(file, "motion-removal groups", "%d", system->settings.motion_group_count);
     setting(file, "degrees of freedom", "%.10g", system->settings.degrees_of_freedom);
     fputc('\n', file);

@@ -8,9 +8,9 @@
 double conditions_thermostat_temperature(const Settings *settings)
 {
     double hottest = 0;
-    for (int b = 0; b < settings->bath_count && settings->thermostat != THERMOSTAT_NONE; b++)
-        if (settings->baths[b].time >= 0)
-            hottest = fmax(hottest, settings->baths[b].temperature);
+    for (int b = 0; b < settings->temperature_group_count && settings->thermostat != THERMOSTAT_NONE; b++)
+        if (settings->temperature_groups[b].time >= 0)
+            hottest = fmax(hottest, settings->temperature_groups[b].temperature);
     return hottest;
 }
 
@@ -19,14 +19,14 @@ double conditions_thermostat_temperature(const Settings *settings)
 static double starting_temperature(const System *system)
 {
     const Settings *settings = &system->settings;
-    int *kinds = system_tile_kinds(system), moving = 0;
+    int *indices = system_topology_indices(system), moving = 0;
     double twice_kinetic = 0;
     for (int i = 0; i < system->tile_atoms; i++) {
-        moving += system->kinds[kinds[i]].mass > 0;
+        moving += system->topology[indices[i]].mass > 0;
         for (int d = 0; d < 3; d++)
-            twice_kinetic += system->kinds[kinds[i]].mass * system->v[i][d] * system->v[i][d];
+            twice_kinetic += system->topology[indices[i]].mass * system->v[i][d] * system->v[i][d];
     }
-    free(kinds);
+    free(indices);
     const double freedom =
         settings->continuation ? settings->degrees_of_freedom / system_tile_count(system) : 3 * moving;
     const double stored = twice_kinetic / (BOLTZMANN * fmax(freedom, 1)), room = 300;

@@ -248,7 +248,7 @@ static double lightest_molecule(const System *system)
         const MoleculeType *type = &system->molecule_types[t];
         double mass = 0;
         for (int i = 0; i < type->atoms; i++)
-            mass += system->kinds[type->first_kind + i].mass;
+            mass += system->topology[type->topology_start + i].mass;
         lightest = mass > 0 ? fmin(lightest, mass) : lightest;
     }
     return lightest;

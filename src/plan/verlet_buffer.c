@@ -102,18 +102,18 @@ static void move_site(Motion *motions, InteractionType type, const int *atom, co
 // The motion of each atom of a molecule type. The caller frees the array.
 static Motion *molecule_motions(const System *system, const MoleculeType *type, double kt)
 {
-    const AtomKind *kinds = &system->kinds[type->first_kind];
+    const TopologyAtom *topology = &system->topology[type->topology_start];
     Motion *motions = NEW(Motion, type->atoms);
     for (int i = 0; i < type->atoms; i++)
-        motions[i].centre_speed = kinds[i].mass > 0 ? kt / kinds[i].mass : 0;
+        motions[i].centre_speed = topology[i].mass > 0 ? kt / topology[i].mass : 0;
     for (InteractionType t = INTERACTION_CONSTRAINT; t <= INTERACTION_SETTLE; t++)
         for (int n = 0; n < type->interactions[t].count; n++) {
             const Interaction *item = &type->interactions[t].item[n];
             const double length = system->parameters[item->parameters].value[0];
             for (int k = 1; k < interaction_atoms(t); k++) {
                 const int i = item->atom[0], j = item->atom[k];
-                constrain_motion(&motions[i], kinds[i].mass, kinds[j].mass, length, kt);
-                constrain_motion(&motions[j], kinds[j].mass, kinds[i].mass, length, kt);
+                constrain_motion(&motions[i], topology[i].mass, topology[j].mass, length, kt);
+                constrain_motion(&motions[j], topology[j].mass, topology[i].mass, length, kt);
             }
         }
     // A site is built only from atoms and from sites of earlier types.
@@ -147,7 +147,7 @@ static int find_motion(VerletBuffer *buffer, Motion motion)
     return buffer->motion_count++;
 }
 
-// Fills the buffer's motions and `classes`, which has room for every kind. Returns the number of classes.
+// Fills the buffer's motions and `classes`, which has room for every topology atom. Returns the number of classes.
 static int classify_atoms(VerletBuffer *buffer, const System *system, double kt, AtomClass *classes)
 {
     int count = 0;
@@ -158,8 +158,8 @@ static int classify_atoms(VerletBuffer *buffer, const System *system, double kt,
             copies += system->blocks[b].type == t ? system->blocks[b].copies : 0;
         Motion *motions = molecule_motions(system, type, kt);
         for (int i = 0; i < type->atoms; i++) {
-            const AtomKind *kind = &system->kinds[type->first_kind + i];
-            const AtomClass atom = {find_motion(buffer, motions[i]), kind->lj_type, kind->charge, 0};
+            const TopologyAtom *entry = &system->topology[type->topology_start + i];
+            const AtomClass atom = {find_motion(buffer, motions[i]), entry->lj_type, entry->charge, 0};
             int c = 0;
             while (c < count && (classes[c].charge != atom.charge || classes[c].lj_type != atom.lj_type ||
                                  classes[c].motion != atom.motion))
@@ -300,7 +300,7 @@ VerletBuffer *verlet_buffer_create(const System *system, const Conditions *condi
                              .local_density = conditions->density,
                              .edge_count = settings->lj_cutoff < settings->cutoff ? 2 : 1};
 
-    AtomClass *classes = NEW(AtomClass, system->kind_count);
+    AtomClass *classes = NEW(AtomClass, system->topology_atoms);
     const int count = classify_atoms(buffer, system, BOLTZMANN * conditions->temperature, classes);
     for (int e = 0; e < buffer->edge_count; e++)
         buffer->edges[e] = edge_create(e == 0 ? settings->cutoff : settings->lj_cutoff, buffer->motion_count);

@@ -141,12 +141,12 @@ static void add_dispersion(Pme *pme, const System *system)
     const bool geometric = system->settings.lj_mesh == LJ_MESH_GEOMETRIC;
     const Splitting splitting = splitting_of_dispersion(system);
     pme->dispersion = make_kernels(pme, true);
-    float *weights = NEW(float, system->kind_count);
+    float *weights = NEW(float, system->topology_atoms);
     for (int n = geometric ? 3 : 0; n <= (geometric ? 3 : 6); n++) {
-        for (int kind = 0; kind < system->kind_count; kind++)
-            weights[kind] = (float)lj_weight(system, system->kinds[kind].lj_type, n);
+        for (int index = 0; index < system->topology_atoms; index++)
+            weights[index] = (float)lj_weight(system, system->topology[index].lj_type, n);
         Pass *pass = &pme->passes[pme->pass_count++];
-        *pass = (Pass){&pme->dispersion, DEVICE_TABLE(pme->device, weights, system->kind_count), splitting};
+        *pass = (Pass){&pme->dispersion, DEVICE_TABLE(pme->device, weights, system->topology_atoms), splitting};
         pass->splitting.strength *= geometric ? 1 : shares[n] / 64;
     }
     free(weights);

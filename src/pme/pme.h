@@ -2,7 +2,7 @@
 // between several (pme/transform.h).
 //
 // Each atom of the system must be in the home slots of one of the ranks, and those must be whole clusters. Of an Atoms,
-// this module uses only xq, force, cell, centre and sums, and with LJ-PME id and kind.
+// this module uses only xq, force, cell, centre and sums, and with LJ-PME id and topology_index.
 #pragma once
 
 #include "comm/exchange.h"

@@ -130,7 +130,7 @@ void *regrid_define(Regrid *regrid, const int size[3], MeshBox source, MeshBox t
         const RegridSide *side = &sides[end];
         PieceArgs *args = &regrid->args[end];
         args->array = end == regrid->shared ? window : array;
-        args->lent = window;
+        args->window = window;
         args->piece_count = side->piece_count;
         memcpy(args->extent, own[end].extent, sizeof args->extent);
         // A GPU wants many teams, and a CPU few searches through the pieces.

@@ -13,10 +13,10 @@ typedef struct {
     const Box *box;
     int atoms;
     const double (*x)[3];
-    const AtomKind **kind; // of each atom
-    double coulomb_factor; // 1/(4 pi epsilon)
-    double beta;           // Ewald's splitting parameter, with PME
-    double lj_beta;        // the same for dispersion, with LJ-PME
+    const TopologyAtom **topology; // of each atom
+    double coulomb_factor;         // 1/(4 pi epsilon)
+    double beta;                   // Ewald's splitting parameter, with PME
+    double lj_beta;                // the same for dispersion, with LJ-PME
 
     Energies energies;
     double (*forces)[3];
@@ -42,7 +42,7 @@ typedef struct {
     Potential coulomb, lj;
 } PairPotentials;
 
-PairPotentials reference_pair(const Evaluation *evaluation, const AtomKind *a, const AtomKind *b, double r,
+PairPotentials reference_pair(const Evaluation *evaluation, const TopologyAtom *a, const TopologyAtom *b, double r,
                               bool excluded);
 // `i` is within the molecule, and `j` need not be.
 bool reference_excludes(const MoleculeType *type, int i, int j);
@@ -81,7 +81,7 @@ typedef struct {
     int *first, *next;
 } Chains;
 
-// A kind of atom is atom k of this item.
+// A topology atom is atom k of this item.
 typedef struct {
     InteractionType type;
     int k;
@@ -92,15 +92,15 @@ struct Region {
     Evaluation model; // without atoms
     const Comm *comm;
     int threads;
-    int own, count; // the borrowed particles come after the rank's own
+    int own, count; // the copies of other ranks' particles come after the rank's own
     Particle *particles;
     Bounds bounds;
     double height[3]; // of the cell
     int bins[3];      // along each cell vector; a bin is at least a cut-off high
     int *bin;         // of each particle
     Chains by_id, by_bin;
-    const MoleculeType **molecule; // by kind
-    int *first_part;               // by kind, and one more
+    const MoleculeType **molecule; // by topology index
+    int *first_part;               // by topology index, and one more
     Part *parts;
 };
 
@@ -116,7 +116,7 @@ typedef struct {
     Interaction item;
     int particle[5];
     double x[5][3];
-    const AtomKind *kind[5];
+    const TopologyAtom *topology[5];
 } Excerpt;
 
 // For an interaction that particle p has a part in. Returns false if the region lacks one of its atoms.
@@ -127,8 +127,8 @@ void region_add_mesh(const Region *region, Scales scales, Sample *probes, int co
 
 // A kernel's term is right to 1e-5 of its size, which leaves room for tables and fits, and is off by its stiffness
 // times the rounding of its positions. Terms err independently.
-static inline void doubt_term(Doubts *doubts, double size, double stiffness, double rounding)
+static inline void bound_rounding(ErrorBounds *bounds, double size, double stiffness, double rounding)
 {
     const double error = 1e-5 * size + stiffness * rounding;
-    doubts->rounding_squared += error * error;
+    bounds->rounding_squared += error * error;
 }

@@ -103,7 +103,7 @@ static int slab_planes(const Mesh *mesh, int axis, int rank)
 static Point point_of(const Mesh *mesh, const double *weights, int p)
 {
     const Particle *particle = &mesh->region->particles[p];
-    Point point = {.weight = weights[particle->kind]};
+    Point point = {.weight = weights[particle->topology_index]};
     box_to_fractions(mesh->region->model.box, particle->x, point.place);
     for (int d = 0; d < 3; d++) {
         point.place[d] = (point.place[d] - floor(point.place[d])) * mesh->size[d];
@@ -276,7 +276,7 @@ static double complex *trade_rows(const Mesh *mesh, double complex *rows, int *c
 
 // ---- The whole trip ----
 
-// Returns the rows of the potential that all ranks' atoms give, with these weights by kind.
+// Returns the rows of the potential that all ranks' atoms give, with these weights by topology index.
 static double complex *find_potential(const Mesh *mesh, bool dispersion, const double *weights)
 {
     const int planes = slab_planes(mesh, 0, mesh->rank);
@@ -326,15 +326,15 @@ static void add_dispersion_fields(const Mesh *mesh, const Sample *probes, int co
     static const double binomial[7] = {1, 6, 15, 20, 15, 6, 1};
     const System *system = mesh->region->model.system;
     const bool geometric = system->settings.lj_mesh == LJ_MESH_GEOMETRIC;
-    double *gives = NEW(double, system->kind_count), *feels = NEW(double, system->kind_count);
+    double *gives = NEW(double, system->topology_atoms), *feels = NEW(double, system->topology_atoms);
     for (int n = geometric ? 3 : 0; n <= (geometric ? 3 : 6); n++) {
-        for (int kind = 0; kind < system->kind_count; kind++) {
-            const int type = system->kinds[kind].lj_type;
+        for (int index = 0; index < system->topology_atoms; index++) {
+            const int type = system->topology[index].lj_type;
             const double c6 = reference_wave_c6(system, type, type),
                          c12 = system->lj[type * (system->lj_types + 1)].c12;
             const double factor = c6 > 0 ? pow(c12 / c6, (n - 3) / 6.0) : 1;
-            gives[kind] = sqrt(c6) * factor;
-            feels[kind] = sqrt(c6) / factor * (geometric ? 1 : binomial[n] / 64);
+            gives[index] = sqrt(c6) * factor;
+            feels[index] = sqrt(c6) / factor * (geometric ? 1 : binomial[n] / 64);
         }
         add_fields(mesh, true, gives, feels, probes, count, total);
     }
@@ -382,9 +382,9 @@ void region_add_mesh(const Region *region, Scales scales, Sample *probes, int co
     const System *system = model->system;
     Mesh mesh = mesh_create(region);
     Field *total = NEW(Field, count);
-    double *charges = NEW(double, system->kind_count);
-    for (int kind = 0; kind < system->kind_count; kind++)
-        charges[kind] = system->kinds[kind].charge;
+    double *charges = NEW(double, system->topology_atoms);
+    for (int index = 0; index < system->topology_atoms; index++)
+        charges[index] = system->topology[index].charge;
     if (model->beta > 0)
         add_fields(&mesh, false, charges, charges, probes, count, total);
     if (model->lj_beta > 0)
@@ -398,9 +398,10 @@ void region_add_mesh(const Region *region, Scales scales, Sample *probes, int co
                 probes[n].force[d] -= total[n].gradient[e] * mesh.size[e] * per_nm[e];
         }
         // The mesh's potentials vary over 1/beta. The atom's own may cancel against the others', but not its error.
-        const double beta = fmax(model->beta, model->lj_beta), q = charges[region->particles[probes[n].atom].kind];
+        const double beta = fmax(model->beta, model->lj_beta),
+                     q = charges[region->particles[probes[n].atom].topology_index];
         const double size = beta * (fabs(total[n].potential) + model->coulomb_factor * q * q * model->beta);
-        doubt_term(&probes[n].doubts, size, beta * size, scales.cell_rounding);
+        bound_rounding(&probes[n].error_bounds, size, beta * size, scales.cell_rounding);
     }
     free(charges);
     free(total);

@@ -86,7 +86,7 @@ static Potential lennard_jones(const Evaluation *evaluation, int s, int t, doubl
     return potential;
 }
 
-PairPotentials reference_pair(const Evaluation *evaluation, const AtomKind *a, const AtomKind *b, double r,
+PairPotentials reference_pair(const Evaluation *evaluation, const TopologyAtom *a, const TopologyAtom *b, double r,
                               bool excluded)
 {
     const double charges = evaluation->coulomb_factor * a->charge * b->charge;
@@ -108,9 +108,9 @@ double reference_strongest_pair(const System *system, double depth)
     const double cutoff = system->settings.cutoff, lj_cutoff = system->settings.lj_cutoff;
     bool *seen = NEW(bool, system->lj_types);
     double charge = 0, lj = 0;
-    for (const AtomKind *kind = system->kinds; kind < system->kinds + system->kind_count; kind++) {
-        const int type = kind->lj_type;
-        charge = fabs(kind->charge) > charge ? fabs(kind->charge) : charge;
+    for (const TopologyAtom *atom = system->topology; atom < system->topology + system->topology_atoms; atom++) {
+        const int type = atom->lj_type;
+        charge = fabs(atom->charge) > charge ? fabs(atom->charge) : charge;
         if (!seen[type])
             lj = fmax(
                 lj,

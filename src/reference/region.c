@@ -41,33 +41,33 @@ bool region_reaches(const Region *region, const Bounds *bounds, const double x[3
     return bounds_meet(region, bounds, &point, reach);
 }
 
-static void borrow_particles(Region *region)
+static void collect_halo(Region *region)
 {
     const int ranks = comm_size(region->comm);
     const double reach = region->model.system->settings.cutoff + REGION_MARGIN;
     Bounds *all = NEW(Bounds, ranks);
     comm_share(region->comm, &region->bounds, all, sizeof *all);
-    int *counts = NEW(int, ranks), lent = 0, room = 1024;
-    Particle *loans = NEW(Particle, room);
+    int *counts = NEW(int, ranks), sent = 0, room = 1024;
+    Particle *outgoing = NEW(Particle, room);
     for (int r = 0; r < ranks; r++) {
         if (r == comm_rank(region->comm) || !bounds_meet(region, &all[r], &region->bounds, reach))
             continue;
         for (int p = 0; p < region->own; p++) {
             if (!region_reaches(region, &all[r], region->particles[p].x, reach))
                 continue;
-            if (lent == room)
-                RESIZE(loans, room *= 2);
-            loans[lent++] = region->particles[p];
+            if (sent == room)
+                RESIZE(outgoing, room *= 2);
+            outgoing[sent++] = region->particles[p];
             counts[r]++;
         }
     }
-    Particle *borrowed = comm_deliver(region->comm, loans, sizeof *loans, counts);
-    free(loans);
+    Particle *copies = comm_deliver(region->comm, outgoing, sizeof *outgoing, counts);
+    free(outgoing);
     for (int r = 0; r < ranks; r++)
         region->count += counts[r];
     RESIZE(region->particles, region->count + 1);
-    memcpy(region->particles + region->own, borrowed, (region->count - region->own) * sizeof *borrowed);
-    free(borrowed);
+    memcpy(region->particles + region->own, copies, (region->count - region->own) * sizeof *copies);
+    free(copies);
     free(counts);
     free(all);
 }
@@ -100,19 +100,19 @@ static void index_particles(Region *region)
     }
 }
 
-// Counts each kind's parts, or with `place` moves that count down and writes them.
+// Counts each topology atom's parts, or with `place` moves that count down and writes them.
 static void visit_parts(Region *region, bool place)
 {
     const System *system = region->model.system;
     for (int m = 0; m < system->molecule_type_count; m++) {
         const MoleculeType *molecule = &system->molecule_types[m];
         for (int i = 0; i < molecule->atoms; i++)
-            region->molecule[molecule->first_kind + i] = molecule;
+            region->molecule[molecule->topology_start + i] = molecule;
         for (InteractionType type = 0; type < INTERACTION_TYPES; type++)
             for (int n = 0; n < molecule->interactions[type].count && type != INTERACTION_CONNECTION; n++)
                 for (int k = 0; k < interaction_atoms(type); k++) {
                     const Interaction *item = &molecule->interactions[type].item[n];
-                    int *end = &region->first_part[molecule->first_kind + item->atom[k]];
+                    int *end = &region->first_part[molecule->topology_start + item->atom[k]];
                     if (place)
                         region->parts[--*end] = (Part){type, k, item};
                     else
@@ -123,13 +123,13 @@ static void visit_parts(Region *region, bool place)
 
 static void index_parts(Region *region)
 {
-    const int kinds = region->model.system->kind_count;
-    region->molecule = NEW(const MoleculeType *, kinds);
-    region->first_part = NEW(int, kinds + 1);
+    const int topology_atoms = region->model.system->topology_atoms;
+    region->molecule = NEW(const MoleculeType *, topology_atoms);
+    region->first_part = NEW(int, topology_atoms + 1);
     visit_parts(region, false);
-    for (int kind = 0; kind < kinds; kind++)
-        region->first_part[kind + 1] += region->first_part[kind];
-    region->parts = NEW(Part, region->first_part[kinds]);
+    for (int index = 0; index < topology_atoms; index++)
+        region->first_part[index + 1] += region->first_part[index];
+    region->parts = NEW(Part, region->first_part[topology_atoms]);
     visit_parts(region, true);
 }
 
@@ -143,7 +143,7 @@ Region *region_create(const System *system, const Box *box, const Comm *comm, in
         region->bins[d] = (int)fmin(fmax(region->height[d] / (1.001 * system->settings.cutoff), 1), 1024);
     }
     region->bounds = bounds_of(region);
-    borrow_particles(region);
+    collect_halo(region);
     index_particles(region);
     index_parts(region);
     return region;
@@ -190,7 +190,7 @@ bool region_excerpt(const Region *region, int p, const Part *part, Excerpt *exce
 {
     excerpt->evaluation = region->model;
     excerpt->evaluation.x = excerpt->x;
-    excerpt->evaluation.kind = excerpt->kind;
+    excerpt->evaluation.topology = excerpt->topology;
     excerpt->item = (Interaction){part->item->parameters, {0, 1, 2, 3, 4}};
     for (int k = 0; k < interaction_atoms(part->type); k++) {
         const int id = region->particles[p].id - part->item->atom[part->k] + part->item->atom[k];
@@ -200,7 +200,7 @@ bool region_excerpt(const Region *region, int p, const Part *part, Excerpt *exce
         if (q < 0)
             return false;
         excerpt->particle[k] = q;
-        excerpt->kind[k] = &region->model.system->kinds[region->particles[q].kind];
+        excerpt->topology[k] = &region->model.system->topology[region->particles[q].topology_index];
         memcpy(excerpt->x[k], region->particles[q].x, sizeof excerpt->x[k]);
     }
     return true;

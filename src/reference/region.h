@@ -1,4 +1,4 @@
-// The reference at any size. Each rank hands in its own atoms, borrows those around them from the others, and can
+// The reference at any size. Each rank hands in its own atoms, copies those around them from the others, and can
 // then have the forces on a few. It uses none of the run's lists, halos or grids, and holds no array over all atoms.
 #pragma once
 
@@ -7,7 +7,7 @@
 
 typedef struct {
     double x[3]; // any periodic image, in the system's own frame
-    int id, kind;
+    int id, topology_index;
 } Particle;
 
 typedef struct Region Region;
@@ -32,12 +32,12 @@ typedef struct {
     double rounding_squared;
     double at_cutoff; // the summed forces of pairs that rounding can put on either side of a cut-off
     double layer_squared[LAYERS], layer_energy[LAYERS]; // the squared forces, and the energies, of its pairs there
-} Doubts;
+} ErrorBounds;
 
 typedef struct {
     int atom, id; // `atom` is its index in `own`
     double force[3];
-    Doubts doubts;
+    ErrorBounds error_bounds;
 } Sample;
 
 enum { MOST_SAMPLES = 512 };
@@ -50,7 +50,7 @@ int region_sample(const Region *region, Scales scales, Sample samples[MOST_SAMPL
 typedef struct {
     double error, limit; // 0 if there is nothing to measure
     int id;
-} Misfit;
+} Deviation;
 
 // The relative error that a constraint of that length may have, if it is one of a rigid water or another.
 double reference_constraint_limit(bool water, double length, double rounding);
@@ -59,6 +59,6 @@ double reference_constraint_limit(bool water, double length, double rounding);
 double reference_strongest_pair(const System *system, double depth);
 
 // The error is relative to the constraint's length.
-Misfit region_worst_constraint(const Region *region, Scales scales);
+Deviation region_worst_constraint(const Region *region, Scales scales);
 // The error is the distance from the place that the site's atoms give it.
-Misfit region_worst_site(const Region *region, Scales scales);
+Deviation region_worst_site(const Region *region, Scales scales);

@@ -17,7 +17,7 @@ enum { PLACES = 27, INTERIOR = 13, PER_OUTER_PLACE = 12 };
 static int place_of(const Region *region, int p)
 {
     const System *system = region->model.system;
-    if (system->kinds[region->particles[p].kind].mass == 0)
+    if (system->topology[region->particles[p].topology_index].mass == 0)
         return PLACES;
     double fraction[3];
     box_to_fractions(region->model.box, region->particles[p].x, fraction);
@@ -63,30 +63,30 @@ static void add_pair(const Region *region, Scales scales, int q, const double se
     const Settings *settings = &system->settings;
     const Particle *a = &region->particles[probe->atom], *b = &region->particles[q];
     const double r = norm(separation), depth = settings->cutoff - r;
-    const int i = a->kind - region->molecule[a->kind]->first_kind;
-    const bool excluded = reference_excludes(region->molecule[a->kind], i, b->id - a->id + i);
-    const PairPotentials pair =
-        reference_pair(&region->model, &system->kinds[a->kind], &system->kinds[b->kind], r, excluded);
-    Doubts *doubts = &probe->doubts;
+    const int i = a->topology_index - region->molecule[a->topology_index]->topology_start;
+    const bool excluded = reference_excludes(region->molecule[a->topology_index], i, b->id - a->id + i);
+    const PairPotentials pair = reference_pair(&region->model, &system->topology[a->topology_index],
+                                               &system->topology[b->topology_index], r, excluded);
+    ErrorBounds *bounds = &probe->error_bounds;
     if (fabs(depth) < 4 * scales.rounding)
-        doubts->at_cutoff += fabs(pair.coulomb.slope);
+        bounds->at_cutoff += fabs(pair.coulomb.slope);
     if (fabs(settings->lj_cutoff - r) < 4 * scales.rounding)
-        doubts->at_cutoff += fabs(pair.lj.slope);
+        bounds->at_cutoff += fabs(pair.lj.slope);
     if (depth <= 0 || r == 0)
         return;
 
     const double coulomb = pair.coulomb.slope, lj = r < settings->lj_cutoff ? pair.lj.slope : 0, slope = coulomb + lj;
     for (int d = 0; d < 3; d++)
         probe->force[d] -= slope * separation[d] / r;
-    doubt_term(doubts, fabs(coulomb) + fabs(lj), (2 * fabs(coulomb) + 13 * fabs(lj)) / r, scales.rounding);
+    bound_rounding(bounds, fabs(coulomb) + fabs(lj), (2 * fabs(coulomb) + 13 * fabs(lj)) / r, scales.rounding);
     // No sound list misses a collision, or a pair with several times kT, however far apart a gas's atoms are.
     const double energy = fabs(slope) * depth / 2, several_kt = 10;
     if (depth >= scales.depth[RIM] && (lj < 0 || energy > several_kt))
         return;
     for (int layer = 0; layer < LAYERS; layer++)
         if (depth < scales.depth[layer]) {
-            doubts->layer_squared[layer] += slope * slope;
-            doubts->layer_energy[layer] += energy;
+            bounds->layer_squared[layer] += slope * slope;
+            bounds->layer_energy[layer] += energy;
         }
 }
 
@@ -108,7 +108,8 @@ static void add_pairs(const Region *region, Scales scales, Sample *probe)
 static bool add_listed(const Region *region, Scales scales, Sample *probe)
 {
     const Particle *particle = &region->particles[probe->atom];
-    for (int n = region->first_part[particle->kind]; n < region->first_part[particle->kind + 1]; n++) {
+    for (int n = region->first_part[particle->topology_index]; n < region->first_part[particle->topology_index + 1];
+         n++) {
         const Part *part = &region->parts[n];
         double force[3] = {0};
         if (part->type == INTERACTION_POSITION_RESTRAINT) {
@@ -116,13 +117,13 @@ static bool add_listed(const Region *region, Scales scales, Sample *probe)
             reference_stretch(&region->model, particle->id, particle->x, force);
             for (int d = 0; d < 3; d++)
                 force[d] *= -stiffness[d];
-            doubt_term(&probe->doubts, norm(force), norm(stiffness), scales.cell_rounding);
+            bound_rounding(&probe->error_bounds, norm(force), norm(stiffness), scales.cell_rounding);
         } else if ((int)part->type < LISTED_TYPES) {
             Excerpt atoms;
             if (!region_excerpt(region, probe->atom, part, &atoms))
                 return false;
             const double stiffness = reference_listed_force(&atoms.evaluation, part->type, &atoms.item, part->k, force);
-            doubt_term(&probe->doubts, norm(force), stiffness, scales.rounding);
+            bound_rounding(&probe->error_bounds, norm(force), stiffness, scales.rounding);
         }
         for (int d = 0; d < 3; d++)
             probe->force[d] += force[d];
@@ -142,9 +143,9 @@ typedef struct {
 static int add_site_probes(const Region *region, Sample **probes, Lineage **lineage, int count)
 {
     for (int n = 0; n < count; n++) {
-        const int p = (*probes)[n].atom, kind = region->particles[p].kind;
-        for (const Part *part = region->parts + region->first_part[kind];
-             part < region->parts + region->first_part[kind + 1]; part++) {
+        const int p = (*probes)[n].atom, index = region->particles[p].topology_index;
+        for (const Part *part = region->parts + region->first_part[index];
+             part < region->parts + region->first_part[index + 1]; part++) {
             Excerpt atoms;
             if (part->type < INTERACTION_SITE_1 || part->k == 0)
                 continue;
@@ -174,14 +175,14 @@ static void pass_on(const Region *region, Scales scales, const Sample *site, con
             builder->force[e] += site->force[d] * share[e];
         gain_squared = fmax(gain_squared, norm(share) * norm(share));
     }
-    Doubts *doubts = &builder->doubts;
+    ErrorBounds *bounds = &builder->error_bounds;
     const double size = sqrt(gain_squared) * norm(site->force), shortest_arm = 0.05;
-    doubt_term(doubts, size, size / shortest_arm, scales.rounding);
-    doubts->rounding_squared += gain_squared * site->doubts.rounding_squared;
-    doubts->at_cutoff += sqrt(3 * gain_squared) * site->doubts.at_cutoff;
+    bound_rounding(bounds, size, size / shortest_arm, scales.rounding);
+    bounds->rounding_squared += gain_squared * site->error_bounds.rounding_squared;
+    bounds->at_cutoff += sqrt(3 * gain_squared) * site->error_bounds.at_cutoff;
     for (int layer = 0; layer < LAYERS; layer++) {
-        doubts->layer_squared[layer] += gain_squared * site->doubts.layer_squared[layer];
-        doubts->layer_energy[layer] += fmin(gain_squared, 1) * site->doubts.layer_energy[layer];
+        bounds->layer_squared[layer] += gain_squared * site->error_bounds.layer_squared[layer];
+        bounds->layer_energy[layer] += fmin(gain_squared, 1) * site->error_bounds.layer_energy[layer];
     }
 }
 

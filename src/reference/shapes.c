@@ -3,10 +3,10 @@
 
 #include "reference/internal.h"
 
-static void keep_worse(Misfit *worst, Misfit misfit)
+static void keep_worse(Deviation *worst, Deviation deviation)
 {
-    if (misfit.limit > 0 && (worst->limit == 0 || misfit.error / misfit.limit > worst->error / worst->limit))
-        *worst = misfit;
+    if (deviation.limit > 0 && (worst->limit == 0 || deviation.error / deviation.limit > worst->error / worst->limit))
+        *worst = deviation;
 }
 
 static double distance(const Region *region, const double a[3], const double b[3])
@@ -22,9 +22,9 @@ double reference_constraint_limit(bool water, double length, double rounding)
     return (water ? 1e-5 : 0.01) + 4 * rounding / length;
 }
 
-static Misfit constraint_misfit(const Region *region, int p, const Part *parts, int count, Scales scales)
+static Deviation constraint_deviation(const Region *region, int p, const Part *parts, int count, Scales scales)
 {
-    Misfit worst = {0};
+    Deviation worst = {0};
     for (const Part *part = parts; part < parts + count; part++) {
         const bool water = part->type == INTERACTION_SETTLE;
         Excerpt atoms;
@@ -34,13 +34,13 @@ static Misfit constraint_misfit(const Region *region, int p, const Part *parts, 
             const double length = region->model.system->parameters[part->item->parameters].value[side == 1];
             const double error = fabs(distance(region, atoms.x[side], atoms.x[(side + 1) % 3]) / length - 1);
             const double limit = reference_constraint_limit(water, length, scales.rounding) + scales.strain;
-            keep_worse(&worst, (Misfit){error, limit, region->particles[p].id});
+            keep_worse(&worst, (Deviation){error, limit, region->particles[p].id});
         }
     }
     return worst;
 }
 
-static Misfit site_misfit(const Region *region, int p, const Part *parts, int count, Scales scales)
+static Deviation site_deviation(const Region *region, int p, const Part *parts, int count, Scales scales)
 {
     double offset[3] = {0}; // from the site to where it belongs
     int items = 0;
@@ -49,24 +49,24 @@ static Misfit site_misfit(const Region *region, int p, const Part *parts, int co
         if (part->k > 0 || part->type < INTERACTION_SITE_1)
             continue;
         if (!region_excerpt(region, p, part, &atoms))
-            return (Misfit){0};
+            return (Deviation){0};
         reference_add_site_offset(&atoms.evaluation, part->type, &atoms.item, 0, 0, offset);
         items++;
     }
     const double error = sqrt(offset[0] * offset[0] + offset[1] * offset[1] + offset[2] * offset[2]);
-    return (Misfit){error, items > 0 ? 1e-5 + 20 * scales.rounding : 0, region->particles[p].id};
+    return (Deviation){error, items > 0 ? 1e-5 + 20 * scales.rounding : 0, region->particles[p].id};
 }
 
-static Misfit worst_of(const Region *region, Scales scales,
-                       Misfit (*measure)(const Region *, int p, const Part *parts, int count, Scales scales))
+static Deviation worst_of(const Region *region, Scales scales,
+                          Deviation (*measure)(const Region *, int p, const Part *parts, int count, Scales scales))
 {
-    Misfit worst = {0};
+    Deviation worst = {0};
 #pragma omp parallel num_threads(region->threads)
     {
-        Misfit own = {0};
+        Deviation own = {0};
 #pragma omp for nowait
         for (int p = 0; p < region->own; p++) {
-            const int *first = &region->first_part[region->particles[p].kind];
+            const int *first = &region->first_part[region->particles[p].topology_index];
             keep_worse(&own, measure(region, p, region->parts + first[0], first[1] - first[0], scales));
         }
 #pragma omp critical
@@ -75,12 +75,12 @@ static Misfit worst_of(const Region *region, Scales scales,
     return worst;
 }
 
-Misfit region_worst_constraint(const Region *region, Scales scales)
+Deviation region_worst_constraint(const Region *region, Scales scales)
 {
-    return worst_of(region, scales, constraint_misfit);
+    return worst_of(region, scales, constraint_deviation);
 }
 
-Misfit region_worst_site(const Region *region, Scales scales)
+Deviation region_worst_site(const Region *region, Scales scales)
 {
-    return worst_of(region, scales, site_misfit);
+    return worst_of(region, scales, site_deviation);
 }

@@ -102,8 +102,8 @@ static Chain chain_of(const Evaluation *evaluation, const Interaction *item, int
     const System *system = evaluation->system;
     Chain chain = {.value = system->parameters[item->parameters].value,
                    .charges = evaluation->coulomb_factor * system->settings.pair_charge_scale *
-                              evaluation->kind[first + item->atom[0]]->charge *
-                              evaluation->kind[first + item->atom[1]]->charge};
+                              evaluation->topology[first + item->atom[0]]->charge *
+                              evaluation->topology[first + item->atom[1]]->charge};
     for (int k = 1; k < atoms; k++) {
         reference_separation(evaluation, first + item->atom[k], first + item->atom[k - 1], INFINITY, chain.position[k]);
         for (int d = 0; d < 3; d++)

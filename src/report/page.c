@@ -41,9 +41,9 @@ static void choose_bars(Page *page)
 
 // ---- The top ----
 
-#define TILE "<div class=\"$\"><small>$</small><b>@</b><small>@</small></div>\n" // hue, title, figure and remark
+#define CARD "<div class=\"$\"><small>$</small><b>@</b><small>@</small></div>\n" // hue, title, figure and remark
 
-static void write_tiles(const Page *page)
+static void write_cards(const Page *page)
 {
     const Report *report = page->report;
     const Result *fastest = NULL, *thriftiest = NULL;
@@ -59,20 +59,20 @@ static void write_tiles(const Page *page)
             thriftiest = result;
     }
     FILE *file = page->file;
-    fputs("<div class=\"tiles\">\n", file);
+    fputs("<div class=\"cards\">\n", file);
     json_t *outcome = describe_outcome(report);
     const bool passed = report_accept(report, &(Error){0});
     if (json_string_length(outcome) > 0)
-        html(file, TILE, passed ? "good" : "bad", "Outcome", json_string(passed ? "Passed" : "Not passed"),
+        html(file, CARD, passed ? "good" : "bad", "Outcome", json_string(passed ? "Passed" : "Not passed"),
              json_incref(outcome));
     json_decref(outcome);
-    html(file, TILE, valid == report->count ? "good" : "bad", "Verdicts",
+    html(file, CARD, valid == report->count ? "good" : "bad", "Verdicts",
          value_format("%d of %d valid", valid, report->count), json_string("checked against double precision"));
     if (fastest)
-        html(file, TILE, "", "Fastest", value_format("%.4g ns/day", fastest->ns_per_day),
+        html(file, CARD, "", "Fastest", value_format("%.4g ns/day", fastest->ns_per_day),
              value_format("%s, with %d atoms", fastest->name, fastest->atoms));
     if (thriftiest)
-        html(file, TILE, "", "Least energy", value_format("%.4g kJ/ns", 1e-3 * thriftiest->joules_per_ns),
+        html(file, CARD, "", "Least energy", value_format("%.4g kJ/ns", 1e-3 * thriftiest->joules_per_ns),
              value_format("%s, with %d atoms", thriftiest->name, thriftiest->atoms));
     fputs("</div>\n", file);
 }
@@ -322,7 +322,7 @@ void write_page(FILE *file, const Report *report)
     choose_bars(&page);
 
     fwrite(skeleton, 1, middle - skeleton, file);
-    write_tiles(&page);
+    write_cards(&page);
     write_findings(file, report);
     write_warnings(file, report->warnings);
     if (page.ranked_count > 0) {

@@ -9,7 +9,7 @@
 struct CoupledConstraints {
     Device *device;
     Stream *stream;
-    Exchange *guests;
+    Exchange *constraint_halo;
     int order, passes, rounds; // each pass has `rounds` rounds of order + 1 sweeps
     Partners partners;
     const SweepForm *form;
@@ -20,13 +20,13 @@ struct CoupledConstraints {
 
 static void add_constraints(PartnerTable *table, const System *system, const MoleculeType *type)
 {
-    const AtomKind *kinds = system->kinds + type->first_kind;
+    const TopologyAtom *topology = system->topology + type->topology_start;
     for (int n = 0; n < type->interactions[INTERACTION_CONSTRAINT].count; n++) {
         const Interaction *item = &type->interactions[INTERACTION_CONSTRAINT].item[n];
         if (!constraint_joins_groups(system, type, item))
             continue;
         for (int end = 0; end < 2; end++) {
-            const double own = kinds[item->atom[end]].mass, other = kinds[item->atom[!end]].mass;
+            const double own = topology[item->atom[end]].mass, other = topology[item->atom[!end]].mass;
             const Partner partner = {
                 .value = {[CONSTRAINT_LENGTH] = (float)system->parameters[item->parameters].value[0],
                           [CONSTRAINT_REDUCED_MASS] = (float)(own * other / (own + other)),
@@ -37,18 +37,18 @@ static void add_constraints(PartnerTable *table, const System *system, const Mol
 }
 
 // Whether the two ends of any constraint have a partner in common.
-static bool has_triangles(const PartnerTable *table, int kind_count)
+static bool has_triangles(const PartnerTable *table, int topology_atoms)
 {
-    int *last = NEW(int, kind_count), *before = NEW(int, table->count + 1); // each kind's items, as a chain from 1
+    int *last = NEW(int, topology_atoms), *before = NEW(int, table->count + 1); // each atom's, chained from 1
     bool found = false;
     for (int n = 0; n < table->count; n++) {
-        before[n + 1] = last[table->item[n].kind];
-        last[table->item[n].kind] = n + 1;
+        before[n + 1] = last[table->item[n].topology_index];
+        last[table->item[n].topology_index] = n + 1;
     }
     for (int n = 0; n < table->count; n++) {
-        const int kind = table->item[n].kind, offset = table->item[n].partner.offset;
-        for (int a = last[kind]; a; a = before[a])
-            for (int b = last[kind + offset]; b; b = before[b])
+        const int index = table->item[n].topology_index, offset = table->item[n].partner.offset;
+        for (int a = last[index]; a; a = before[a])
+            for (int b = last[index + offset]; b; b = before[b])
                 found |= table->item[a - 1].partner.offset == offset + table->item[b - 1].partner.offset;
     }
     free(before);
@@ -65,7 +65,8 @@ static int prepare(Device *device, Stream *stream, Kernel *lay_out, SweepArgs *a
 
 static const SweepForm sweep_form = {&sweep_constraints_code, NULL, prepare};
 
-CoupledConstraints *coupled_constraints_create(Device *device, Stream *stream, Exchange *guests, const System *system)
+CoupledConstraints *coupled_constraints_create(Device *device, Stream *stream, Exchange *constraint_halo,
+                                               const System *system)
 {
     PartnerTable table = {0};
     for (int t = 0; t < system->molecule_type_count; t++)
@@ -77,11 +78,11 @@ CoupledConstraints *coupled_constraints_create(Device *device, Stream *stream, E
     *coupled = (CoupledConstraints){
         .device = device,
         .stream = stream,
-        .guests = guests,
+        .constraint_halo = constraint_halo,
         .order = system->settings.lincs_order,
         .passes = 1 + system->settings.lincs_iterations,
         // A sweep leaves 0.4 of the error in a chain but 0.7 in a triangle, so triangles need twice as many.
-        .rounds = has_triangles(&table, system->kind_count) ? 2 : 1,
+        .rounds = has_triangles(&table, system->topology_atoms) ? 2 : 1,
         .form = form,
         .sweep = device_kernel(device, form->sweep, NULL, "Coupled constraints"),
     };
@@ -107,8 +108,8 @@ bool coupled_constraints_assign(CoupledConstraints *coupled, const Atoms *atoms,
     args->atoms = *atoms;
     coupled->lanes = coupled->form->prepare(coupled->device, coupled->stream, coupled->lay_out, args,
                                             coupled->partners.counts.length[EDGES]);
-    DEVICE_RESERVE(coupled->device, args->from, atoms_slots(atoms) + atoms->guests);
-    DEVICE_RESERVE(coupled->device, args->to, atoms_slots(atoms) + atoms->guests);
+    DEVICE_RESERVE(coupled->device, args->from, atoms_slots(atoms) + atoms->constraint_halo);
+    DEVICE_RESERVE(coupled->device, args->to, atoms_slots(atoms) + atoms->constraint_halo);
     return true;
 }
 
@@ -120,10 +121,10 @@ Float4 *coupled_constraints_moves(const CoupledConstraints *coupled)
 Float4 *coupled_constraints_constrain(CoupledConstraints *coupled, float inverse_dt, bool energies)
 {
     SweepArgs args = coupled->args;
-    args.moment_factor = energies ? inverse_dt * inverse_dt : 0;
+    args.virial_factor = energies ? inverse_dt * inverse_dt : 0;
     for (int round = 0; round < coupled->passes * coupled->rounds; round++) {
-        exchange_begin_vectors(coupled->guests, args.from);
-        exchange_end(coupled->guests);
+        exchange_begin_vectors(coupled->constraint_halo, args.from);
+        exchange_end(coupled->constraint_halo);
         args.sweep = round == 0 ? SWEEP_PROJECT : round % coupled->rounds == 0 ? SWEEP_ROTATE : SWEEP_CONTINUE;
         for (int n = 0; n <= coupled->order; n++) {
             stream_launch(coupled->stream, coupled->sweep, coupled->lanes, &args);

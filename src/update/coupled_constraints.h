@@ -1,7 +1,7 @@
 // Coupled constraints: those that join atoms of different groups. A rank solves those of its own atoms and of its
-// guests (see core/kernels/atoms.h). A sweep carries news one constraint further, so with guests lincs_order + 1
-// constraints deep, a rank's own atoms come out right after as many sweeps, and the ranks need to talk only that often
-// (Hess, 2008).
+// constraint halo (see core/kernels/atoms.h). A sweep carries news one constraint further, so with that halo
+// lincs_order + 1 constraints deep, a rank's own atoms come out right after as many sweeps, and the ranks need to talk
+// only that often (Hess, 2008).
 #pragma once
 
 #include "comm/exchange.h"
@@ -9,8 +9,9 @@
 
 typedef struct CoupledConstraints CoupledConstraints;
 
-// NULL if the system has no such constraints. Works on `stream`, as does `guests`, which is NULL on one domain.
-CoupledConstraints *coupled_constraints_create(Device *device, Stream *stream, Exchange *guests, const System *system);
+// NULL if the system has no such constraints. Works on `stream`, as does the exchange, which is NULL on one domain.
+CoupledConstraints *coupled_constraints_create(Device *device, Stream *stream, Exchange *constraint_halo,
+                                               const System *system);
 void coupled_constraints_destroy(CoupledConstraints *coupled);
 
 // After each search. Blocks.
@@ -19,6 +20,6 @@ bool coupled_constraints_assign(CoupledConstraints *coupled, const Atoms *atoms,
 // Where the caller puts the unconstrained moves of the home atoms, by slot.
 Float4 *coupled_constraints_moves(const CoupledConstraints *coupled);
 
-// Constrains those moves, and returns the array that then holds them. The guests' positions must be current.
+// Constrains those moves, and returns the array that then holds them. The constraint halo must be up to date.
 // Collective. With `energies`, adds the virial and the errors to the sums.
 Float4 *coupled_constraints_constrain(CoupledConstraints *coupled, float inverse_dt, bool energies);

@@ -21,12 +21,12 @@ static LennardJones mean_coefficients(const System *system)
     double count = 0, *atoms = NEW(double, system->lj_types);
     for (int b = 0; b < system->block_count; b++) {
         const MoleculeType *type = &system->molecule_types[system->blocks[b].type];
-        const AtomKind *kinds = system->kinds + type->first_kind;
+        const TopologyAtom *topology = system->topology + type->topology_start;
         const double copies = (double)system->blocks[b].copies * system_tile_count(system);
         for (int i = 0; i < type->atoms; i++) {
-            atoms[kinds[i].lj_type] += copies;
+            atoms[topology[i].lj_type] += copies;
             for (int n = type->exclusion_start[i]; n < type->exclusion_start[i + 1]; n++)
-                add_pairs(system, kinds[i].lj_type, kinds[type->excluded[n]].lj_type, -copies, &sum, &count);
+                add_pairs(system, topology[i].lj_type, topology[type->excluded[n]].lj_type, -copies, &sum, &count);
         }
     }
     for (int s = 0; s < system->lj_types; s++)

@@ -4,6 +4,6 @@
 #include "core/system.h"
 #include "update/kernels/constraints.h"
 
-// Returns a shape for each kind, for the caller to free, and the number of groups of each form in the whole system.
+// Returns a shape per topology atom, for the caller to free, and the whole system's number of groups of each form.
 // A virtual site is in no group.
 GroupShape *groups_describe(const System *system, int64_t counts[GROUP_FORMS]);

@@ -8,7 +8,7 @@
 typedef struct {
     int count, room;
     struct {
-        int kind;
+        int topology_index;
         Partner partner;
     } * item;
 } PartnerTable;
@@ -28,4 +28,4 @@ typedef struct {
 Partners partners_create(Device *device, const System *system, PartnerTable *table);
 
 // After each search. Blocks. Fails if this rank lacks a partner of one of its own atoms.
-bool partners_find(Partners *partners, Stream *stream, const Atoms *atoms, bool of_guests, Error *error);
+bool partners_find(Partners *partners, Stream *stream, const Atoms *atoms, bool with_halo, Error *error);

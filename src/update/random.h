@@ -8,7 +8,7 @@ typedef struct {
     uint64_t state;
 } Random;
 
-// A bath's use is its number.
+// A temperature group's use is its number.
 enum { RANDOM_BAROSTAT = -1 };
 
 Random random_at(int64_t seed, int64_t step, int use);

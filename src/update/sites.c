@@ -6,7 +6,7 @@
 
 struct Sites {
     Stream *stream;
-    Exchange *guests;
+    Exchange *constraint_halo;
     Kernel *place, *spread;
     int level_count;
     Partners *levels;
@@ -48,20 +48,20 @@ static Partners create_level(Device *device, const System *system, const int *le
         for (InteractionType t = INTERACTION_SITE_1; t <= INTERACTION_SITE_N; t++)
             for (int n = 0; n < type->interactions[t].count; n++) {
                 const Interaction *item = &type->interactions[t].item[n];
-                if (levels[type->first_kind + item->atom[0]] == level)
+                if (levels[type->topology_start + item->atom[0]] == level)
                     add_site(&table, type, t, item->atom, system->parameters[item->parameters].value);
             }
     return partners_create(device, system, &table);
 }
 
-Sites *sites_create(Device *device, Stream *stream, Exchange *guests, const System *system)
+Sites *sites_create(Device *device, Stream *stream, Exchange *constraint_halo, const System *system)
 {
     Sites *sites = NEW(Sites, 1);
-    *sites = (Sites){.stream = stream, .guests = guests};
-    int *levels = NEW(int, system->kind_count);
+    *sites = (Sites){.stream = stream, .constraint_halo = constraint_halo};
+    int *levels = NEW(int, system->topology_atoms);
     for (int t = 0; t < system->molecule_type_count; t++) {
         const MoleculeType *type = &system->molecule_types[t];
-        sites->level_count = int_max(sites->level_count, find_levels(type, levels + type->first_kind));
+        sites->level_count = int_max(sites->level_count, find_levels(type, levels + type->topology_start));
     }
     sites->levels = NEW(Partners, sites->level_count);
     for (int n = 0; n < sites->level_count; n++)
@@ -98,8 +98,8 @@ static void launch(const Sites *sites, Kernel *kernel, const Partners *level, bo
 void sites_place(const Sites *sites)
 {
     for (int n = 0; n == 0 || n < sites->level_count; n++) {
-        exchange_begin(sites->guests, EXCHANGE_POSITIONS);
-        exchange_end(sites->guests);
+        exchange_begin(sites->constraint_halo, EXCHANGE_POSITIONS);
+        exchange_end(sites->constraint_halo);
         if (n < sites->level_count)
             launch(sites, sites->place, &sites->levels[n], false);
     }
@@ -109,7 +109,7 @@ void sites_spread_forces(const Sites *sites, bool energies)
 {
     for (int n = sites->level_count - 1; n >= 0; n--) {
         launch(sites, sites->spread, &sites->levels[n], energies);
-        exchange_begin(sites->guests, EXCHANGE_FORCES);
-        exchange_end(sites->guests);
+        exchange_begin(sites->constraint_halo, EXCHANGE_FORCES);
+        exchange_end(sites->constraint_halo);
     }
 }

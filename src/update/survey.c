@@ -13,8 +13,8 @@ struct Survey {
     SurveyArgs args;
 };
 
-// Counts each kind's constraints, or with a `table` moves that count down and writes them. A water has three.
-static void file_constraints(const System *system, SurveyKind *kinds, SurveyConstraint *table)
+// Counts each atom's constraints, or with a `table` moves that count down and writes them. A water has three.
+static void file_constraints(const System *system, SurveyAtom *topology, SurveyConstraint *table)
 {
     for (const MoleculeType *molecule = system->molecule_types;
          molecule < system->molecule_types + system->molecule_type_count; molecule++)
@@ -24,7 +24,7 @@ static void file_constraints(const System *system, SurveyKind *kinds, SurveyCons
             for (int n = 0; n < sides * molecule->interactions[type].count; n++) {
                 const Interaction *item = &molecule->interactions[type].item[n / sides];
                 const int side = n % sides, atom = item->atom[side], other = item->atom[(side + 1) % 3];
-                int *first = &kinds[molecule->first_kind + atom].first_constraint;
+                int *first = &topology[molecule->topology_start + atom].first_constraint;
                 if (table)
                     table[--*first] = (SurveyConstraint){other - atom, water,
                                                          (float)system->parameters[item->parameters].value[side == 1]};
@@ -43,21 +43,22 @@ Survey *survey_create(Device *device, Stream *stream, const Comm *comm, const Sy
                        system->settings.degrees_of_freedom,
                        .note_start = device_kernel(device, &note_start_code, NULL, "Checks at a search"),
                        .measure = device_kernel(device, &survey_atoms_code, NULL, "Checks at a search")};
-    SurveyKind *kinds = NEW(SurveyKind, system->kind_count);
-    file_constraints(system, kinds, NULL);
+    SurveyAtom *topology = NEW(SurveyAtom, system->topology_atoms);
+    file_constraints(system, topology, NULL);
     int count = 0;
     for (int t = 0; t < system->molecule_type_count; t++)
-        for (int i = 0, kind = system->molecule_types[t].first_kind; i < system->molecule_types[t].atoms; i++, kind++) {
-            const AtomKind *atom = &system->kinds[kind];
-            count += kinds[kind].first_constraint;
-            kinds[kind] = (SurveyKind){(float)atom->mass, atom->leader == i && atom->mass > 0, count, count};
+        for (int i = 0, index = system->molecule_types[t].topology_start; i < system->molecule_types[t].atoms;
+             i++, index++) {
+            const TopologyAtom *atom = &system->topology[index];
+            count += topology[index].first_constraint;
+            topology[index] = (SurveyAtom){(float)atom->mass, atom->leader == i && atom->mass > 0, count, count};
         }
     SurveyConstraint *constraints = NEW(SurveyConstraint, count + 1);
-    file_constraints(system, kinds, constraints);
-    survey->args.kinds = DEVICE_TABLE(device, kinds, system->kind_count);
+    file_constraints(system, topology, constraints);
+    survey->args.topology = DEVICE_TABLE(device, topology, system->topology_atoms);
     survey->args.constraints = DEVICE_TABLE(device, constraints, count + 1);
     free(constraints);
-    free(kinds);
+    free(topology);
     return survey;
 }
 

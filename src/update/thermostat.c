@@ -5,7 +5,8 @@
 #include "update/random.h"
 #include "update/totals.h"
 
-_Static_assert(MOST_BATHS == (int)MOST_GROUPS && MOST_MOTION_GROUPS == MOST_GROUPS + 1, "the kernels have room");
+_Static_assert(MOST_TEMPERATURE_GROUPS == (int)MOST_GROUPS && MOST_MOTION_GROUPS == MOST_GROUPS + 1,
+               "the kernels have room");
 
 struct Thermostat {
     Stream *stream;
@@ -18,30 +19,30 @@ struct Thermostat {
     bool decided;
 };
 
-int thermostat_motion_group(const Settings *settings, const AtomKind *kind)
+int thermostat_motion_group(const Settings *settings, const TopologyAtom *atom)
 {
     if (settings->motion_removal_interval == 0)
         return 0;
-    return kind->motion_group < 0 ? settings->motion_group_count : kind->motion_group;
+    return atom->motion_group < 0 ? settings->motion_group_count : atom->motion_group;
 }
 
-// Counts the baths and the motion groups that have atoms to move, and weighs the groups whose motion is removed.
+// Counts the temperature and motion groups that have atoms to move, and weighs those whose motion is removed.
 static void survey_groups(Thermostat *thermostat, const System *system)
 {
     ThermostatView *view = &thermostat->view;
-    view->baths = view->motion_groups = 1;
+    view->temperature_groups = view->motion_groups = 1;
     for (int b = 0; b < system->block_count; b++) {
         const MoleculeType *type = &system->molecule_types[system->blocks[b].type];
         for (int i = 0; i < type->atoms; i++) {
-            const AtomKind *kind = &system->kinds[type->first_kind + i];
-            if (kind->mass == 0)
+            const TopologyAtom *atom = &system->topology[type->topology_start + i];
+            if (atom->mass == 0)
                 continue;
-            const int group = thermostat_motion_group(&system->settings, kind);
+            const int group = thermostat_motion_group(&system->settings, atom);
             view->motion_groups = int_max(view->motion_groups, group + 1);
             if (system->settings.thermostat != THERMOSTAT_NONE)
-                view->baths = int_max(view->baths, kind->bath + 1);
-            if (kind->motion_group >= 0)
-                thermostat->group_mass[group] += kind->mass * system->blocks[b].copies * system_tile_count(system);
+                view->temperature_groups = int_max(view->temperature_groups, atom->temperature_group + 1);
+            if (atom->motion_group >= 0)
+                thermostat->group_mass[group] += atom->mass * system->blocks[b].copies * system_tile_count(system);
         }
     }
 }
@@ -53,7 +54,7 @@ Thermostat *thermostat_create(Device *device, Stream *stream, const Comm *comm, 
     thermostat->couple = device_kernel(device, &couple_velocities_code, NULL, "Coupling");
     survey_groups(thermostat, system);
     ThermostatView *view = &thermostat->view;
-    const int doubles = SUM_STRIPES * motion_stride(view->baths, view->motion_groups);
+    const int doubles = SUM_STRIPES * motion_stride(view->temperature_groups, view->motion_groups);
     view->state = DEVICE_TABLE(device, &(ThermostatState){0}, 1);
     DEVICE_RESERVE(device, view->motion, doubles);
     PINNED_RESERVE(device, thermostat->stripes, doubles);
@@ -81,46 +82,46 @@ bool thermostat_measures(const Settings *settings, int64_t step)
     return thermostat_acts(settings, step + 1) || step_is_due(step, settings->motion_removal_interval);
 }
 
-static BathAction bath_action(const Settings *settings, int number, int64_t step)
+static ThermostatAction group_action(const Settings *settings, int number, int64_t step)
 {
-    const Bath *bath = &settings->baths[number];
-    const double half_kt = BOLTZMANN * bath->temperature / 2;
-    BathAction action = {.method = BATH_IDLE, .target = (float)(half_kt * bath->degrees_of_freedom)};
-    if (bath->time < 0 || bath->degrees_of_freedom <= 0)
+    const TemperatureGroup *group = &settings->temperature_groups[number];
+    const double half_kt = BOLTZMANN * group->temperature / 2;
+    ThermostatAction action = {.method = ACTION_NONE, .target = (float)(half_kt * group->degrees_of_freedom)};
+    if (group->time < 0 || group->degrees_of_freedom <= 0)
         return action;
-    action.rate = (float)(settings->thermostat_interval * settings->dt / bath->time);
+    action.rate = (float)(settings->thermostat_interval * settings->dt / group->time);
     // Only v-rescale has a limit for a time of 0, and Nose-Hoover has none for a temperature of 0.
-    if (settings->thermostat == THERMOSTAT_BERENDSEN && bath->time > 0)
-        action.method = BATH_BERENDSEN;
-    if (settings->thermostat == THERMOSTAT_NOSE_HOOVER && bath->time > 0 && bath->temperature > 0)
-        action.method = BATH_NOSE_HOOVER;
+    if (settings->thermostat == THERMOSTAT_BERENDSEN && group->time > 0)
+        action.method = ACTION_BERENDSEN;
+    if (settings->thermostat == THERMOSTAT_NOSE_HOOVER && group->time > 0 && group->temperature > 0)
+        action.method = ACTION_NOSE_HOOVER;
     if (settings->thermostat == THERMOSTAT_V_RESCALE) {
         const double share = -expm1(-(double)action.rate) * half_kt;
         Random random = random_at(settings->seed, step, number);
-        action.method = BATH_V_RESCALE;
+        action.method = ACTION_V_RESCALE;
         action.kick = (float)(sqrt(share) * random_normal(&random));
-        action.thermal = (float)(share * random_chi_squared(&random, bath->degrees_of_freedom - 1));
+        action.thermal = (float)(share * random_chi_squared(&random, group->degrees_of_freedom - 1));
     }
     return action;
 }
 
-void thermostat_decide(Thermostat *thermostat, int64_t step, bool baths_act, bool remove_motion)
+void thermostat_decide(Thermostat *thermostat, int64_t step, bool acts, bool remove_motion)
 {
     const ThermostatView *view = &thermostat->view;
-    const int sums = view->baths + 3 * view->motion_groups;
+    const int sums = view->temperature_groups + 3 * view->motion_groups;
     ThermostatArgs args = {.motion = view->motion,
                            .state = view->state,
-                           .baths = view->baths,
+                           .temperature_groups = view->temperature_groups,
                            .motion_groups = view->motion_groups,
                            .summed = comm_size(thermostat->comm) > 1};
-    for (int bath = 0; baths_act && bath < view->baths; bath++)
-        args.action[bath] = bath_action(thermostat->settings, bath, step);
+    for (int group = 0; acts && group < view->temperature_groups; group++)
+        args.action[group] = group_action(thermostat->settings, group, step);
     for (int group = 0; remove_motion && group < view->motion_groups; group++)
         if (thermostat->group_mass[group] > 0)
             args.inverse_mass[group] = (float)(1 / thermostat->group_mass[group]);
     if (args.summed)
         totals_over_ranks(thermostat->stream, thermostat->comm, view->motion, thermostat->stripes,
-                          motion_stride(view->baths, view->motion_groups), sums, args.total);
+                          motion_stride(view->temperature_groups, view->motion_groups), sums, args.total);
     stream_launch(thermostat->stream, thermostat->couple, sums, &args);
     thermostat->decided = true;
 }
@@ -147,7 +148,7 @@ double thermostat_heat(const Thermostat *thermostat)
     ThermostatState state;
     stream_read(thermostat->stream, &state, thermostat->view.state, 0, sizeof state);
     double heat = 0;
-    for (int bath = 0; bath < thermostat->view.baths; bath++)
-        heat += state.bath[bath].heat;
+    for (int group = 0; group < thermostat->view.temperature_groups; group++)
+        heat += state.group[group].heat;
     return heat;
 }

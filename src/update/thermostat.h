@@ -1,5 +1,6 @@
-// Coupling of the velocities: the thermostat of each bath, and the removal of each motion group's centre-of-mass
-// velocity. The update measures v(n + 1/2) in step n, this module decides, and the update obeys in step n + 1.
+// Coupling of the velocities: the thermostat of each temperature group, and the removal of each motion group's
+// centre-of-mass velocity. The update measures v(n + 1/2) in step n, this module decides, and the update obeys in step
+// n + 1.
 #pragma once
 
 #include "backends/device.h"
@@ -17,7 +18,7 @@ void thermostat_destroy(Thermostat *thermostat);
 // collective, and on several ranks it blocks.
 bool thermostat_couple(Thermostat *thermostat, int64_t step);
 
-// The energy that the baths have given to the system, up to the latest decision. Blocks.
+// The energy that the thermostat has given to the system, up to the latest decision. Blocks.
 double thermostat_heat(const Thermostat *thermostat);
 
 // ---- For the update ----
@@ -25,20 +26,20 @@ double thermostat_heat(const Thermostat *thermostat);
 typedef struct {
     double *motion;
     ThermostatState *state;
-    int baths, motion_groups; // at least 1
+    int temperature_groups, motion_groups; // at least 1
 } ThermostatView;
 
 ThermostatView thermostat_view(const Thermostat *thermostat);
 
 // The atoms whose motion is not removed come after the last true group.
-int thermostat_motion_group(const Settings *settings, const AtomKind *kind);
+int thermostat_motion_group(const Settings *settings, const TopologyAtom *atom);
 
-// Whether the baths act in the step, and whether it must measure the motion for the next.
+// Whether the thermostat acts in the step, and whether it must measure the motion for the next.
 bool thermostat_acts(const Settings *settings, int64_t step);
 bool thermostat_measures(const Settings *settings, int64_t step);
 
 // Decides for `step`, from the motion that has just been measured. Collective.
-void thermostat_decide(Thermostat *thermostat, int64_t step, bool baths_act, bool remove_motion);
+void thermostat_decide(Thermostat *thermostat, int64_t step, bool acts, bool remove_motion);
 
 // Whether there has been a decision since the last call.
 bool thermostat_take_decision(Thermostat *thermostat);

@@ -37,8 +37,8 @@ static int list_groups(Device *device, Stream *stream, Kernel *assign, UpdateArg
 
 static const UpdateForm update_form = {&assign_groups_code, &propose_moves_code, &leap_frog_code, list_groups};
 
-Update *update_create(Device *device, Stream *stream, Exchange *guests, const System *system, Thermostat *thermostat,
-                      const Barostat *barostat)
+Update *update_create(Device *device, Stream *stream, Exchange *constraint_halo, const System *system,
+                      Thermostat *thermostat, const Barostat *barostat)
 {
     const Settings *settings = &system->settings;
     const ThermostatView view = thermostat_view(thermostat);
@@ -57,21 +57,22 @@ Update *update_create(Device *device, Stream *stream, Exchange *guests, const Sy
         .settings = settings,
         .thermostat = thermostat,
         .barostat = barostat,
-        .coupled = coupled_constraints_create(device, stream, guests, system),
+        .coupled = coupled_constraints_create(device, stream, constraint_halo, system),
         .assign = device_kernel(device, form->assign, NULL, "Listed terms, groups"),
         .args = args,
     };
     const bool friction =
         settings->thermostat == THERMOSTAT_NOSE_HOOVER || settings->barostat == BAROSTAT_PARRINELLO_RAHMAN;
     for (int energies = 0; energies < 2; energies++) {
-        const UpdateFlavour flavour = {energies, view.baths, view.motion_groups, friction, update->coupled != NULL};
+        const UpdateFlavour flavour = {energies, view.temperature_groups, view.motion_groups, friction,
+                                       update->coupled != NULL};
         update->leap_frog[energies] = device_kernel(device, form->leap_frog, &flavour, "Update");
         if (update->coupled && !energies)
             update->propose = device_kernel(device, form->propose, &flavour, "Update");
     }
 
     GroupShape *shapes = groups_describe(system, update->system_groups);
-    args->shapes = DEVICE_TABLE(device, shapes, system->kind_count);
+    args->shapes = DEVICE_TABLE(device, shapes, system->topology_atoms);
     free(shapes);
     DEVICE_RESERVE(device, args->group_count, GROUP_FORMS);
     return update;

@@ -8,17 +8,17 @@
 
 typedef struct Update Update;
 
-// Works on `stream`, as does `guests`. That and `barostat` are NULL if there are none.
-Update *update_create(Device *device, Stream *stream, Exchange *guests, const System *system, Thermostat *thermostat,
-                      const Barostat *barostat);
+// Works on `stream`, as does `constraint_halo`. That and `barostat` are NULL if there are none.
+Update *update_create(Device *device, Stream *stream, Exchange *constraint_halo, const System *system,
+                      Thermostat *thermostat, const Barostat *barostat);
 void update_destroy(Update *update);
 
 // After each search: finds the home atoms' groups and partners. May fail on this rank alone.
 bool update_assign(Update *update, const Atoms *atoms, Error *error);
 
 // Before the first step, in this order, with zero forces. Unless the input is a continuation, they constrain the
-// positions and velocities and stop the centre of mass. These and update_advance are collective, and need the guests'
-// positions to be current.
+// positions and velocities and stop the centre of mass. These and update_advance are collective, and need the
+// constraint halo's positions to be current.
 void update_start_positions(Update *update);
 void update_start_velocities(Update *update);
 

@@ -79,10 +79,10 @@ static Home find_home(const Snapshot *s)
             home.extent = fabs(x[d]) > home.extent ? fabs(x[d]) : home.extent;
         home.forces[home.count] = s->force[slot];
         home.particles[home.count++] =
-            (Particle){{x[0] + origin[0], x[1] + origin[1], x[2] + origin[2]}, s->id[slot], s->kind[slot]};
+            (Particle){{x[0] + origin[0], x[1] + origin[1], x[2] + origin[2]}, s->id[slot], s->topology_index[slot]};
     }
     free(s->xq);
-    free(s->kind);
+    free(s->topology_index);
     free(s->id);
     comm_max(s->comm, &home.extent, 1);
     return home;
@@ -148,8 +148,8 @@ static double missed_force_squared(const Snapshot *s, const Sample *samples, int
     double atoms = count, squared[LAYERS] = {0}, energy[LAYERS] = {0}, per_energy = 0;
     for (int n = 0; n < count; n++)
         for (int layer = 0; layer < LAYERS; layer++) {
-            squared[layer] += samples[n].doubts.layer_squared[layer];
-            energy[layer] += samples[n].doubts.layer_energy[layer];
+            squared[layer] += samples[n].error_bounds.layer_squared[layer];
+            energy[layer] += samples[n].error_bounds.layer_energy[layer];
         }
     comm_sum(s->comm, &atoms, 1);
     comm_sum(s->comm, squared, LAYERS);
@@ -173,11 +173,11 @@ static void judge_forces(const Snapshot *s, const Region *region, Scales scales,
     for (int n = 0; n < count; n++) {
         const Float4 got = home->forces[samples[n].atom];
         const double *want = samples[n].force;
-        const Doubts *doubts = &samples[n].doubts;
+        const ErrorBounds *bounds = &samples[n].error_bounds;
         const double distance = hypot(got.x - want[0], hypot(got.y - want[1], got.z - want[2]));
-        const double error = isfinite(distance) ? fmax(distance - doubts->at_cutoff, 0) : INFINITY;
-        typical[n] = (Comparison){error, negligible + sqrt(doubts->rounding_squared + missed)};
-        const Comparison single = {error, 4 * typical[n].limit + sqrt(doubts->layer_squared[DEEP])};
+        const double error = isfinite(distance) ? fmax(distance - bounds->at_cutoff, 0) : INFINITY;
+        typical[n] = (Comparison){error, negligible + sqrt(bounds->rounding_squared + missed)};
+        const Comparison single = {error, 4 * typical[n].limit + sqrt(bounds->layer_squared[DEEP])};
         if (by_share_of_limit(&single, &worst) >= 0) {
             worst = single;
             worst_atom = samples[n].id;
@@ -201,10 +201,10 @@ static void judge_forces(const Snapshot *s, const Region *region, Scales scales,
         judge(&checks[CHECK_FORCES], sqrt(squares / weights), sqrt(kept / weights), "%d atoms", count);
 }
 
-static void judge_misfit(Check *check, Misfit misfit, const char *without)
+static void judge_deviation(Check *check, Deviation deviation, const char *without)
 {
-    if (misfit.limit > 0)
-        judge(check, misfit.error, misfit.limit, "atom %d", misfit.id + 1);
+    if (deviation.limit > 0)
+        judge(check, deviation.error, deviation.limit, "atom %d", deviation.id + 1);
     else
         leave_unjudged(check, without);
 }
@@ -217,7 +217,7 @@ static void judge_constraints(const Snapshot *s, const Region *region, Scales sc
         leave_unjudged(check, "no atom has moved");
         return;
     }
-    judge_misfit(check, region_worst_constraint(region, scales), "there are none");
+    judge_deviation(check, region_worst_constraint(region, scales), "there are none");
     if (earlier->limit > 0 && earlier->error / earlier->limit > share_of_limit(check))
         judge(check, earlier->error, earlier->limit, "step %" PRId64, earlier->step);
 }
@@ -230,7 +230,7 @@ static void judge_domains(const Snapshot *s, Check *checks)
     Region *region = region_create(s->system, &s->box, s->comm, s->threads, home.particles, home.count);
     judge_forces(s, region, scales, &home, checks);
     judge_constraints(s, region, scales, &checks[CHECK_CONSTRAINTS]);
-    judge_misfit(&checks[CHECK_SITES], region_worst_site(region, scales), "there are none");
+    judge_deviation(&checks[CHECK_SITES], region_worst_site(region, scales), "there are none");
     region_destroy(region);
     free(home.forces);
 
@@ -291,7 +291,8 @@ static void judge_energies(const Snapshot *s, Check *checks)
     judge_tile_energy(system, s->first, 1e-4 * fabs(system->stored_energy), &checks[CHECK_FIRST_ENERGY]);
     // The first and the last step are two draws from one ensemble, in which the potential energy varies by
     // kT sqrt(C/k). Its heat capacity C is under 2k for an atom of a liquid. Tiles start alike, so they count as one.
-    const double spread = BOLTZMANN * system->settings.baths[0].temperature * sqrt(2 * 2.0 * system->tile_atoms);
+    const double spread =
+        BOLTZMANN * system->settings.temperature_groups[0].temperature * sqrt(2 * 2.0 * system->tile_atoms);
     judge_tile_energy(system, s->last, 6 * spread, &checks[CHECK_LAST_ENERGY]);
 }
 

@@ -46,7 +46,7 @@ typedef struct {
     Box box, earlier_box; // of this step and the one before
     double origin[3];     // of the positions
     int slots;
-    int *id, *kind; // the id is negative in an empty slot
+    int *id, *topology_index; // the id is negative in an empty slot
     Float4 *xq, *force;
 
     int search_interval;

@@ -69,7 +69,7 @@ DEVICE void contend(Lane lane, const ContendArgs *args)
     atomic_add_double(&contest->doubles, 0.25);
     atomic_add_float(&contest->floats, 0.5F);
     atomic_add_int(&contest->ints, 2);
-    if (atomic_claim(&contest->owner, lane_item(lane)))
+    if (atomic_set_if_empty(&contest->owner, lane_item(lane)))
         atomic_add_int(&contest->claims, 1);
 }
 KERNEL(contend, ContendArgs)

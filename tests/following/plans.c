@@ -52,9 +52,9 @@ static System *springs(int length, int cells, double stiffness)
     system->x = x;
 
     MoleculeType *type = system->molecule_types;
-    RESIZE(system->kinds, system->kind_count = type->atoms = 2);
-    system->kinds[1] = system->kinds[0];
-    system->kinds[1].leader = 1;
+    RESIZE(system->topology, system->topology_atoms = type->atoms = 2);
+    system->topology[1] = system->topology[0];
+    system->topology[1].leader = 1;
     RESIZE(type->exclusion_start, 3)[2] = 0;
     InteractionList *list = &type->interactions[INTERACTION_HARMONIC];
     *RESIZE(list->item, list->count = 1) = (Interaction){INTERACTION_HARMONIC, {0, 1}};

@@ -81,7 +81,7 @@ static void add_missed(const Simulation *s, const Box *box, double (*x)[3], cons
     const System *system = s->system;
     const Evaluation model = reference_begin(system, box);
     const int atoms = system->tile_atoms, ranks = comm_size(s->ranks.domains);
-    int *kinds = system_tile_kinds(system);
+    int *indices = system_topology_indices(system);
     for (int i = 0; i < atoms; i++)
         for (int j = i + 1; j < atoms; j++) {
             int mark = 0;
@@ -92,11 +92,11 @@ static void add_missed(const Simulation *s, const Box *box, double (*x)[3], cons
                 continue;
             const double r = hypot(apart[0], hypot(apart[1], apart[2]));
             const PairPotentials pair =
-                reference_pair(&model, &system->kinds[kinds[i]], &system->kinds[kinds[j]], r, false);
+                reference_pair(&model, &system->topology[indices[i]], &system->topology[indices[j]], r, false);
             missed[mark & IN_OUTER] +=
                 fabs(pair.coulomb.energy + (r < system->settings.lj_cutoff ? pair.lj.energy : 0));
         }
-    free(kinds);
+    free(indices);
 }
 
 // Counts at the last step of a list's life, when both lists are at their oldest.

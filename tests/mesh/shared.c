@@ -49,9 +49,9 @@ typedef struct {
     Transport routes[8];
     Pme *pme;
     Atoms atoms;
-    int *id;    // by slot
-    Float4 *xq; // at the search
-    int *kinds; // by id
+    int *id;      // by slot
+    Float4 *xq;   // at the search
+    int *indices; // by id
 } Bench;
 
 // Takes the atoms of this rank's domain, as seen from its centre.
@@ -62,7 +62,7 @@ static void take_atoms(Bench *bench, const System *system, const int domains[3],
     double centre[3];
     for (int d = 0; d < 3; d++)
         centre[d] = (place[d] + 0.5) / domains[d] - 0.5;
-    int *kind = NEW(int, room), slots = 0;
+    int *index = NEW(int, room), slots = 0;
     bench->id = NEW(int, room);
     bench->xq = NEW(Float4, room);
     for (int i = 0; i < system->tile_atoms; i++) {
@@ -76,8 +76,8 @@ static void take_atoms(Bench *bench, const System *system, const int domains[3],
         }
         box_from_fractions(&system->box, fraction, x);
         bench->id[slots] = i;
-        kind[slots] = bench->kinds[i];
-        bench->xq[slots] = (Float4){x[0], x[1], x[2], system->kinds[kind[slots]].charge};
+        index[slots] = bench->indices[i];
+        bench->xq[slots] = (Float4){x[0], x[1], x[2], system->topology[index[slots]].charge};
         slots += own;
     }
     for (; slots % CLUSTER != 0; slots++) {
@@ -89,13 +89,13 @@ static void take_atoms(Bench *bench, const System *system, const int domains[3],
                        vec3(1 / v[0][0], 1 / v[1][1], 1 / v[2][2])};
     bench->atoms = (Atoms){.xq = DEVICE_TABLE(bench->device, bench->xq, slots),
                            .id = DEVICE_TABLE(bench->device, bench->id, slots),
-                           .kind = DEVICE_TABLE(bench->device, kind, slots),
+                           .topology_index = DEVICE_TABLE(bench->device, index, slots),
                            .cell = DEVICE_TABLE(bench->device, &cell, 1),
                            .centre = vec3(centre[0], centre[1], centre[2]),
                            .zone_end = {slots}};
     DEVICE_RESERVE(bench->device, bench->atoms.force, slots);
     DEVICE_RESERVE(bench->device, bench->atoms.sums, SUM_STRIPES * SUM_COUNT);
-    free(kind);
+    free(index);
 }
 
 // Puts every atom `distance` from where it was at the search, in a direction that follows from its id.
@@ -148,7 +148,7 @@ static void *refuse_pin(Context *context, void *host, size_t bytes)
     return NULL;
 }
 
-// In a mixed layout, rank 1 shares no memory, as if on another node. Rank 2 does, but like a GPU it lends no array.
+// In a mixed layout, rank 1 shares no memory, as if on another node. Rank 2 does, but like a GPU it has no window.
 static const Backend *backend_of(const Layout *layout, int rank)
 {
     static Backend apart;
@@ -169,7 +169,7 @@ static Findings compute(const Layout *layout, const Comm *group)
     system->settings.lj_ewald_tolerance = 1e-3;
     Error error;
     Bench bench = {.device = device_open(backend_of(layout, comm_rank(group)), 0, group ? layout->threads : 1, &error),
-                   .kinds = system_tile_kinds(system)};
+                   .indices = system_topology_indices(system)};
     if (!bench.device)
         error_abort("%s", error.message);
     bench.stream = device_stream(bench.device, "mesh", false);
@@ -203,7 +203,7 @@ static Findings compute(const Layout *layout, const Comm *group)
     device_close(bench.device);
     free(bench.id);
     free(bench.xq);
-    free(bench.kinds);
+    free(bench.indices);
     system_destroy(system);
     return findings;
 }

@@ -70,8 +70,8 @@ static void set_flowing(System *system)
 static void set_coupled(System *system, BarostatMethod barostat)
 {
     system->settings.thermostat = THERMOSTAT_V_RESCALE;
-    system->settings.baths[0].temperature = 400;
-    system->settings.baths[0].time = 0.05;
+    system->settings.temperature_groups[0].temperature = 400;
+    system->settings.temperature_groups[0].time = 0.05;
     system->settings.thermostat_interval = 5;
     system->settings.motion_removal_interval = 10;
     system->settings.buffer_tolerance = 1e-5;

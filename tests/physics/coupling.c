@@ -88,7 +88,7 @@ static void v_rescale_samples_its_target(void **state)
     System *system = ideal_gas(box_rectangular(2));
     Settings *settings = &system->settings;
     settings->thermostat = THERMOSTAT_V_RESCALE;
-    settings->baths[0] = (Bath){target, interval * settings->dt, settings->degrees_of_freedom};
+    settings->temperature_groups[0] = (TemperatureGroup){target, interval * settings->dt, settings->degrees_of_freedom};
     set_intervals(settings, interval);
     Trajectory run = runs_integrate(system, runs_options(), NULL, (skipped + samples) * interval);
 
@@ -104,41 +104,41 @@ static void v_rescale_samples_its_target(void **state)
     system_destroy(system);
 }
 
-// Gives each third of a gas a molecule type, a bath and a motion group of its own.
+// Gives each third of a gas a molecule type, a temperature group and a motion group of its own.
 static System *three_gases(void)
 {
     System *system = ideal_gas(box_rectangular(2));
     const int third = system->tile_atoms / 3;
-    RESIZE(system->kinds, 3);
+    RESIZE(system->topology, 3);
     RESIZE(system->molecule_types, 3);
     RESIZE(system->blocks, 3);
-    system->kind_count = system->molecule_type_count = system->block_count = 3;
-    system->settings.bath_count = system->settings.motion_group_count = 3;
+    system->topology_atoms = system->molecule_type_count = system->block_count = 3;
+    system->settings.temperature_group_count = system->settings.motion_group_count = 3;
     for (int n = 0; n < 3; n++) {
         if (n > 0)
-            system->molecule_types[n] = (MoleculeType){.atoms = 1, .first_kind = n, .exclusion_start = NEW(int, 2)};
-        system->kinds[n] = system->kinds[0];
-        system->kinds[n].bath = system->kinds[n].motion_group = n;
+            system->molecule_types[n] = (MoleculeType){.atoms = 1, .topology_start = n, .exclusion_start = NEW(int, 2)};
+        system->topology[n] = system->topology[0];
+        system->topology[n].temperature_group = system->topology[n].motion_group = n;
         system->blocks[n] = (MoleculeBlock){n, n < 2 ? third : system->tile_atoms - 2 * third};
-        system->settings.baths[n].degrees_of_freedom = 3 * system->blocks[n].copies;
+        system->settings.temperature_groups[n].degrees_of_freedom = 3 * system->blocks[n].copies;
     }
     return system;
 }
 
-static double bath_temperature(const System *system, double (*v)[3], int bath)
+static double group_temperature(const System *system, double (*v)[3], int group)
 {
-    int *kinds = system_tile_kinds(system);
+    int *indices = system_topology_indices(system);
     double twice_kinetic = 0;
     for (int i = 0; i < system->tile_atoms; i++)
-        for (int d = 0; d < 3 && system->kinds[kinds[i]].bath == bath; d++)
-            twice_kinetic += system->kinds[kinds[i]].mass * v[i][d] * v[i][d];
-    free(kinds);
-    return twice_kinetic / (BOLTZMANN * system->settings.baths[bath].degrees_of_freedom);
+        for (int d = 0; d < 3 && system->topology[indices[i]].temperature_group == group; d++)
+            twice_kinetic += system->topology[indices[i]].mass * v[i][d] * v[i][d];
+    free(indices);
+    return twice_kinetic / (BOLTZMANN * system->settings.temperature_groups[group].degrees_of_freedom);
 }
 
-// A Nose-Hoover gas swings about its target for ever, so each bath is judged by the mean of the whole system's
-// temperature, with that bath coupled alone and then with both. The third bath is never coupled.
-static void each_bath_reaches_its_own_target(void **state)
+// A Nose-Hoover gas swings about its target for ever, so each group is judged by the mean of the whole system's
+// temperature, with that group coupled alone and then with both. The third group is never coupled.
+static void each_group_reaches_its_own_target(void **state)
 {
     const int skipped = 50, samples = 500;
     const double target[2] = {200, 450};
@@ -152,15 +152,15 @@ static void each_bath_reaches_its_own_target(void **state)
             double want = 0;
             for (int b = 0; b < 3; b++) {
                 const bool on = coupled >> b & 1;
-                settings->baths[b].temperature = on ? target[b] : 1000;
-                settings->baths[b].time = on ? time : -1;
-                want += (on ? target[b] : bath_temperature(system, system->v, b)) *
-                        settings->baths[b].degrees_of_freedom / settings->degrees_of_freedom;
+                settings->temperature_groups[b].temperature = on ? target[b] : 1000;
+                settings->temperature_groups[b].time = on ? time : -1;
+                want += (on ? target[b] : group_temperature(system, system->v, b)) *
+                        settings->temperature_groups[b].degrees_of_freedom / settings->degrees_of_freedom;
             }
             Trajectory run = runs_integrate(system, runs_options(), NULL, skipped + samples);
             // Four standard errors of v-rescale's mean are 0.7%; part of a swing out of twenty is less.
             assert_near(moments(&run, skipped, temperature_of).mean, want, 0.01 * want);
-            assert_near(bath_temperature(system, run.v, 2), bath_temperature(system, system->v, 2), 1e-3);
+            assert_near(group_temperature(system, run.v, 2), group_temperature(system, system->v, 2), 1e-3);
             trajectory_free(&run);
             system_destroy(system);
         }
@@ -183,17 +183,17 @@ static void assert_work_is_accounted_for(const System *system, int steps)
 
 // The kinetic energy of a step is the mean over two half steps, between which the thermostat acts, so a rescaling
 // one's conserved energy is right only in the steps where it does not. Nose-Hoover's integral is centred on the steps
-// where it does. Here every constraint group spans both baths.
+// where it does. Here every constraint group spans both temperature groups.
 static void thermostats_account_for_their_work(void **state)
 {
     System *system = synthetic_system(&(Recipe){.seed = 3, .box = box_triclinic(2), .two_groups = true});
     Settings *settings = &system->settings;
-    for (int kind = 0; kind < system->kind_count; kind++)
-        system->kinds[kind].bath = system->kinds[kind].mass < 2;
+    for (int index = 0; index < system->topology_atoms; index++)
+        system->topology[index].temperature_group = system->topology[index].mass < 2;
     settings->dt = 0.0005;
     settings->buffer_tolerance = 1e-4;
-    settings->baths[0] = (Bath){700, 0.4, settings->degrees_of_freedom / 2};
-    settings->baths[1] = (Bath){900, 0.4, settings->degrees_of_freedom / 2};
+    settings->temperature_groups[0] = (TemperatureGroup){700, 0.4, settings->degrees_of_freedom / 2};
+    settings->temperature_groups[1] = (TemperatureGroup){900, 0.4, settings->degrees_of_freedom / 2};
     for (int n = 0; n < LENGTH(thermostats); n++) {
         set_intervals(settings, thermostats[n] == THERMOSTAT_NOSE_HOOVER ? 1 : 2);
         settings->thermostat = thermostats[n];
@@ -207,23 +207,23 @@ static void thermostats_account_for_their_work(void **state)
 static void each_group_loses_its_own_motion(void **state)
 {
     System *system = three_gases();
-    system->kinds[1].motion_group = -1;
-    system->kinds[2].motion_group = 1;
+    system->topology[1].motion_group = -1;
+    system->topology[2].motion_group = 1;
     system->settings.motion_group_count = 2;
     system->settings.motion_removal_interval = 2;
     system->settings.continuation = true;
-    int *kinds = system_tile_kinds(system);
+    int *indices = system_topology_indices(system);
     double drift[3][3] = {{0}};
     for (int i = 0; i < system->tile_atoms; i++)
         for (int d = 0; d < 3; d++) {
-            system->v[i][d] += 0.1 * (kinds[i] + 1) * (d - 1.5);
-            drift[kinds[i]][d] += system->v[i][d] / system->blocks[kinds[i]].copies;
+            system->v[i][d] += 0.1 * (indices[i] + 1) * (d - 1.5);
+            drift[indices[i]][d] += system->v[i][d] / system->blocks[indices[i]].copies;
         }
     Trajectory run = runs_integrate(system, runs_options(), NULL, 1);
     for (int i = 0; i < system->tile_atoms; i++)
         for (int d = 0; d < 3; d++)
-            assert_near(run.v[i][d], system->v[i][d] - (kinds[i] == 1 ? 0 : drift[kinds[i]][d]), 8 * FLT_EPSILON);
-    free(kinds);
+            assert_near(run.v[i][d], system->v[i][d] - (indices[i] == 1 ? 0 : drift[indices[i]][d]), 8 * FLT_EPSILON);
+    free(indices);
     trajectory_free(&run);
     system_destroy(system);
 }
@@ -242,7 +242,7 @@ static System *gas_under_pressure(BarostatMethod barostat, double compression)
     Settings *settings = &system->settings;
     const double pressure = compression * ideal_pressure(system, 300);
     settings->thermostat = THERMOSTAT_BERENDSEN;
-    settings->baths[0].time = settings->dt;
+    settings->temperature_groups[0].time = settings->dt;
     set_intervals(settings, 1);
     if (barostat == BAROSTAT_PARRINELLO_RAHMAN)
         set_barostat(settings, barostat, pressure, 0.4 / pressure, 50 * settings->dt);
@@ -385,7 +385,7 @@ static double missing_force(const Settings *settings, int p, double r)
 // Over all pairs, one by one.
 static LennardJones mean_over_pairs(const System *system)
 {
-    int *kinds = system_tile_kinds(system), pairs = 0, i = 0;
+    int *indices = system_topology_indices(system), pairs = 0, i = 0;
     LennardJones sum = {0};
     for (int b = 0; b < system->block_count; b++) {
         const MoleculeType *type = &system->molecule_types[system->blocks[b].type];
@@ -394,13 +394,13 @@ static LennardJones mean_over_pairs(const System *system)
                 bool counts = true;
                 for (int e = type->exclusion_start[own]; e < type->exclusion_start[own + 1]; e++)
                     counts &= i - own + type->excluded[e] != j;
-                const int s = system->kinds[kinds[i]].lj_type, t = system->kinds[kinds[j]].lj_type;
+                const int s = system->topology[indices[i]].lj_type, t = system->topology[indices[j]].lj_type;
                 sum.c6 += counts * (system->lj[s * system->lj_types + t].c6 - system_lj_mesh_c6(system, s, t));
                 sum.c12 += counts * system->lj[s * system->lj_types + t].c12;
                 pairs += counts;
             }
     }
-    free(kinds);
+    free(indices);
     return (LennardJones){sum.c6 / pairs, sum.c12 / pairs};
 }
 
@@ -472,7 +472,7 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(v_rescale_samples_its_target),
-        cmocka_unit_test(each_bath_reaches_its_own_target),
+        cmocka_unit_test(each_group_reaches_its_own_target),
         cmocka_unit_test(thermostats_account_for_their_work),
         cmocka_unit_test(each_group_loses_its_own_motion),
         cmocka_unit_test(each_barostat_reaches_its_target),

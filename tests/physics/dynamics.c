@@ -18,8 +18,8 @@ static void settle_down(System *system, int steps)
 static void set_thermostat(System *system, double temperature, double time, int interval)
 {
     system->settings.thermostat = THERMOSTAT_V_RESCALE;
-    system->settings.baths[0].temperature = temperature;
-    system->settings.baths[0].time = time;
+    system->settings.temperature_groups[0].temperature = temperature;
+    system->settings.temperature_groups[0].time = time;
     system->settings.thermostat_interval = interval;
 }
 
@@ -163,13 +163,13 @@ static void one_step_matches_an_independent_computation(void **state)
     const Limits limits = limits_of_rounding(system, &exact);
     const int atoms = system->tile_atoms;
     const double dt = system->settings.dt;
-    int *kinds = system_tile_kinds(system);
+    int *indices = system_topology_indices(system);
 
     double kinetic = 0, virial[3][3] = {{0}};
     double(*sum)[3] = memory_allocate(atoms, sizeof *sum), (*torque)[3] = memory_allocate(atoms, sizeof *torque);
     for (int i = 0; i < atoms; i++) {
-        const int leader = runs_leader(system, kinds, i);
-        const double mass = system->kinds[kinds[i]].mass, *before = system->v[i], *after = run.v[i];
+        const int leader = runs_leader(system, indices, i);
+        const double mass = system->topology[indices[i]].mass, *before = system->v[i], *after = run.v[i];
         double moved[3], arm[3], force[3];
         runs_separation(system, run.x[i], system->x[i], moved);
         runs_separation(system, system->x[i], system->x[leader], arm);
@@ -211,7 +211,7 @@ static void one_step_matches_an_independent_computation(void **state)
 
     free(sum);
     free(torque);
-    free(kinds);
+    free(indices);
     free(exact.f);
     trajectory_free(&run);
     system_destroy(system);
@@ -233,14 +233,14 @@ static void v_rescale_heats_a_system_at_rest(void **state)
 
 static void centre_velocity(const System *system, double (*v)[3], double velocity[3])
 {
-    int *kinds = system_tile_kinds(system);
+    int *indices = system_topology_indices(system);
     const double mass = system_totals(system).mass;
     for (int d = 0; d < 3; d++) {
         velocity[d] = 0;
         for (int i = 0; i < system->tile_atoms; i++)
-            velocity[d] += system->kinds[kinds[i]].mass / mass * v[i][d];
+            velocity[d] += system->topology[indices[i]].mass / mass * v[i][d];
     }
-    free(kinds);
+    free(indices);
 }
 
 // Without a mesh the forces sum to 0, so only removal changes the momentum.

@@ -55,7 +55,7 @@ typedef struct {
     Stream *stream;
     Nonbonded *nonbonded;
     Pme *pme;
-    AtomBatch batch;
+    UnsortedAtoms unsorted;
     Atoms atoms;
 } Bench;
 
@@ -78,9 +78,9 @@ static Bench bench_open(const System *system, KernelChoices choices)
     cell.inverse = vec3(1 / cell.a.x, 1 / cell.b.y, 1 / cell.c.z);
     bench.atoms.cell = DEVICE_TABLE(bench.device, &cell, 1);
     DEVICE_RESERVE(bench.device, bench.atoms.sums, SUM_STRIPES * SUM_COUNT);
-    DEVICE_RESERVE(bench.device, bench.batch.records, system->tile_atoms);
+    DEVICE_RESERVE(bench.device, bench.unsorted.records, system->tile_atoms);
     for (int zone = 0; zone < ZONES; zone++)
-        bench.batch.zone_end[zone] = system->tile_atoms;
+        bench.unsorted.zone_end[zone] = system->tile_atoms;
     return bench;
 }
 
@@ -106,20 +106,21 @@ static Vec3 position(const System *system, int atom)
 static void search(Bench *bench, double move)
 {
     const System *system = bench->system;
-    int *kinds = system_tile_kinds(system);
+    int *indices = system_topology_indices(system);
     AtomRecord *records = NEW(AtomRecord, system->tile_atoms);
     uint64_t random = 1;
     for (int i = 0; i < system->tile_atoms; i++) {
         double offset[3];
         for (int d = 0; d < 3; d++)
             offset[d] = random_between(&random, -move, move);
-        records[i] = (AtomRecord){.x = vec_add(position(system, i), single(offset)), .id = i, .kind = kinds[i]};
+        records[i] =
+            (AtomRecord){.x = vec_add(position(system, i), single(offset)), .id = i, .topology_index = indices[i]};
     }
-    stream_write(bench->stream, bench->batch.records, 0, records, system->tile_atoms * sizeof *records);
-    nonbonded_sort(bench->nonbonded, &bench->batch, &system->box, &bench->atoms);
+    stream_write(bench->stream, bench->unsorted.records, 0, records, system->tile_atoms * sizeof *records);
+    nonbonded_sort(bench->nonbonded, &bench->unsorted, &system->box, &bench->atoms);
     nonbonded_search(bench->nonbonded, &bench->atoms);
     free(records);
-    free(kinds);
+    free(indices);
 }
 
 // The caller frees the copy.
@@ -156,7 +157,7 @@ static Energies read_energies(Bench *bench)
         energies.term[TERM_POTENTIAL] += sums[t];
     }
     for (int n = 0; n < 9; n++)
-        energies.virial[n / 3][n % 3] = -sums[SUM_MOMENT + component[n / 3][n % 3]] / 2;
+        energies.virial[n / 3][n % 3] = -sums[SUM_MINUS_2_VIRIAL + component[n / 3][n % 3]] / 2;
     return energies;
 }
 
@@ -203,14 +204,14 @@ static void check_step(Bench *bench, bool energies, const Forces *want, const Li
 static void add_lj_mesh_error(Limits *limits, const System *system)
 {
     const double beta = system_lj_beta(system);
-    int *kinds = system_tile_kinds(system);
+    int *indices = system_topology_indices(system);
     for (int i = 0; i < system->tile_atoms; i++) {
-        const int type = system->kinds[kinds[i]].lj_type;
+        const int type = system->topology[indices[i]].lj_type;
         const double error = system_lj_mesh_c6(system, type, type) * pow(beta * beta * mesh_spacing / PI, 6);
         limits->term[TERM_LJ_MESH] += error;
         limits->term[TERM_POTENTIAL] += error;
     }
-    free(kinds);
+    free(indices);
 }
 
 static void check_forms(const System *system, KernelChoices choices, const Forces *want)

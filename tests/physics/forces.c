@@ -162,8 +162,8 @@ static void keep_only(System *system, InteractionType kept)
     for (int n = 0; n < system->molecule_type_count * LISTED_TYPES; n++)
         if (n % LISTED_TYPES != (int)kept)
             system->molecule_types[n / LISTED_TYPES].interactions[n % LISTED_TYPES].count = 0;
-    for (int k = 0; k < system->kind_count; k++)
-        system->kinds[k].charge = 0;
+    for (int k = 0; k < system->topology_atoms; k++)
+        system->topology[k].charge = 0;
     memset(system->lj, 0, (size_t)system->lj_types * system->lj_types * sizeof *system->lj);
 }
 
@@ -184,10 +184,10 @@ static void virtual_sites(void **state)
 {
     for (int order = 0; order <= 6; order += 6) {
         System *system = synthetic_system(&(Recipe){.box = box_triclinic(2.2), .mesh_order = order, .sites = true});
-        int *kinds = system_tile_kinds(system);
+        int *indices = system_topology_indices(system);
         for (int i = 0; i < system->tile_atoms; i++)
-            system->x[i][i % 3] += system->kinds[kinds[i]].mass == 0 ? 0.3 : 0;
-        free(kinds);
+            system->x[i][i % 3] += system->topology[indices[i]].mass == 0 ? 0.3 : 0;
+        free(indices);
         check_gradient(system);
         check_against_reference(system);
     }

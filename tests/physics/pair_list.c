@@ -15,7 +15,7 @@ static const double rounding = 2e-5;
 
 typedef struct {
     System *system;
-    int *kinds;
+    int *indices;
     Device *device;
     Stream *stream;
     Nonbonded *nonbonded;
@@ -42,18 +42,18 @@ static void sort_atoms(Scene *scene, uint64_t *random)
     int *zones = NEW(int, system->tile_atoms), count = 0;
     for (int i = 0; i < system->tile_atoms; i++)
         zones[i] = (int)random_between(random, 0, ZONES) & scene->atoms.split_axes;
-    AtomBatch batch;
+    UnsortedAtoms unsorted;
     for (int zone = 0; zone < ZONES; zone++) {
         for (int i = 0; i < system->tile_atoms; i++) {
             double x[3] = {system->x[i][0], system->x[i][1], system->x[i][2]};
             box_nearest_image(&system->box, x);
             if (zones[i] == zone)
-                records[count++] = (AtomRecord){vec3((float)x[0], (float)x[1], (float)x[2]), i, {0}, scene->kinds[i]};
+                records[count++] = (AtomRecord){vec3((float)x[0], (float)x[1], (float)x[2]), i, {0}, scene->indices[i]};
         }
-        batch.zone_end[zone] = count;
+        unsorted.zone_end[zone] = count;
     }
-    batch.records = DEVICE_TABLE(scene->device, records, count);
-    nonbonded_sort(scene->nonbonded, &batch, &system->box, &scene->atoms);
+    unsorted.records = DEVICE_TABLE(scene->device, records, count);
+    nonbonded_sort(scene->nonbonded, &unsorted, &system->box, &scene->atoms);
     nonbonded_search(scene->nonbonded, &scene->atoms);
     scene->id = read_back(scene, scene->atoms.id, 0, atoms_slots(&scene->atoms), sizeof(int));
     scene->xq = read_back(scene, scene->atoms.xq, 0, atoms_slots(&scene->atoms), sizeof(Float4));
@@ -65,7 +65,8 @@ static void sort_atoms(Scene *scene, uint64_t *random)
 // Takes the system over.
 static Scene scene_create(System *system, ListPlan plan, int split_axes, PruneForm prune)
 {
-    Scene scene = {.system = system, .kinds = system_tile_kinds(system), .plan = plan, .atoms.split_axes = split_axes};
+    Scene scene = {
+        .system = system, .indices = system_topology_indices(system), .plan = plan, .atoms.split_axes = split_axes};
     Error error;
     scene.device = device_open(runs_options().placement.backend, 0, 1, &error);
     assert_non_null(scene.device);
@@ -95,7 +96,7 @@ static void scene_destroy(Scene *scene)
     nonbonded_destroy(scene->nonbonded);
     device_close(scene->device);
     system_destroy(scene->system);
-    free(scene->kinds);
+    free(scene->indices);
     free(scene->id);
     free(scene->xq);
 }
@@ -103,9 +104,9 @@ static void scene_destroy(Scene *scene)
 static bool excludes(const Scene *scene, int a, int b)
 {
     const MoleculeType *type = scene->system->molecule_types;
-    while (scene->kinds[a] >= type->first_kind + type->atoms)
+    while (scene->indices[a] >= type->topology_start + type->atoms)
         type++;
-    const int i = scene->kinds[a] - type->first_kind;
+    const int i = scene->indices[a] - type->topology_start;
     for (int n = type->exclusion_start[i]; n < type->exclusion_start[i + 1]; n++)
         if (type->excluded[n] - i == b - a)
             return true;
@@ -115,7 +116,7 @@ static bool excludes(const Scene *scene, int a, int b)
 static bool has_lj(const Scene *scene, int id)
 {
     const System *system = scene->system;
-    const int type = system->kinds[scene->kinds[id]].lj_type;
+    const int type = system->topology[scene->indices[id]].lj_type;
     return system->lj[type * system->lj_types + type].c12 != 0;
 }
 
@@ -296,7 +297,7 @@ static double missed_energy(const Scene *scene, bool inner, double (*x)[3])
             const double r = sqrt(d[0] * d[0] + d[1] * d[1] + d[2] * d[2]);
             if (r >= cutoff || listed[i * atoms + j])
                 continue;
-            const AtomKind *a = &system->kinds[scene->kinds[i]], *b = &system->kinds[scene->kinds[j]];
+            const TopologyAtom *a = &system->topology[scene->indices[i]], *b = &system->topology[scene->indices[j]];
             const LennardJones lj = system->lj[a->lj_type * system->lj_types + b->lj_type];
             missed += fabs(coulomb.factor * a->charge * b->charge * (erfc(coulomb.beta * r) / r - coulomb.shift) +
                            lj.c12 * (pow(r, -12) - pow(cutoff, -12)) - lj.c6 * (pow(r, -6) - pow(cutoff, -6)));

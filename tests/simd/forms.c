@@ -126,26 +126,26 @@ static double *read_by_id(Stream *stream, const Atoms *atoms, const Float4 *buff
 }
 
 // A constraint group moves into the cell with its leader.
-static AtomBatch batch_of(Device *device, const System *system)
+static UnsortedAtoms batch_of(Device *device, const System *system)
 {
-    int *kinds = system_tile_kinds(system);
+    int *indices = system_topology_indices(system);
     AtomRecord *records = NEW(AtomRecord, system->tile_atoms);
     for (int i = 0, molecule = 0; i < system->tile_atoms; i++) {
         for (int t = 0; t < system->molecule_type_count; t++)
-            molecule = kinds[i] == system->molecule_types[t].first_kind ? i : molecule;
-        const double *leader = system->x[molecule + system->kinds[kinds[i]].leader];
+            molecule = indices[i] == system->molecule_types[t].topology_start ? i : molecule;
+        const double *leader = system->x[molecule + system->topology[indices[i]].leader];
         double x[3] = {leader[0], leader[1], leader[2]};
         box_nearest_image(&system->box, x);
         for (int d = 0; d < 3; d++)
             x[d] += system->x[i][d] - leader[d];
-        records[i] = (AtomRecord){single(x), i, single(system->v[i]), kinds[i]};
+        records[i] = (AtomRecord){single(x), i, single(system->v[i]), indices[i]};
     }
-    AtomBatch batch = {.records = DEVICE_TABLE(device, records, system->tile_atoms)};
+    UnsortedAtoms unsorted = {.records = DEVICE_TABLE(device, records, system->tile_atoms)};
     for (int zone = 0; zone < ZONES; zone++)
-        batch.zone_end[zone] = system->tile_atoms;
+        unsorted.zone_end[zone] = system->tile_atoms;
     free(records);
-    free(kinds);
-    return batch;
+    free(indices);
+    return unsorted;
 }
 
 static Outcome take_step(const System *system, bool simd, bool energies)
@@ -173,8 +173,8 @@ static Outcome take_step(const System *system, bool simd, bool energies)
     Listed *listed = listed_create(device, NULL, system);
     Thermostat *thermostat = thermostat_create(device, stream, NULL, system);
     Update *update = update_create(device, stream, NULL, system, thermostat, NULL);
-    const AtomBatch batch = batch_of(device, system);
-    nonbonded_sort(nonbonded, &batch, &system->box, &atoms);
+    const UnsortedAtoms unsorted = batch_of(device, system);
+    nonbonded_sort(nonbonded, &unsorted, &system->box, &atoms);
     nonbonded_search(nonbonded, &atoms);
     pme_assign(pme, &atoms, 0.1);
     if (!update_assign(update, &atoms, &error) || !listed_assign(listed, stream, &atoms, &error))
@@ -226,7 +226,7 @@ static bool forms_agree(const System *system)
         ok &= agree("velocities", got.velocity, want.velocity, 3 * system->tile_atoms, 3e-5);
         if (energies) {
             ok &= agree("energies", got.sums, want.sums, TERM_POTENTIAL, 2e-6);
-            ok &= agree("tensors", got.sums + SUM_MOMENT, want.sums + SUM_MOMENT, 12, 1e-5);
+            ok &= agree("tensors", got.sums + SUM_MINUS_2_VIRIAL, want.sums + SUM_MINUS_2_VIRIAL, 12, 1e-5);
         }
         free(got.force);
         free(got.velocity);

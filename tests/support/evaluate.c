@@ -9,7 +9,8 @@
 static void add_pair(Evaluation *evaluation, int i, int j, const double separation[3], bool excluded)
 {
     const double *s = separation, r = sqrt(s[0] * s[0] + s[1] * s[1] + s[2] * s[2]);
-    const PairPotentials pair = reference_pair(evaluation, evaluation->kind[i], evaluation->kind[j], r, excluded);
+    const PairPotentials pair =
+        reference_pair(evaluation, evaluation->topology[i], evaluation->topology[j], r, excluded);
     double *term = evaluation->energies.term, slope = pair.coulomb.slope;
     term[TERM_COULOMB] += pair.coulomb.energy;
     if (r < evaluation->system->settings.lj_cutoff) {
@@ -26,7 +27,8 @@ static void add_pair(Evaluation *evaluation, int i, int j, const double separati
 static void add_pairs(Evaluation *evaluation, const MoleculeType *type, int first)
 {
     for (int i = first; i < first + type->atoms; i++) {
-        const PairPotentials self = reference_pair(evaluation, evaluation->kind[i], evaluation->kind[i], 0, true);
+        const PairPotentials self =
+            reference_pair(evaluation, evaluation->topology[i], evaluation->topology[i], 0, true);
         evaluation->energies.term[TERM_COULOMB] += self.coulomb.energy / 2;
         evaluation->energies.term[TERM_LJ] += self.lj.energy / 2;
         for (int j = i + 1; j < evaluation->atoms; j++) {
@@ -136,12 +138,12 @@ Energies reference_evaluate(const System *system, const double (*x)[3], double (
     Evaluation evaluation = reference_begin(system, &system->box);
     evaluation.atoms = atoms;
     evaluation.x = placed;
-    evaluation.kind = NEW(const AtomKind *, atoms);
+    evaluation.topology = NEW(const TopologyAtom *, atoms);
     evaluation.forces = forces;
-    int *tile_kinds = system_tile_kinds(system);
+    int *indices = system_topology_indices(system);
     for (int i = 0; i < atoms; i++)
-        evaluation.kind[i] = &system->kinds[tile_kinds[i % system->tile_atoms]];
-    free(tile_kinds);
+        evaluation.topology[i] = &system->topology[indices[i % system->tile_atoms]];
+    free(indices);
     memset(forces, 0, atoms * sizeof *forces);
 
     for_each_molecule(&evaluation, add_listed);
@@ -151,7 +153,7 @@ Energies reference_evaluate(const System *system, const double (*x)[3], double (
     for_each_molecule(&evaluation, pass_site_forces);
     for (int t = 0; t < TERM_POTENTIAL; t++)
         evaluation.energies.term[TERM_POTENTIAL] += evaluation.energies.term[t];
-    free(evaluation.kind);
+    free(evaluation.topology);
     free(placed);
     return evaluation.energies;
 }

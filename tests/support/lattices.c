@@ -15,7 +15,8 @@ System *lattice_system(Contents contents, const int cells[3], double cell_side, 
     const int molecules = per_cell * cells[0] * cells[1] * cells[2];
     system->blocks->copies = molecules;
     system->tile_atoms = size * molecules;
-    system->settings.degrees_of_freedom = system->settings.baths[0].degrees_of_freedom = (water ? 6 : 3) * molecules;
+    system->settings.degrees_of_freedom = system->settings.temperature_groups[0].degrees_of_freedom =
+        (water ? 6 : 3) * molecules;
     system->box = (Box){{{cells[0] * cell_side, 0, 0}, {0, cells[1] * cell_side, 0}, {0, 0, cells[2] * cell_side}}};
     RESIZE(system->x, system->tile_atoms);
     RESIZE(system->v, system->tile_atoms);
@@ -26,7 +27,7 @@ System *lattice_system(Contents contents, const int cells[3], double cell_side, 
         for (int i = 0; i < size; i++, atom++)
             for (int d = 0; d < 3; d++) {
                 system->x[atom][d] += (place[d] + basis[m % per_cell][d] + 0.2) * cell_side;
-                system->v[atom][d] = sqrt(BOLTZMANN * 300 / system->kinds[i].mass) * random_gaussian(&seed);
+                system->v[atom][d] = sqrt(BOLTZMANN * 300 / system->topology[i].mass) * random_gaussian(&seed);
             }
     }
     return system;
@@ -44,8 +45,8 @@ void set_thermostat(System *system, double temperature, double time)
     Settings *settings = &system->settings;
     settings->thermostat = THERMOSTAT_V_RESCALE;
     settings->thermostat_interval = 10;
-    settings->baths[0].temperature = settings->ensemble_temperature = temperature;
-    settings->baths[0].time = time;
+    settings->temperature_groups[0].temperature = settings->ensemble_temperature = temperature;
+    settings->temperature_groups[0].time = time;
 }
 
 void set_barostat(System *system, double pressure, double compressibility, double time)

@@ -106,7 +106,7 @@ void molecules_set_force_field(System *system, PairTable table)
 
 typedef struct {
     int atoms;
-    AtomKind kind[MAX_MOLECULE_ATOMS];
+    TopologyAtom topology[MAX_MOLECULE_ATOMS];
     int bonds_apart[MAX_MOLECULE_ATOMS][MAX_MOLECULE_ATOMS];
 } Graph;
 
@@ -114,12 +114,12 @@ typedef struct {
 static void add_atom(Graph *graph, double mass, double charge, int lj_type, int bonded_to, int leader)
 {
     const int atom = graph->atoms++;
-    graph->kind[atom] = (AtomKind){.mass = mass,
-                                   .charge = charge,
-                                   .lj_type = lj_type,
-                                   .leader = leader < 0 ? atom : leader,
-                                   .name = "X",
-                                   .residue_name = "MOL"};
+    graph->topology[atom] = (TopologyAtom){.mass = mass,
+                                           .charge = charge,
+                                           .lj_type = lj_type,
+                                           .leader = leader < 0 ? atom : leader,
+                                           .name = "X",
+                                           .residue_name = "MOL"};
     for (int other = 0; other < atom; other++)
         graph->bonds_apart[atom][other] = graph->bonds_apart[other][atom] = graph->bonds_apart[bonded_to][other] + 1;
 }
@@ -147,7 +147,7 @@ static int add_site(Graph *graph, MoleculeType *type, InteractionType which, dou
 {
     const int site = item.atom[0] = graph->atoms, host = item.atom[1];
     add_atom(graph, 0, charge, LJ_NONE, host, -1);
-    graph->kind[host].charge -= charge;
+    graph->topology[host].charge -= charge;
     for (int other = 0; other < site; other++)
         graph->bonds_apart[site][other] = graph->bonds_apart[other][site] = graph->bonds_apart[host][other];
     add_interaction(type, which, item);
@@ -230,7 +230,7 @@ static void add_path(MoleculeType *type, const Graph *graph, const Recipe *recip
                                  angles[] = {INTERACTION_ANGLE, INTERACTION_G96_ANGLE, INTERACTION_UREY_BRADLEY},
                                  torsions[] = {INTERACTION_PROPER, INTERACTION_RYCKAERT_BELLEMANS, INTERACTION_FOURIER};
     const int apart = graph->bonds_apart[i][l], j = towards(graph, i, l), form = recipe->every_term ? (i + l) % 3 : 0;
-    const bool hydrogen = graph->kind[i].mass < 3 || graph->kind[l].mass < 3;
+    const bool hydrogen = graph->topology[i].mass < 3 || graph->topology[l].mass < 3;
     if (apart == 1 && (hydrogen || recipe->all_bonds))
         add_interaction(type, INTERACTION_CONSTRAINT,
                         (Interaction){hydrogen ? INTERACTION_CONSTRAINT : CARBON_BOND, {i, l}});
@@ -294,7 +294,7 @@ static void add_interactions(MoleculeType *type, Graph *graph, Molecule molecule
     if (molecule == MOLECULE_CHAIN && recipe->sites)
         add_chain_sites(graph, type);
     if (molecule == MOLECULE_WATER_4)
-        add_site(graph, type, INTERACTION_SITE_3, graph->kind[0].charge, (Interaction){BISECTOR, {0, 0, 1, 2}});
+        add_site(graph, type, INTERACTION_SITE_3, graph->topology[0].charge, (Interaction){BISECTOR, {0, 0, 1, 2}});
     for (int pair = LONE_PAIR; pair <= OTHER_LONE_PAIR && molecule == MOLECULE_WATER_5; pair++)
         add_site(graph, type, INTERACTION_SITE_3OUT, -0.2, (Interaction){pair, {0, 0, 1, 2}});
 }
@@ -302,7 +302,7 @@ static void add_interactions(MoleculeType *type, Graph *graph, Molecule molecule
 void molecules_add_type(System *system, Molecule molecule, const Recipe *recipe)
 {
     Graph graph = {0};
-    MoleculeType type = {.first_kind = system->kind_count};
+    MoleculeType type = {.topology_start = system->topology_atoms};
     describe(molecule, recipe, &graph);
     add_interactions(&type, &graph, molecule, recipe);
     type.atoms = graph.atoms;
@@ -313,12 +313,13 @@ void molecules_add_type(System *system, Molecule molecule, const Recipe *recipe)
             if (i != j && (graph.bonds_apart[i][j] <= 3 || (recipe->far_exclusions && (i == 0 || j == 0))))
                 type.excluded[count++] = j;
         type.exclusion_start[i + 1] = count;
-        graph.kind[i].bath = graph.kind[i].motion_group = recipe->two_groups && molecule >= MOLECULE_WATER;
+        graph.topology[i].temperature_group = graph.topology[i].motion_group =
+            recipe->two_groups && molecule >= MOLECULE_WATER;
     }
 
-    system->kind_count += graph.atoms;
-    RESIZE(system->kinds, system->kind_count);
-    memcpy(&system->kinds[type.first_kind], graph.kind, graph.atoms * sizeof(AtomKind));
+    system->topology_atoms += graph.atoms;
+    RESIZE(system->topology, system->topology_atoms);
+    memcpy(&system->topology[type.topology_start], graph.topology, graph.atoms * sizeof(TopologyAtom));
     RESIZE(system->molecule_types, system->molecule_type_count + 1);
     system->molecule_types[system->molecule_type_count++] = type;
 }

@@ -22,7 +22,7 @@ enum { MAX_MOLECULE_ATOMS = 96 };
 // Fills the pair table, the interaction parameters and the correction maps.
 void molecules_set_force_field(System *system, PairTable table);
 
-// Appends a molecule type and its kinds.
+// Appends a molecule type and its topology atoms.
 void molecules_add_type(System *system, Molecule molecule, const Recipe *recipe);
 
 // A random conformation, randomly turned, with an atom that is not a hydrogen at the origin. Leaves out sites.

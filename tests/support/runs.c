@@ -130,24 +130,24 @@ void runs_separation(const System *system, const double a[3], const double b[3],
     box_nearest_image(&system->box, separation);
 }
 
-int runs_leader(const System *system, const int *kinds, int atom)
+int runs_leader(const System *system, const int *indices, int atom)
 {
     const MoleculeType *type = system->molecule_types;
-    while (kinds[atom] < type->first_kind || kinds[atom] >= type->first_kind + type->atoms)
+    while (indices[atom] < type->topology_start || indices[atom] >= type->topology_start + type->atoms)
         type++;
-    return atom - (kinds[atom] - type->first_kind) + system->kinds[kinds[atom]].leader;
+    return atom - (indices[atom] - type->topology_start) + system->topology[indices[atom]].leader;
 }
 
 void runs_continue_from(System *system, const Trajectory *trajectory)
 {
-    int *kinds = system_tile_kinds(system);
+    int *indices = system_topology_indices(system);
     for (int i = 0; i < system->tile_atoms; i++) {
-        const double *leader = trajectory->x[runs_leader(system, kinds, i)];
+        const double *leader = trajectory->x[runs_leader(system, indices, i)];
         runs_separation(system, trajectory->x[i], leader, system->x[i]);
         for (int d = 0; d < 3; d++)
             system->x[i][d] += leader[d];
     }
-    free(kinds);
+    free(indices);
     memcpy(system->v, trajectory->v, system->tile_atoms * sizeof *system->v);
     system->settings.continuation = true;
 }

@@ -44,8 +44,8 @@ void trajectory_free(Trajectory *trajectory);
 // Makes the end of a trajectory the system's starting state.
 void runs_continue_from(System *system, const Trajectory *trajectory);
 
-// The id of the leader of an atom of tile 0. `kinds` is from system_tile_kinds.
-int runs_leader(const System *system, const int *kinds, int atom);
+// The id of the leader of an atom of tile 0. `indices` is from system_topology_indices.
+int runs_leader(const System *system, const int *indices, int atom);
 
 // a - b, for atoms that are close but for whole cells.
 void runs_separation(const System *system, const double a[3], const double b[3], double separation[3]);

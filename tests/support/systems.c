@@ -29,13 +29,13 @@ Box box_dodecahedron(double distance)
 typedef struct {
     System *system;
     const Recipe *recipe;
-    const int *kinds;
+    const int *indices;
     uint64_t random;
 } Builder;
 
-static const AtomKind *kind_of(const Builder *builder, int atom)
+static const TopologyAtom *topology_atom(const Builder *builder, int atom)
 {
-    return &builder->system->kinds[builder->kinds[atom]];
+    return &builder->system->topology[builder->indices[atom]];
 }
 
 // Tries each image that is within reach along z, and then along y. Infinity if none is.
@@ -60,7 +60,7 @@ static double placement_energy(const Builder *builder, int first, int atoms)
     const System *system = builder->system;
     double energy = 0;
     for (int i = first; i < first + atoms; i++) {
-        const AtomKind *a = kind_of(builder, i);
+        const TopologyAtom *a = topology_atom(builder, i);
         const double height = system->x[i][2] / system->box.vector[2][2];
         if (builder->recipe->vacuum > 0 && (height < 0 || height > 1 - builder->recipe->vacuum))
             return INFINITY;
@@ -68,7 +68,7 @@ static double placement_energy(const Builder *builder, int first, int atoms)
             const double r = sqrt(distance_squared(&system->box, system->x[i], system->x[j]));
             if (r > SYNTHETIC_CUTOFF + 1e-5)
                 continue;
-            const AtomKind *b = kind_of(builder, j);
+            const TopologyAtom *b = topology_atom(builder, j);
             // Within a molecule, only a meeting with its own periodic image is a clash.
             const double *p = system->x[i], *q = system->x[j];
             const bool inside = j >= first && hypot(p[0] - q[0], hypot(p[1] - q[1], p[2] - q[2])) < r + 1e-9;
@@ -132,15 +132,15 @@ static void scatter_groups(Builder *builder, int first, int atoms)
     }
     for (int i = 0; i < atoms; i++)
         for (int d = 0; d < 3; d++)
-            system->x[first + i][d] += shift[kind_of(builder, first + i)->leader][d];
+            system->x[first + i][d] += shift[topology_atom(builder, first + i)->leader][d];
 }
 
 static void draw_velocities(Builder *builder, double temperature)
 {
     for (int i = 0; i < builder->system->tile_atoms; i++)
-        for (int d = 0; d < 3 && kind_of(builder, i)->mass > 0; d++)
+        for (int d = 0; d < 3 && topology_atom(builder, i)->mass > 0; d++)
             builder->system->v[i][d] =
-                sqrt(BOLTZMANN * temperature / kind_of(builder, i)->mass) * random_gaussian(&builder->random);
+                sqrt(BOLTZMANN * temperature / topology_atom(builder, i)->mass) * random_gaussian(&builder->random);
 }
 
 // Near the atoms, but in the cell's first image whichever the atom is in.
@@ -192,19 +192,20 @@ static void count_degrees_of_freedom(System *system)
 {
     for (int b = 0; b < system->block_count; b++) {
         const MoleculeType *type = &system->molecule_types[system->blocks[b].type];
-        const AtomKind *kinds = &system->kinds[type->first_kind];
+        const TopologyAtom *topology = &system->topology[type->topology_start];
         int freedom =
             -type->interactions[INTERACTION_CONSTRAINT].count - 3 * type->interactions[INTERACTION_SETTLE].count;
         for (int i = 0; i < type->atoms; i++)
-            freedom += kinds[i].mass > 0 ? 3 : 0;
-        system->settings.baths[kinds->bath].degrees_of_freedom += freedom * system->blocks[b].copies;
+            freedom += topology[i].mass > 0 ? 3 : 0;
+        system->settings.temperature_groups[topology->temperature_group].degrees_of_freedom +=
+            freedom * system->blocks[b].copies;
         system->settings.degrees_of_freedom += freedom * system->blocks[b].copies;
     }
 }
 
 static Settings default_settings(int groups)
 {
-    const Bath bath = {.temperature = 300, .time = 0.1};
+    const TemperatureGroup group = {.temperature = 300, .time = 0.1};
     return (Settings){.dt = 0.002,
                       .energy_interval = 10,
                       .log_interval = 10,
@@ -219,8 +220,8 @@ static Settings default_settings(int groups)
                       .epsilon_r = 1,
                       .pair_charge_scale = 0.8333,
                       .ewald_tolerance = 1e-5,
-                      .bath_count = groups,
-                      .baths = {bath, bath},
+                      .temperature_group_count = groups,
+                      .temperature_groups = {group, group},
                       .motion_group_count = groups,
                       .ensemble_temperature = 300,
                       .seed = 1,
@@ -271,8 +272,8 @@ System *synthetic_system(const Recipe *recipe)
 
     system->x = memory_allocate(system->tile_atoms, sizeof *system->x);
     system->v = memory_allocate(system->tile_atoms, sizeof *system->v);
-    int *kinds = system_tile_kinds(system), first = 0;
-    Builder builder = {system, recipe, kinds, recipe->seed};
+    int *indices = system_topology_indices(system), first = 0;
+    Builder builder = {system, recipe, indices, recipe->seed};
     MoleculeType *type = system->molecule_types;
     for (Molecule m = 0; m<MOLECULE_COUNT; type += copies[m++]> 0)
         for (int copy = 0; copy < copies[m]; copy++, first += type->atoms) {
@@ -282,7 +283,7 @@ System *synthetic_system(const Recipe *recipe)
     draw_velocities(&builder, 300);
     if (recipe->every_term)
         draw_anchors(&builder);
-    free(kinds);
+    free(indices);
     return system;
 }
 

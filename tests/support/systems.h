@@ -32,7 +32,7 @@ typedef struct {
     // and from other sites.
     bool sites;
     bool all_bonds;  // constrains the chains' bonds, and adds rings and triangles of constraints
-    bool two_groups; // water has a bath and a motion group of its own, the second
+    bool two_groups; // water has a temperature group and a motion group of its own, the second
 } Recipe;
 
 #define SYNTHETIC_CUTOFF 0.7

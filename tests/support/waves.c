@@ -21,14 +21,14 @@ static void add_coulomb_wave(Evaluation *evaluation, const double m[3], const do
         evaluation->coulomb_factor / (PI * box_volume(&evaluation->system->box)) * exp(-damping * m2) / m2;
     double complex sum = 0;
     for (int i = 0; i < evaluation->atoms; i++)
-        sum += evaluation->kind[i]->charge * wave[i];
+        sum += evaluation->topology[i]->charge * wave[i];
     const double energy = weight * creal(sum * conj(sum));
     evaluation->energies.term[TERM_COULOMB_MESH] += energy;
     for (int d = 0; d < 3; d++)
         for (int e = 0; e < 3; e++)
             evaluation->energies.virial[d][e] -= energy / 2 * ((d == e) - 2 * (1 / m2 + damping) * m[d] * m[e]);
     for (int i = 0; i < evaluation->atoms; i++) {
-        const double push = 4 * PI * weight * evaluation->kind[i]->charge * cimag(wave[i] * conj(sum));
+        const double push = 4 * PI * weight * evaluation->topology[i]->charge * cimag(wave[i] * conj(sum));
         for (int d = 0; d < 3; d++)
             evaluation->forces[i][d] += push * m[d];
     }
@@ -40,7 +40,7 @@ static void add_dispersion_wave(Evaluation *evaluation, const double *c6, const 
     const int types = evaluation->system->lj_types;
     double complex *sum = NEW(double complex, types), *field = NEW(double complex, types);
     for (int i = 0; i < evaluation->atoms; i++)
-        sum[evaluation->kind[i]->lj_type] += wave[i];
+        sum[evaluation->topology[i]->lj_type] += wave[i];
     double power = 0;
     for (int s = 0; s < types; s++) {
         for (int t = 0; t < types; t++)
@@ -57,7 +57,7 @@ static void add_dispersion_wave(Evaluation *evaluation, const double *c6, const 
             evaluation->energies.virial[d][e] -=
                 power / 2 * ((d == e) * weight + slope_over_h * pow(PI / beta, 2) * m[d] * m[e]);
     for (int i = 0; i < evaluation->atoms; i++) {
-        const double push = 4 * PI * weight * cimag(wave[i] * conj(field[evaluation->kind[i]->lj_type]));
+        const double push = 4 * PI * weight * cimag(wave[i] * conj(field[evaluation->topology[i]->lj_type]));
         for (int d = 0; d < 3; d++)
             evaluation->forces[i][d] += push * m[d];
     }
@@ -70,7 +70,7 @@ static void add_background(Evaluation *evaluation)
 {
     double charge = 0;
     for (int i = 0; i < evaluation->atoms; i++)
-        charge += evaluation->kind[i]->charge;
+        charge += evaluation->topology[i]->charge;
     const double energy = -evaluation->coulomb_factor * PI * pow(charge / evaluation->beta, 2) /
                           (2 * box_volume(&evaluation->system->box));
     evaluation->energies.term[TERM_COULOMB_MESH] += energy;

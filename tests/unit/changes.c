@@ -84,9 +84,9 @@ static void coupling_intervals_resolve_their_times(void **state)
     assert_int_equal(with("dt=0.004")->thermostat_interval, 50);
     assert_int_equal(with("dt=0.004;nsttcouple=100")->thermostat_interval, 100);
     assert_int_equal(with("nsttcouple=-1;tau-t=0.05")->thermostat_interval, 5);
-    assert_true(with("tau-t=0")->baths[0].time == 0);
-    assert_true(with("tau-t=0;tcoupl=berendsen")->baths[0].time < 0);
-    assert_int_equal(with("tcoupl=no")->bath_count, 0);
+    assert_true(with("tau-t=0")->temperature_groups[0].time == 0);
+    assert_true(with("tau-t=0;tcoupl=berendsen")->temperature_groups[0].time < 0);
+    assert_int_equal(with("tcoupl=no")->temperature_group_count, 0);
 
     const Settings *s =
         with("pcoupl=C-rescale;pcoupltype=semi-isotropic;tau-p=4;ref-p=1, -2;compressibility=0.5;ref-t=250");

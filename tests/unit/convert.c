@@ -139,7 +139,7 @@ static void assert_leaders(const int (*pairs)[2], int count, const int leaders[9
         add(water->lists, n % 2 ? TPR_CONSTR : TPR_CONSTRNC, (Parameters){{0.1}}, pairs[n]);
     convert();
     for (int i = 0; i < 9; i++)
-        assert_int_equal(made->kinds[i].leader, leaders[i]);
+        assert_int_equal(made->topology[i].leader, leaders[i]);
     start_again();
 }
 
@@ -167,7 +167,7 @@ static void each_site_is_built_once_and_in_order(void **state)
 {
     add_sites();
     convert();
-    assert_true(made->kinds[8].mass == 0 && made->kinds[8].leader == 8);
+    assert_true(made->topology[8].mass == 0 && made->topology[8].leader == 8);
     assert_true(made->parameters[made->molecule_types->interactions[INTERACTION_SITE_N].item[1].parameters].value[0] ==
                 0.75);
     start_again();
@@ -186,7 +186,8 @@ static void each_site_is_built_once_and_in_order(void **state)
     assert_refused("is constrained");
 }
 
-// Baths: waters 100 to 299, the others, and an empty one. Motion groups: the first 400 waters, the next 400, and none.
+// Temperature groups: waters 100 to 299, the others, and an empty one.
+// Motion groups: the first 400 waters, the next 400, and none.
 static void groups_split_types_and_share_their_freedom(void **state)
 {
     TprTopology *topology = &tpr->topology;
@@ -206,20 +207,20 @@ static void groups_split_types_and_share_their_freedom(void **state)
     convert();
 
     const Settings *settings = &made->settings;
-    assert_true(settings->thermostat == THERMOSTAT_BERENDSEN && settings->bath_count == 3);
-    assert_true(settings->baths[1].time == 2 && settings->baths[2].time < 0);
+    assert_true(settings->thermostat == THERMOSTAT_BERENDSEN && settings->temperature_group_count == 3);
+    assert_true(settings->temperature_groups[1].time == 2 && settings->temperature_groups[2].time < 0);
     assert_true(made->molecule_type_count == 4 && made->block_count == 5);
-    int *kinds = system_tile_kinds(made);
+    int *indices = system_topology_indices(made);
     for (int i = 0; i < ATOMS; i++) {
-        assert_int_equal(made->kinds[kinds[i]].bath, topology->temperature_groups.member[i]);
-        assert_int_equal(made->kinds[kinds[i]].motion_group, i < 2400 ? i / 1200 : -1);
+        assert_int_equal(made->topology[indices[i]].temperature_group, topology->temperature_groups.member[i]);
+        assert_int_equal(made->topology[indices[i]].motion_group, i < 2400 ? i / 1200 : -1);
     }
-    free(kinds);
+    free(indices);
 
     assert_true(input_replicate(made, (int[]){2, 1, 2}, &error));
-    assert_near(settings->baths[0].degrees_of_freedom, 4 * 6 * 200 - 1.5, 1e-9);
-    assert_near(settings->baths[1].degrees_of_freedom, 4 * 6 * 793 - 1.5 - 3, 1e-9);
-    assert_near(settings->baths[2].degrees_of_freedom, 0, 0);
+    assert_near(settings->temperature_groups[0].degrees_of_freedom, 4 * 6 * 200 - 1.5, 1e-9);
+    assert_near(settings->temperature_groups[1].degrees_of_freedom, 4 * 6 * 793 - 1.5 - 3, 1e-9);
+    assert_near(settings->temperature_groups[2].degrees_of_freedom, 0, 0);
     assert_near(settings->degrees_of_freedom, 4 * 6 * WATERS - 6, 1e-9);
 }
 
@@ -233,7 +234,7 @@ static void intermolecular_interactions_join_their_molecules(void **state)
     assert_memory_equal(joined->interactions[INTERACTION_HARMONIC].item->atom, ((int[]){10, 1}), 2 * sizeof(int));
     assert_memory_equal(joined->interactions[INTERACTION_SETTLE].item[3].atom, ((int[]){9, 10, 11}), 3 * sizeof(int));
     assert_memory_equal(joined->excluded + joined->exclusion_start[10], ((int[]){9, 11}), 2 * sizeof(int));
-    const AtomKind *last = &made->kinds[joined->first_kind + 11];
+    const TopologyAtom *last = &made->topology[joined->topology_start + 11];
     assert_true(last->leader == 9 && last->residue == 3);
 }
 

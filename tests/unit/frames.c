@@ -113,7 +113,7 @@ static void impossible_replication_is_refused(void **state)
     const char *const ring[] = {"CG", "CD1", "CE1", "CZ", "CE2", "CD2"};
     for (int i = 0; i < system->molecule_types[0].atoms; i++)
         for (int n = 0; n < LENGTH(ring); n++)
-            if (!strcmp(system->kinds[i].residue_name, "PHE") && !strcmp(system->kinds[i].name, ring[n]))
+            if (!strcmp(system->topology[i].residue_name, "PHE") && !strcmp(system->topology[i].name, ring[n]))
                 system->x[i][0] += system->box.vector[0][0] * n / LENGTH(ring);
     assert_not_replicated(system, 2, 1, 1, "periodic molecules");
     system_destroy(system);

@@ -39,7 +39,7 @@ static void check_common_settings(const System *system)
     assert_near(settings->dt, 0.002, 0);
     assert_near(settings->cutoff, 0.9, 1e-7);
     assert_true(settings->coulomb == COULOMB_PME && settings->mesh_order == 4);
-    assert_true(settings->thermostat == THERMOSTAT_V_RESCALE && settings->baths[0].temperature == 300);
+    assert_true(settings->thermostat == THERMOSTAT_V_RESCALE && settings->temperature_groups[0].temperature == 300);
     assert_true(settings->continuation && settings->coulomb_shift && settings->lj_modifier == LJ_SHIFTED);
     assert_int_equal(settings->energy_interval, 100);
     assert_string_equal(system->not_applied, "");
@@ -48,12 +48,12 @@ static void check_common_settings(const System *system)
     const int64_t constraints = system_interaction_count(system, INTERACTION_CONSTRAINT) +
                                 3 * system_interaction_count(system, INTERACTION_SETTLE);
     assert_near(settings->degrees_of_freedom, (double)(3 * (int64_t)system->tile_atoms - constraints - 3), 0);
-    int *kinds = system_tile_kinds(system);
+    int *indices = system_topology_indices(system);
     double twice_kinetic = 0;
     for (int i = 0; i < system->tile_atoms; i++)
         for (int d = 0; d < 3; d++)
-            twice_kinetic += system->kinds[kinds[i]].mass * system->v[i][d] * system->v[i][d];
-    free(kinds);
+            twice_kinetic += system->topology[indices[i]].mass * system->v[i][d] * system->v[i][d];
+    free(indices);
     assert_near(twice_kinetic / (BOLTZMANN * settings->degrees_of_freedom), 300, 15);
 }
 
@@ -64,13 +64,13 @@ static void water_loads(void **state)
     check_common_settings(system);
     assert_int_equal(system_atom_count(system), 3 * 993);
     assert_int_equal(system_interaction_count(system, INTERACTION_SETTLE), 993);
-    assert_int_equal(system->kind_count, 3);
-    assert_string_equal(system->kinds[0].name, "OW");
-    assert_string_equal(system->kinds[0].residue_name, "SOL");
-    assert_near(system->kinds[0].charge, -0.8476, 1e-7);
+    assert_int_equal(system->topology_atoms, 3);
+    assert_string_equal(system->topology[0].name, "OW");
+    assert_string_equal(system->topology[0].residue_name, "SOL");
+    assert_near(system->topology[0].charge, -0.8476, 1e-7);
     assert_near(system_group_radius(system), 0.1, 1e-5);
 
-    const size_t oxygen = system->kinds[0].lj_type;
+    const size_t oxygen = system->topology[0].lj_type;
     const LennardJones lj = system->lj[oxygen * system->lj_types + oxygen];
     assert_near(pow(lj.c12 / lj.c6, 1.0 / 6), 0.316557, 1e-6);
     const MoleculeType *type = &system->molecule_types[0];
@@ -105,9 +105,9 @@ static void peptide_loads(void **state)
     assert_near(system->parameters[improper->parameters].value[2], 2, 0);
 
     for (int i = 0; i < type->atoms; i++) {
-        const AtomKind *kind = &system->kinds[type->first_kind + i];
-        assert_int_equal(kind->leader != i, kind->name[0] == 'H');
-        assert_true(system->kinds[type->first_kind + kind->leader].mass > 12);
+        const TopologyAtom *atom = &system->topology[type->topology_start + i];
+        assert_int_equal(atom->leader != i, atom->name[0] == 'H');
+        assert_true(system->topology[type->topology_start + atom->leader].mass > 12);
     }
     assert_near(system_group_radius(system), 0.109, 1e-4);
     system_destroy(system);
@@ -140,7 +140,8 @@ static void a_named_size_can_be_replicated_further(void **state)
     assert_memory_equal(twice->settings.mesh, once->settings.mesh, sizeof once->settings.mesh);
     assert_memory_equal(twice->x, once->x, once->tile_atoms * sizeof *once->x);
     assert_near(box_volume(&twice->box), box_volume(&once->box), 1e-9);
-    assert_near(twice->settings.baths[0].degrees_of_freedom, once->settings.baths[0].degrees_of_freedom, 1e-6);
+    assert_near(twice->settings.temperature_groups[0].degrees_of_freedom,
+                once->settings.temperature_groups[0].degrees_of_freedom, 1e-6);
     assert_false(input_replicate(twice, (int[]){30, 30, 30}, &error));
     system_destroy(twice);
     system_destroy(once);

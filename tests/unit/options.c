@@ -222,7 +222,7 @@ static void test_rows_fit_their_fields(void **state)
         [FLAG_STEPS] = sizeof(int64_t), [FLAG_REAL] = sizeof(double), [FLAG_CHOICE] = sizeof(int),
         [FLAG_NAME] = sizeof(char *),   [FLAG_TEXT] = sizeof(char *), [FLAG_CHANGE] = sizeof(InputChanges),
         [FLAG_WORDS] = sizeof(Words)};
-    for (const Flag *flag = flags; flag->name; flag++) {
+    for (const CommandFlag *flag = flags; flag->name; flag++) {
         char word[32];
         assert_true(snprintf(word, sizeof word, "-no%s", flag->name) < (int)sizeof word);
         snprintf(word, sizeof word, "-%s", flag->name);

@@ -100,12 +100,12 @@ static void virial_is_half_the_slope_by_strain(void **state)
 // The energy per primitive cell of a lattice of point charges, in units of the Coulomb constant.
 static double lattice_energy(Box primitive, int ions, double (*x)[3])
 {
-    AtomKind kinds[] = {{.charge = 1}, {.charge = -1}};
+    TopologyAtom topology[] = {{.charge = 1}, {.charge = -1}};
     System system = {
         .settings = {.coulomb = COULOMB_PME, .cutoff = 1.7, .epsilon_r = 1, .ewald_tolerance = 1e-12},
         .lj_types = 1,
         .lj = &(LennardJones){0},
-        .kinds = kinds,
+        .topology = topology,
         .molecule_types = &(MoleculeType){.atoms = ions, .exclusion_start = (int[3]){0}},
         .block_count = 1,
         .blocks = &(MoleculeBlock){0, 1},
@@ -166,7 +166,7 @@ static void listed_terms_match_values_worked_by_hand(void **state)
         .lj_types = 1,
         .lj = &(LennardJones){1, 1},
         .parameters = parameters,
-        .kinds = (AtomKind[]){{.charge = 1}, {.charge = 0}, {.charge = 0}, {.charge = -1}},
+        .topology = (TopologyAtom[]){{.charge = 1}, {.charge = 0}, {.charge = 0}, {.charge = -1}},
         .molecule_types = &type,
         .block_count = 1,
         .blocks = &(MoleculeBlock){0, 1},

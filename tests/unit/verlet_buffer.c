@@ -41,17 +41,17 @@ static void the_first_temperature_is_the_hotter_of_the_thermostats_and_the_veloc
     System *system = synthetic_system(&(Recipe){.box = box_rectangular(3), .contents = CONTENTS_ARGON});
     for (int i = 0; i < system->tile_atoms; i++)
         for (int d = 0; d < 3; d++)
-            system->v[i][d] = sqrt(BOLTZMANN * 100 / system->kinds[0].mass);
+            system->v[i][d] = sqrt(BOLTZMANN * 100 / system->topology[0].mass);
     assert_near(conditions_at_start(system).temperature, 100, 1e-9);
     set_thermostat(system, 2, 1);
     assert_near(conditions_at_start(system).temperature, 100, 1e-9);
     set_thermostat(system, 500, 1);
     assert_near(conditions_at_start(system).temperature, 500, 0);
 
-    system->settings.bath_count = 2;
-    system->settings.baths[1] = (Bath){.temperature = 600, .time = 1};
+    system->settings.temperature_group_count = 2;
+    system->settings.temperature_groups[1] = (TemperatureGroup){.temperature = 600, .time = 1};
     assert_near(conditions_at_start(system).temperature, 600, 0);
-    system->settings.baths[1].time = -1; // not coupled
+    system->settings.temperature_groups[1].time = -1; // not coupled
     assert_near(conditions_at_start(system).temperature, 500, 0);
 
     system->settings.thermostat = THERMOSTAT_NONE;
@@ -104,7 +104,7 @@ static void vacuum_and_tiles_do_not_shrink_the_radius(void **state)
 
 typedef struct {
     double start[3], end[3];
-    const AtomKind *kind;
+    const TopologyAtom *topology;
     int column;
 } Flight;
 
@@ -113,12 +113,12 @@ static void fly(Flight *atom, int atoms, double time, double kt, uint64_t *rando
 {
     double mass = 0, centre[3] = {0}, shift[3] = {0}, arm[3][3], spin[3] = {0}, inertia[3][3] = {{0}};
     for (int i = 0; i < atoms; i++)
-        mass += atom[i].kind->mass;
+        mass += atom[i].topology->mass;
     for (int i = 0; i < atoms; i++)
         for (int d = 0; d < 3; d++)
-            centre[d] += atom[i].kind->mass / mass * atom[i].start[d];
+            centre[d] += atom[i].topology->mass / mass * atom[i].start[d];
     for (int i = 0; i < atoms; i++) {
-        const double m = atom[i].kind->mass;
+        const double m = atom[i].topology->mass;
         double *r = arm[i], v[3];
         for (int d = 0; d < 3; d++) {
             r[d] = atom[i].start[d] - centre[d];
@@ -197,7 +197,8 @@ static double mesh_dispersion(double beta, double r)
     return (1 - exp(-x) * (1 + x + x * x / 2)) / pow(r, 6);
 }
 
-static double pair_energy(const System *system, CoulombConstants c, const AtomKind *a, const AtomKind *b, double r)
+static double pair_energy(const System *system, CoulombConstants c, const TopologyAtom *a, const TopologyAtom *b,
+                          double r)
 {
     const Settings *settings = &system->settings;
     const LennardJones lj = system->lj[a->lj_type * system->lj_types + b->lj_type];
@@ -213,7 +214,8 @@ static double pair_energy(const System *system, CoulombConstants c, const AtomKi
 }
 
 // A third of r f, which is what a pair adds to the pressure times the volume.
-static double pair_virial(const System *system, CoulombConstants c, const AtomKind *a, const AtomKind *b, double r)
+static double pair_virial(const System *system, CoulombConstants c, const TopologyAtom *a, const TopologyAtom *b,
+                          double r)
 {
     return (pair_energy(system, c, a, b, 0.99999 * r) - pair_energy(system, c, a, b, 0.99998 * r)) / 1e-5 / 3;
 }
@@ -233,7 +235,7 @@ static double sum_missed(const System *system, const Flight *atom, double radius
             for (int i = first; i < end && nearest > radius; i++) {
                 const double r = distance(&system->box, atom[i].end, atom[j].end);
                 if (r < system->settings.cutoff)
-                    energy += fabs(of_pair(system, constants, atom[i].kind, atom[j].kind, r)) / 2;
+                    energy += fabs(of_pair(system, constants, atom[i].topology, atom[j].topology, r)) / 2;
             }
         }
     }
@@ -254,7 +256,7 @@ static double count_missed(const System *system, int age, double radius, __typeo
                 const double offset = random_between(&random, 0, system->box.vector[d][d]);
                 for (int i = first; i < first + size; i++) {
                     atom[i].start[d] = system->x[i][d] + offset;
-                    atom[i].kind = &system->kinds[i - first];
+                    atom[i].topology = &system->topology[i - first];
                 }
             }
             fly(&atom[first], size, age * dt, BOLTZMANN * 300, &random);

@@ -88,14 +88,14 @@ double wrapped_verlet_buffer_largest_spread(const VerletBuffer *buffer, int age,
 
 // The list of a missed collision is so short that two atoms that approach each other are never in it.
 WRAP(nonbonded_sort);
-void wrapped_nonbonded_sort(Nonbonded *nonbonded, const AtomBatch *batch, const Box *box, Atoms *atoms)
+void wrapped_nonbonded_sort(Nonbonded *nonbonded, const UnsortedAtoms *unsorted, const Box *box, Atoms *atoms)
 {
     const Plan *plan = &running->setup.plan;
     const int64_t step = running->outlook.steps;
     const bool too_short = (fault == SHORT_LISTS_FOR_A_WHILE && step >= 300 && step < 500) || fault == MISSED_COLLISION;
     wrapped_nonbonded_set_lists(
         nonbonded, (ListPlan){too_short ? cutoff : plan->outer_radius, plan->inner_radius, plan->prune_interval});
-    real_nonbonded_sort(nonbonded, batch, box, atoms);
+    real_nonbonded_sort(nonbonded, unsorted, box, atoms);
 }
 
 // So that the check of the forces stands alone.

@@ -61,7 +61,7 @@ DEVICE int atomic_add_int(int *target, int value)
 }
 
 // Stores the value if the target holds -1, and says whether it did.
-DEVICE bool atomic_claim(int *target, int value)
+DEVICE bool atomic_set_if_empty(int *target, int value)
 {
     int empty = -1;
     return __atomic_compare_exchange_n(target, &empty, value, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);

@@ -83,7 +83,7 @@ DEVICE int atomic_add_int(int *target, int value)
     return atomicAdd(target, value);
 }
 
-DEVICE bool atomic_claim(int *target, int value)
+DEVICE bool atomic_set_if_empty(int *target, int value)
 {
     return atomicCAS(target, -1, value) == -1;
 }

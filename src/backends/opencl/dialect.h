@@ -191,7 +191,7 @@ DEVICE int atomic_add_int(GLOBAL int *target, int value)
     return atomic_add(target, value);
 }
 
-DEVICE bool atomic_claim(GLOBAL int *target, int value)
+DEVICE bool atomic_set_if_empty(GLOBAL int *target, int value)
 {
     return atomic_cmpxchg(target, -1, value) == -1;
 }

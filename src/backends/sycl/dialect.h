@@ -93,7 +93,7 @@ DEVICE int atomic_add_int(int *target, int value)
     return GlobalAtomic<int>(*target).fetch_add(value);
 }
 
-DEVICE bool atomic_claim(int *target, int value)
+DEVICE bool atomic_set_if_empty(int *target, int value)
 {
     int empty = -1;
     return GlobalAtomic<int>(*target).compare_exchange_strong(empty, value);

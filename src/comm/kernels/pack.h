@@ -56,7 +56,7 @@ DEVICE void unpack_atoms(Lane lane, const PackArgs *args)
     const int slot = args->indexed ? args->slots[item] : item;
     const Vec3 value = args->inbox[item];
     if (args->moves)
-        tally_vec(args->array, atoms_slots(&args->atoms) + args->atoms.guests, slot, value);
+        tally_vec(args->array, atoms_slots(&args->atoms) + args->atoms.constraint_halo, slot, value);
     else if (args->charges)
         args->array[slot].w = value.x;
     else

@@ -20,7 +20,7 @@ typedef Tensor RealTensor;
 #define index_keep(flag, index) ((flag) ? (index) : 0)
 #define flag_any(flag) (flag)
 
-// `index` must be a variable. `part` picks from the entry, as in real_at(baths, bath, .scale).
+// `index` must be a variable. `part` picks from the entry, as in real_at(groups, group, .scale).
 #define real4_at(array, index) ((array)[index])
 #define real4_put(array, index, value) ((array)[index] = (value))
 // NOLINTNEXTLINE(bugprone-macro-parentheses)

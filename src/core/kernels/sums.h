@@ -39,9 +39,9 @@ typedef enum {
 enum {
     // The sum of x (x) f, which is -2 times the virial. Each interaction adds its own part, from differences of
     // positions, so neither periodic images nor halos need any care.
-    SUM_MOMENT = TERM_POTENTIAL,
+    SUM_MINUS_2_VIRIAL = TERM_POTENTIAL,
     // The sum of m v (x) v over the half steps before and after, which is 4 times the step's kinetic tensor.
-    SUM_KINETIC = SUM_MOMENT + 6,
+    SUM_KINETIC = SUM_MINUS_2_VIRIAL + 6,
     SUM_CONSTRAINT_ERROR = SUM_KINETIC + 6, // squared relative errors of the LINCS constraints
     SUM_COUNT,
     // Teams take turns over the stripes, because atomic additions to one address run one at a time.

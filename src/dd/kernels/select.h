@@ -1,5 +1,5 @@
 // Chooses the atoms that a rank sends at a search: those that have left its domain, its neighbours' halos, and
-// their guests.
+// their constraint halos.
 #pragma once
 
 #include "backends/kernel.h"
@@ -8,11 +8,11 @@
 typedef struct {
     AtomRecord atom;
     int step[3]; // from this domain to the one that gets the atom
-} Parcel;
+} OutgoingAtom;
 
 typedef struct {
-    int parcels, kept; // backends/retry.h takes the first for the length of their list
-    int broken;        // 1 + the id of an atom that shows the system to have blown up, or 0
+    int outgoing, kept; // backends/retry.h takes the first for the length of their list
+    int broken;         // 1 + the id of an atom that shows the system to have blown up, or 0
 } SelectCounts;
 
 // A layer of domains along one axis, in fractions of the cell from the origin of the atoms' positions.
@@ -22,18 +22,18 @@ typedef struct {
 
 typedef struct {
     GLOBAL AtomRecord *records; // the atoms that are at home here
-    GLOBAL Parcel *parcels;
+    GLOBAL OutgoingAtom *outgoing;
     GLOBAL SelectCounts *counts;
-    GLOBAL int *leader_offset; // by kind
-    GLOBAL float *guest_reach; // by kind
-    GLOBAL Layer *layers;      // along x, then y, then z. Of n along an axis, this domain's is number n/2
+    GLOBAL int *leader_offset;      // by topology index
+    GLOBAL float *constraint_reach; // by topology index
+    GLOBAL Layer *layers;           // along x, then y, then z. Of n along an axis, this domain's is number n/2
     Atoms atoms;
     int domains[3];
-    int parcel_room;
-    float group_radius, guest_scale;
+    int outgoing_room;
+    float group_radius, reach_scale;
 
-    int record_count, first_guest; // in `records`
-    Vec3 heights;                  // of the cell
+    int record_count, constraint_halo_start; // in `records`
+    Vec3 heights;                            // of the cell
 
     // The neighbour that is served, with its centre and half of its size in fractions of the cell.
     Vec3 step, offset, extent;
@@ -46,12 +46,12 @@ DEVICE Vec3 seen_from(const SelectArgs *args, Vec3 x, Vec3 offset)
     return vec_sub(x, cell_vector(*args->atoms.cell, offset));
 }
 
-DEVICE void post_parcel(Lane lane, const SelectArgs *args, bool wanted, AtomRecord atom, Vec3 step)
+DEVICE void add_outgoing(Lane lane, const SelectArgs *args, bool wanted, AtomRecord atom, Vec3 step)
 {
-    const int place = team_append(lane, &args->counts->parcels, wanted);
-    if (wanted && place < args->parcel_room) {
-        const Parcel parcel = {atom, {(int)step.x, (int)step.y, (int)step.z}};
-        args->parcels[place] = parcel;
+    const int place = team_append(lane, &args->counts->outgoing, wanted);
+    if (wanted && place < args->outgoing_room) {
+        const OutgoingAtom outgoing = {atom, {(int)step.x, (int)step.y, (int)step.z}};
+        args->outgoing[place] = outgoing;
     }
 }
 
@@ -93,10 +93,10 @@ DEVICE bool take_atom(Lane lane, const SelectArgs *args, int slot, AtomRecord *t
     AtomRecord atom = {{0, 0, 0}, slot < atoms_home_slots(atoms) ? atoms->id[slot] : -1, {0, 0, 0}, 0};
     Vec3 step = vec3(0, 0, 0);
     if (atom.id >= 0) {
-        atom.kind = atoms->kind[slot];
+        atom.topology_index = atoms->topology_index[slot];
         atom.v = xyz(atoms->velocity[slot]);
         const Vec3 x = xyz(atoms->xq[slot]);
-        const Vec3 leader = xyz(atoms->xq[atoms_find(atoms, atom.id + args->leader_offset[atom.kind])]);
+        const Vec3 leader = xyz(atoms->xq[atoms_find(atoms, atom.id + args->leader_offset[atom.topology_index])]);
         const Vec3 arm = vec_sub(x, leader), home = find_home(args, leader, &step);
         // Written so that NaN fails. Nothing in a sound system crosses a hundred cells between two searches.
         if (!(vec_dot(arm, arm) <= args->group_radius * args->group_radius && vec_dot(home, home) < 1e4F))
@@ -104,7 +104,7 @@ DEVICE bool take_atom(Lane lane, const SelectArgs *args, int slot, AtomRecord *t
         atom.x = seen_from(args, x, home);
     }
     const bool leaves = step.x != 0 || step.y != 0 || step.z != 0;
-    post_parcel(lane, args, leaves, atom, step);
+    add_outgoing(lane, args, leaves, atom, step);
     *taken = atom;
     return atom.id >= 0 && !leaves;
 }
@@ -132,7 +132,7 @@ DEVICE void select_halo(Lane lane, const SelectArgs *args)
     atom.x = seen_from(args, atom.x, args->offset);
     const Vec3 fraction = cell_fractions(*args->atoms.cell, atom.x);
     const bool near = fraction.x < args->limit.x && fraction.y < args->limit.y && fraction.z < args->limit.z;
-    post_parcel(lane, args, near && lane_item(lane) < args->record_count, atom, args->step);
+    add_outgoing(lane, args, near && lane_item(lane) < args->record_count, atom, args->step);
 }
 KERNEL(select_halo, SelectArgs)
 
@@ -142,34 +142,35 @@ DEVICE float outside(float fraction, float extent)
     return fabsf(fraction - rintf(fraction)) - extent;
 }
 
-// Copies the home atoms that one neighbour needs as guests.
-DEVICE void select_guests(Lane lane, const SelectArgs *args)
+// Copies the home atoms that one neighbour needs in its constraint halo.
+DEVICE void select_constraint_halo(Lane lane, const SelectArgs *args)
 {
     AtomRecord atom = args->records[int_min(lane_item(lane), args->record_count - 1)];
     atom.x = seen_from(args, atom.x, args->offset);
     const Vec3 fraction = cell_fractions(*args->atoms.cell, atom.x), height = args->heights;
-    const float reach = args->guest_scale * args->guest_reach[atom.kind];
+    const float reach = args->reach_scale * args->constraint_reach[atom.topology_index];
     const float distance =
         fmaxf(outside(fraction.x, args->extent.x) * height.x,
               fmaxf(outside(fraction.y, args->extent.y) * height.y, outside(fraction.z, args->extent.z) * height.z));
-    post_parcel(lane, args, reach > 0 && distance < reach + args->group_radius && lane_item(lane) < args->record_count,
-                atom, args->step);
+    add_outgoing(lane, args, reach > 0 && distance < reach + args->group_radius && lane_item(lane) < args->record_count,
+                 atom, args->step);
 }
-KERNEL(select_guests, SelectArgs)
+KERNEL(select_constraint_halo, SelectArgs)
 
-DEVICE void seat_guests(Lane lane, const SelectArgs *args)
+DEVICE void place_constraint_halo(Lane lane, const SelectArgs *args)
 {
     const Atoms *atoms = &args->atoms;
-    if (lane_item(lane) >= atoms->guests)
+    if (lane_item(lane) >= atoms->constraint_halo)
         return;
-    const AtomRecord atom = args->records[args->first_guest + lane_item(lane)];
+    const AtomRecord atom = args->records[args->constraint_halo_start + lane_item(lane)];
     const int slot = atoms_slots(atoms) + lane_item(lane);
     atoms->xq[slot] = with_w(atom.x, 0);
     atoms->force[slot] = with_w(vec3(0, 0, 0), 0);
-    atoms->id[slot] = guest_key(atom.id);
-    atoms->kind[slot] = atom.kind;
+    atoms->id[slot] = constraint_halo_key(atom.id);
+    atoms->topology_index[slot] = atom.topology_index;
     int attempt = 0;
-    while (!atomic_claim(&atoms->directory[directory_probe(atoms, guest_key(atom.id), attempt)], slot))
+    while (
+        !atomic_set_if_empty(&atoms->global_to_local[hash_probe(atoms, constraint_halo_key(atom.id), attempt)], slot))
         attempt++;
 }
-KERNEL(seat_guests, SelectArgs)
+KERNEL(place_constraint_halo, SelectArgs)

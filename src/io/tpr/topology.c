@@ -138,7 +138,7 @@ static void read_atoms(TopologyReader *reader, TprMolecule *molecule)
     Cursor *cursor = reader->cursor;
     const int count = molecule->atom_count = cursor_count(cursor, "rrrrhhiii");
     const int residue_count = cursor_count(cursor, "iic");
-    AtomKind *atoms = molecule->atoms = NEW(AtomKind, count);
+    TopologyAtom *atoms = molecule->atoms = NEW(TopologyAtom, count);
     for (int i = 0; i < count; i++) {
         atoms[i].mass = cursor_real(cursor);
         atoms[i].charge = cursor_real(cursor);

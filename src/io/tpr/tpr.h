@@ -76,7 +76,7 @@ typedef struct {
 
 typedef struct {
     int atom_count;
-    AtomKind *atoms; // without their leaders and groups
+    TopologyAtom *atoms; // without their leaders and groups
     bool has_shells;
     TprList lists[TPR_TYPES];
     int *exclusion_start, *excluded;

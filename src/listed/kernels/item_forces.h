@@ -60,8 +60,8 @@ DEVICE void compute_item(const ListedArgs *args, int form, const Index slot[TERM
 }
 
 // Returns the energy. A strain moves the atom and all of the anchor but its fixed part, which sets the arm of the
-// moment. Only its diagonal counts: the rest is not symmetric, because an anchor exerts a torque.
-DEVICE float compute_restraint(const ListedArgs *args, int slot, int entry, Vec3 *force, Tensor *moment)
+// x (x) f. Only its diagonal counts: the rest is not symmetric, because an anchor exerts a torque.
+DEVICE float compute_restraint(const ListedArgs *args, int slot, int entry, Vec3 *force, Tensor *minus_2_virial)
 {
     const int id = args->atoms.id[slot];
     const int atom = id % args->tile_atoms, tile = id / args->tile_atoms;
@@ -75,9 +75,9 @@ DEVICE float compute_restraint(const ListedArgs *args, int slot, int entry, Vec3
     const Vec3 stretch = cell_difference(cell, xyz(args->atoms.xq[slot]), anchor);
     *force = vec_scale(-1, vec_times(xyz(args->parameters[entry]), stretch));
     const Vec3 diagonal = vec_times(vec_add(fixed, stretch), *force);
-    moment->xx = diagonal.x;
-    moment->yy = diagonal.y;
-    moment->zz = diagonal.z;
+    minus_2_virial->xx = diagonal.x;
+    minus_2_virial->yy = diagonal.y;
+    minus_2_virial->zz = diagonal.z;
     return -0.5F * vec_dot(*force, stretch);
 }
 

@@ -18,7 +18,7 @@ typedef struct {
     GLOBAL int *fifth_slot; // of CMAP's stretch
     GLOBAL int *parameter_index;
     GLOBAL int *found;         // by type; see backends/retry.h
-    GLOBAL int *pattern_start; // by type and kind
+    GLOBAL int *pattern_start; // by type and topology index
     GLOBAL ItemPattern *patterns;
     GLOBAL Float4 *parameters, *cmap;
     GLOBAL Float4 *anchors; // for each atom of a tile: the fixed part, and the fraction from the centre of the cell
@@ -26,7 +26,7 @@ typedef struct {
     int start[LISTED_TYPES + 1], count[LISTED_TYPES];
     int atoms_per_item[LISTED_TYPES];
     int present[LISTED_TYPES], present_count; // the types that the system has
-    int kinds, cmap_size;
+    int topology_atoms, cmap_size;
 
     int tile_atoms, tiles[3];
     // What a step of one tile along each axis adds to the two parts of an anchor.
@@ -76,7 +76,7 @@ DEVICE void assign_items(Lane lane, const ListedArgs *args)
     const int own = first_slot + lane.index;
     int begin = 0, end = 0, total = 0;
     if (own < atoms_slots(&args->atoms) && args->atoms.id[own] >= 0) {
-        const int key = type * args->kinds + args->atoms.kind[own];
+        const int key = type * args->topology_atoms + args->atoms.topology_index[own];
         begin = args->pattern_start[key];
         end = args->pattern_start[key + 1];
     }

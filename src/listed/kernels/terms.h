@@ -3,14 +3,14 @@
 
 #include "listed/kernels/item_forces.h"
 
-DEVICE void apply_item(const ListedArgs *args, int form, int size, int item, ListedTerm *term, Tensor *moment)
+DEVICE void apply_item(const ListedArgs *args, int form, int size, int item, ListedTerm *term, Tensor *minus_2_virial)
 {
     const Int4 packed = args->slots[item];
     const int fifth = form & FORM_CMAP ? args->fifth_slot[item - args->start[INTERACTION_CMAP]] : packed.x;
     const int slot[TERM_ATOMS] = {packed.x, packed.y, packed.z, packed.w, fifth}, entry = args->parameter_index[item];
     Vec3 on_first = vec3(0, 0, 0);
     if (form & FORM_RESTRAINT) {
-        term->energy = compute_restraint(args, slot[0], entry, &on_first, moment);
+        term->energy = compute_restraint(args, slot[0], entry, &on_first, minus_2_virial);
     } else {
         compute_item(args, form, slot, &entry, term);
         UNROLL
@@ -18,7 +18,7 @@ DEVICE void apply_item(const ListedArgs *args, int form, int size, int item, Lis
             if (k < 4 ? k < size : (form & FORM_CMAP) != 0) {
                 atomic_add_vec(&args->atoms.force[slot[k]], term->force[k]);
                 on_first = vec_sub(on_first, term->force[k]);
-                *moment = tensor_add_outer(*moment, term->x[k], term->force[k]);
+                *minus_2_virial = tensor_add_outer(*minus_2_virial, term->x[k], term->force[k]);
             }
     }
     atomic_add_vec(&args->atoms.force[slot[0]], on_first);
@@ -33,13 +33,13 @@ DEVICE void listed_forces(Lane lane, const ListedArgs *args, ListedFlavour flavo
             type = t;
     const int form = flavour.types & 1 << type, item = lane_item(lane);
     ListedTerm term = {0};
-    Tensor moment = tensor_zero();
+    Tensor minus_2_virial = tensor_zero();
     if (item - value_at(args->start, type) < value_at(args->count, type))
-        apply_item(args, form, value_at(args->atoms_per_item, type), item, &term, &moment);
+        apply_item(args, form, value_at(args->atoms_per_item, type), item, &term, &minus_2_virial);
     if (flavour.energies) {
         team_add_sum(lane, args->atoms.sums, energy_term(type), term.energy);
         team_add_sum(lane, args->atoms.sums, TERM_COULOMB_14, term.coulomb);
-        team_add_tensor(lane, args->atoms.sums, SUM_MOMENT, moment);
+        team_add_tensor(lane, args->atoms.sums, SUM_MINUS_2_VIRIAL, minus_2_virial);
     }
 }
 TUNED_KERNEL(listed_forces, ListedArgs, ListedFlavour, .scratch_bytes = 0)

@@ -21,7 +21,8 @@ static void batch_items(const BatchedListedArgs *all)
     int found[LISTED_TYPES] = {0};
     for (int first = share.first; first < share.end; first++)
         for (int n = 0; n < args->present_count && atoms.id[first] >= 0; n++) {
-            const int type = args->present[n], *start = &args->pattern_start[type * args->kinds + atoms.kind[first]];
+            const int type = args->present[n],
+                      *start = &args->pattern_start[type * args->topology_atoms + atoms.topology_index[first]];
             for (const ItemPattern *pattern = args->patterns + start[0]; pattern < args->patterns + start[1];
                  pattern++) {
                 int slot[TERM_ATOMS] = {first};
@@ -50,11 +51,12 @@ DEVICE void add_forces(Tally tally, bool marks, const Index *slots, Real3 force)
     }
 }
 
-DEVICE void add_moment(double sums[SUM_COUNT], Tensor moment)
+DEVICE void add_to_virial(double sums[SUM_COUNT], Tensor minus_2_virial)
 {
-    const float parts[] = {moment.xx, moment.yy, moment.zz, moment.xy, moment.xz, moment.yz};
+    const float parts[] = {minus_2_virial.xx, minus_2_virial.yy, minus_2_virial.zz,
+                           minus_2_virial.xy, minus_2_virial.xz, minus_2_virial.yz};
     for (int n = 0; n < 6; n++)
-        sums[SUM_MOMENT + n] += parts[n];
+        sums[SUM_MINUS_2_VIRIAL + n] += parts[n];
 }
 
 // `form` and `size` are constants where this is called. `sums` is NULL unless they are wanted.
@@ -65,20 +67,20 @@ DEVICE void apply_batch(const ListedArgs *args, Tally tally, const SimdBatch *ba
     const Real counts = simd_keep(simd_first(batch->count), real_of(1));
     const bool marks = tally.sum != args->atoms.force;
     Real3 on_first = real3(0, 0, 0);
-    RealTensor moment = {0};
+    RealTensor minus_2_virial = {0};
     SIMD_UNROLL
     for (int k = 1; k < size; k++) {
         const Real3 force = vec_scale(counts, term.force[k]);
         add_forces(tally, marks, &batch->slot[k], force);
         on_first = vec_sub(on_first, force);
         if (sums)
-            moment = tensor_add_outer(moment, term.x[k], force);
+            minus_2_virial = tensor_add_outer(minus_2_virial, term.x[k], force);
     }
     add_forces(tally, marks, &batch->slot[0], on_first);
     if (sums) {
         sums[energy_term(batch->form)] += simd_sum(counts * term.energy);
         sums[TERM_COULOMB_14] += simd_sum(counts * term.coulomb);
-        add_moment(sums, simd_sum_tensor(moment));
+        add_to_virial(sums, simd_sum_tensor(minus_2_virial));
     }
 }
 
@@ -87,12 +89,12 @@ static void apply_restraints(const ListedArgs *args, Tally tally, const SimdBatc
     for (int n = 0; n < batch->count; n++) {
         const int slot = batch->slot[0][n];
         Vec3 force;
-        Tensor moment = tensor_zero();
-        const float energy = compute_restraint(args, slot, batch->entry[n], &force, &moment);
+        Tensor minus_2_virial = tensor_zero();
+        const float energy = compute_restraint(args, slot, batch->entry[n], &force, &minus_2_virial);
         tally_add(tally, slot, force);
         if (sums) {
             sums[TERM_POSITION_RESTRAINT] += energy;
-            add_moment(sums, moment);
+            add_to_virial(sums, minus_2_virial);
         }
     }
 }

@@ -1,4 +1,4 @@
-// Sorts a batch of atoms into clusters: a counting sort by zone, column and bin. The kernels run in this file's order.
+// Sorts a rank's atoms into clusters: a counting sort by zone, column and bin. The kernels run in this file's order.
 #pragma once
 
 #include "backends/kernel.h"
@@ -135,7 +135,7 @@ DEVICE void fill_slots(Lane lane, const GridArgs *args)
     UNROLL
     for (int i = 0; i < CLUSTER; i++) {
         const int record = args->order[first + i];
-        with_lj |= (TeamMask)(record >= 0 && args->grid.kinds[args->records[record].kind].has_lj) << i;
+        with_lj |= (TeamMask)(record >= 0 && args->grid.topology[args->records[record].topology_index].has_lj) << i;
     }
     const TeamMask own = (TeamMask)1 << (item - first);
     const int slot =
@@ -144,18 +144,18 @@ DEVICE void fill_slots(Lane lane, const GridArgs *args)
     AtomRecord atom = {{FAR_AWAY, FAR_AWAY, FAR_AWAY}, -1, {0, 0, 0}, 0};
     if (args->order[item] >= 0)
         atom = args->records[args->order[item]];
-    const PairKind kind = args->grid.kinds[atom.kind];
-    atoms->xq[slot] = with_w(atom.x, atom.id >= 0 ? kind.charge : 0);
+    const PairAtom entry = args->grid.topology[atom.topology_index];
+    atoms->xq[slot] = with_w(atom.x, atom.id >= 0 ? entry.charge : 0);
     atoms->force[slot] = with_w(vec3(0, 0, 0), 0);
     if (slot < atoms_home_slots(atoms))
         atoms->velocity[slot] = with_w(atom.v, 0);
     atoms->id[slot] = atom.id;
-    atoms->kind[slot] = atom.kind;
-    args->grid.lj[slot] = kind.lj;
+    atoms->topology_index[slot] = atom.topology_index;
+    args->grid.lj[slot] = entry.lj;
     if (item == first)
         args->grid.lj_atoms[item / CLUSTER] = bit_count(with_lj);
     for (int attempt = 0; atom.id >= 0; attempt++)
-        if (atomic_claim(&atoms->directory[directory_probe(atoms, atom.id, attempt)], slot))
+        if (atomic_set_if_empty(&atoms->global_to_local[hash_probe(atoms, atom.id, attempt)], slot))
             break;
 }
 KERNEL(fill_slots, GridArgs)

@@ -43,7 +43,7 @@ typedef struct {
     Float4 xq[CLUSTER]; // the charges include the Coulomb factor
     Vec3 force[CLUSTER];
     float coulomb, lj;
-    Tensor moment; // about the first i-atom
+    Tensor minus_2_virial; // about the first i-atom
 } ClusterSums;
 
 typedef struct {
@@ -101,7 +101,7 @@ DEVICE void run_section(Lane lane, const PairArgs *args, PairFlavour flavour, Se
         if (force.x != 0 || force.y != 0 || force.z != 0)
             atomic_add_vec(&args->atoms.force[slot], force);
         if (flavour.energies)
-            sums->moment = tensor_add_outer(sums->moment, vec_sub(xyz(j), xyz(sums->xq[0])), force);
+            sums->minus_2_virial = tensor_add_outer(sums->minus_2_virial, vec_sub(xyz(j), xyz(sums->xq[0])), force);
     }
 }
 
@@ -155,7 +155,7 @@ DEVICE void pair_forces(Lane lane, const PairArgs *args, PairFlavour flavour)
     RowReader reader = reader_start(lane, args, args->list.inner + (size_t)row.first_line * ROW_LINE, row.inner.end);
     ClusterSums sums;
     sums.coulomb = sums.lj = 0;
-    sums.moment = tensor_zero();
+    sums.minus_2_virial = tensor_zero();
     UNROLL
     for (int i = 0; i < CLUSTER; i++) {
         sums.xq[i] = args->atoms.xq[row.cluster * CLUSTER + i];
@@ -173,8 +173,9 @@ DEVICE void pair_forces(Lane lane, const PairArgs *args, PairFlavour flavour)
     if (flavour.energies) {
         UNROLL
         for (int i = 1; i < CLUSTER; i++)
-            sums.moment = tensor_add_outer(sums.moment, vec_sub(xyz(sums.xq[i]), xyz(sums.xq[0])), sums.force[i]);
-        team_add_tensor(lane, args->atoms.sums, SUM_MOMENT, sums.moment);
+            sums.minus_2_virial =
+                tensor_add_outer(sums.minus_2_virial, vec_sub(xyz(sums.xq[i]), xyz(sums.xq[0])), sums.force[i]);
+        team_add_tensor(lane, args->atoms.sums, SUM_MINUS_2_VIRIAL, sums.minus_2_virial);
         team_add_sum(lane, args->atoms.sums, TERM_COULOMB, sums.coulomb);
         team_add_sum(lane, args->atoms.sums, TERM_LJ, sums.lj);
     }

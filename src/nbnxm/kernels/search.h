@@ -55,8 +55,8 @@ DEVICE int pair_mask(Lane lane, const SearchArgs *args, int cluster, int slot, i
     int mask = FULL_MASK;
     for (; suspects; suspects &= suspects - 1) {
         const int i = lowest_bit(suspects), difference = id - args->atoms.id[cluster * CLUSTER + i];
-        const PairKind kind = args->grid.kinds[args->atoms.kind[cluster * CLUSTER + i]];
-        for (int n = kind.first_exclusion; n < kind.exclusion_end; n++)
+        const PairAtom atom = args->grid.topology[args->atoms.topology_index[cluster * CLUSTER + i]];
+        for (int n = atom.first_exclusion; n < atom.exclusion_end; n++)
             if (args->exclusions[n] == difference)
                 mask &= ~(1 << i);
     }
@@ -73,7 +73,7 @@ DEVICE void search_slots(Lane lane, const SearchArgs *args, Search *search, int 
     const Vec3 offset = xyz(args->atoms.shifts[shift]);
     for (; first < end; first += TEAM) {
         const int slot = int_min(first + lane.index, end - 1), id = args->atoms.id[slot];
-        const bool has_lj = args->grid.kinds[args->atoms.kind[slot]].has_lj;
+        const bool has_lj = args->grid.topology[args->atoms.topology_index[slot]].has_lj;
         const Vec3 x = vec_add(xyz(args->atoms.xq[slot]), offset);
         const bool near =
             probe_reaches(&search->probe, x, args->radius * args->radius) && id >= 0 && first + lane.index < end;
@@ -109,9 +109,9 @@ DEVICE void search_pairs(Lane lane, const SearchArgs *args, NoFlavour flavour)
     search_begin(&search, atoms, lane.team);
     for (int i = lane.index; i < CLUSTER; i += TEAM) {
         const int id = atoms->id[first_slot + i];
-        const PairKind kind = args->grid.kinds[atoms->kind[first_slot + i]];
-        scratch->lowest[i] = id + kind.lowest;
-        scratch->span[i] = id >= 0 ? kind.highest - kind.lowest + 1 : 0;
+        const PairAtom atom = args->grid.topology[atoms->topology_index[first_slot + i]];
+        scratch->lowest[i] = id + atom.lowest;
+        scratch->span[i] = id >= 0 ? atom.highest - atom.lowest + 1 : 0;
     }
     team_sync(lane);
     search_zones(lane, args, &search);

@@ -17,7 +17,7 @@ typedef struct {
     int has_lj;
     int first_exclusion, exclusion_end; // in the table of id differences
     int lowest, highest;                // of those differences and 0
-} PairKind;
+} PairAtom;
 
 // Each zone has a grid of its own. Its atoms stand in columns along z, and a column is cut into clusters. Columns are
 // divided into thin bins, which sort the atoms and let the search find a range of z at once.
@@ -34,7 +34,7 @@ typedef struct {
     GLOBAL int *bin_start;    // the atoms below it in its column; each column has one more, for its total
     GLOBAL Float2 *lj;        // by slot
     GLOBAL int *lj_atoms;     // by cluster: how many of its atoms have LJ; they come first
-    GLOBAL PairKind *kinds;
+    GLOBAL PairAtom *topology;
 } GridArrays;
 
 // Where a column's bins are in bin_start.

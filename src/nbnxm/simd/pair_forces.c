@@ -193,20 +193,20 @@ static Loop *loop_for(PairFlavour flavour)
 
 // ---- The kernels ----
 
-// Adds the row's energies, and its moment about the first i-atom.
+// Adds the row's energies, and its sum of x (x) f about the first i-atom.
 static void add_sums(const PackedRow *packed, const ICluster *cluster, double sums[SUM_COUNT])
 {
     const SimdVec3 origin = simd_vec3(xyz(cluster->atom[0].xq));
-    SimdFloat moment[6] = {0};
+    SimdFloat minus_2_virial[6] = {0};
     for (int n = -cluster->count; n < packed->end; n++) {
         const SimdVec3 x = simd_vec_sub(n < 0 ? simd_vec3(xyz(cluster->atom[-1 - n].xq)) : packed->atoms[n].x, origin);
         const SimdVec3 f = n < 0 ? cluster->atom[-1 - n].force : packed->atoms[n].force;
         const SimdFloat outer[6] = {x.x * f.x, x.y * f.y, x.z * f.z, x.x * f.y, x.x * f.z, x.y * f.z};
         for (int k = 0; k < 6; k++)
-            moment[k] += outer[k];
+            minus_2_virial[k] += outer[k];
     }
     for (int k = 0; k < 6; k++)
-        sums[SUM_MOMENT + k] += simd_sum(moment[k]);
+        sums[SUM_MINUS_2_VIRIAL + k] += simd_sum(minus_2_virial[k]);
     sums[TERM_COULOMB] += simd_sum(cluster->coulomb);
     sums[TERM_LJ] += simd_sum(cluster->lj);
 }

@@ -56,10 +56,10 @@ static SimdInt masks_of(const SearchArgs *args, int cluster, SimdInt slots)
         const int slot = cluster * CLUSTER + i;
         if (atoms->id[slot] < 0)
             break;
-        const PairKind *kind = &args->grid.kinds[atoms->kind[slot]];
+        const PairAtom *atom = &args->grid.topology[atoms->topology_index[slot]];
         const SimdInt differences = ids - atoms->id[slot];
         SimdMask excluded = simd_mask(0);
-        for (int n = kind->first_exclusion; n < kind->exclusion_end; n++)
+        for (int n = atom->first_exclusion; n < atom->exclusion_end; n++)
             excluded |= simd_equal_int(differences, simd_int(args->exclusions[n]));
         masks = simd_select_int(excluded, masks & ~(1 << i), masks);
     }
@@ -160,9 +160,9 @@ static void search_clusters(const SearchArgs *args, NoFlavour flavour, int first
     for (int cluster = first; cluster < end; cluster++) {
         for (int i = 0; i < CLUSTER; i++) {
             const int slot = cluster * CLUSTER + (args->atoms.id[cluster * CLUSTER + i] >= 0 ? i : 0);
-            const PairKind *kind = &args->grid.kinds[args->atoms.kind[slot]];
-            piles->lowest[i] = args->atoms.id[slot] + kind->lowest;
-            piles->highest[i] = args->atoms.id[slot] + kind->highest;
+            const PairAtom *atom = &args->grid.topology[args->atoms.topology_index[slot]];
+            piles->lowest[i] = args->atoms.id[slot] + atom->lowest;
+            piles->highest[i] = args->atoms.id[slot] + atom->highest;
         }
         piles->clusters_left = end - cluster;
         Search search;

@@ -12,7 +12,7 @@ typedef struct {
     GLOBAL Float2 *spectrum;           // of the columns
     GLOBAL int *strays;                // set if an atom has left the brick
     GLOBAL float *spline_factors;      // for x, then y, then z: what undoes the splines' damping of each frequency
-    GLOBAL float *lj_weights;          // by kind: what an atom spreads on a dispersion grid
+    GLOBAL float *lj_weights;          // by topology index: what an atom spreads on a dispersion grid
     Atoms atoms;
     int size[3];
     MeshBox brick, columns;                           // this rank's parts of the grid and of its spectrum

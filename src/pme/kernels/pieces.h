@@ -6,12 +6,12 @@
 typedef struct {
     MeshBox part;        // of the array
     int first, pitch[2]; // of the same points in the other buffer: where they begin, and the steps along x and y
-    int direct;          // the other buffer is not a message, but the array that this or another rank has lent
-    long detour;         // from this rank's lent array to that one
+    int direct;          // the other buffer is not a message, but this or another rank's shared window
+    long detour;         // from this rank's window to that one
 } Piece;
 
 typedef struct {
-    GLOBAL float *array, *lent, *messages;
+    GLOBAL float *array, *window, *messages;
     GLOBAL Piece *pieces;
     int piece_count;
     int extent[3]; // of the array
@@ -53,7 +53,7 @@ DEVICE void move_pieces(Lane lane, const PieceArgs *args, PieceFlavour flavour)
         if (i < 0 || i >= part.extent[0])
             continue;
         GLOBAL float *other =
-            (piece.direct ? args->lent + piece.detour : args->messages) + (piece.first + i * piece.pitch[0]);
+            (piece.direct ? args->window + piece.detour : args->messages) + (piece.first + i * piece.pitch[0]);
         for (int y = int_max(first_y, part.corner[1]); y < int_min(end_y, part.corner[1] + part.extent[1]); y++)
             move_line(plane + y * length + part.corner[2], other + (y - part.corner[1]) * piece.pitch[1],
                       (lane.index - part.corner[2]) & (TEAM - 1), part.extent[2], flavour.action);

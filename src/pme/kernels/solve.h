@@ -10,7 +10,7 @@ DEVICE void solve_poisson(Lane lane, const MeshArgs *args, MeshFlavour flavour)
     const int rows = flavour.shared ? args->columns.extent[1] : args->size[1];
     const int point = lane_item(lane), stored = args->size[2] / 2 + 1, lines = args->size[0] * rows;
     float energy = 0;
-    Tensor moment = tensor_zero();
+    Tensor minus_2_virial = tensor_zero();
     if (point < lines * stored) {
         const int z = point % stored, y = first_y + point / stored % rows, x = point / stored / rows;
         const Cell cell = *args->atoms.cell;
@@ -28,15 +28,15 @@ DEVICE void solve_poisson(Lane lane, const MeshArgs *args, MeshFlavour flavour)
         const float share = z == 0 || 2 * z == args->size[2] ? 0.5F : 1;
         const float power = share * scale * (charge.x * charge.x + charge.y * charge.y);
         energy = power * f.value + (point == 0 && first_y == 0 ? args->background * per_volume : 0);
-        moment.xx = moment.yy = moment.zz = energy;
-        moment = tensor_add_outer(moment, m, vec_scale(2 * power * f.slope, m));
+        minus_2_virial.xx = minus_2_virial.yy = minus_2_virial.zz = energy;
+        minus_2_virial = tensor_add_outer(minus_2_virial, m, vec_scale(2 * power * f.slope, m));
 
         for (int n = point; !flavour.shared && n < lines * args->size[2]; n += lines * stored)
             args->charges[n] = 0;
     }
     if (flavour.energies) {
         team_add_sum(lane, args->atoms.sums, flavour.dispersion ? TERM_LJ_MESH : TERM_COULOMB_MESH, energy);
-        team_add_tensor(lane, args->atoms.sums, SUM_MOMENT, moment);
+        team_add_tensor(lane, args->atoms.sums, SUM_MINUS_2_VIRIAL, minus_2_virial);
     }
 }
 TUNED_KERNEL(solve_poisson, MeshArgs, MeshFlavour, .scratch_bytes = 0)

@@ -14,7 +14,7 @@ DEVICE Float4 mesh_atom(const MeshArgs *args, MeshFlavour flavour, int slot)
 {
     Float4 xq = args->atoms.xq[slot];
     if (flavour.dispersion)
-        xq.w = args->atoms.id[slot] >= 0 ? read_only(&args->lj_weights[args->atoms.kind[slot]]) : 0;
+        xq.w = args->atoms.id[slot] >= 0 ? read_only(&args->lj_weights[args->atoms.topology_index[slot]]) : 0;
     return xq;
 }
 

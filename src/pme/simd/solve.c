@@ -70,7 +70,7 @@ DEVICE void solve_columns(const MeshArgs *args, MeshFlavour flavour, int vector,
         simd_sum(energy) + (has_origin ? args->background * cell.inverse.x * cell.inverse.y * cell.inverse.z : 0);
     const Lane lane = {.team = thread_index()};
     team_add_sum(lane, args->atoms.sums, flavour.dispersion ? TERM_LJ_MESH : TERM_COULOMB_MESH, total);
-    team_add_tensor(lane, args->atoms.sums, SUM_MOMENT,
+    team_add_tensor(lane, args->atoms.sums, SUM_MINUS_2_VIRIAL,
                     (Tensor){total + simd_sum(xx), total + simd_sum(yy), total + simd_sum(zz), simd_sum(xy),
                              simd_sum(xz), simd_sum(yz)});
 }

@@ -26,7 +26,7 @@ DEVICE SimdFloat lj_weights_of(const MeshArgs *args, const int slot[SIMD_WIDTH])
 {
     float weights[SIMD_WIDTH];
     for (int n = 0; n < SIMD_WIDTH; n++)
-        weights[n] = args->atoms.id[slot[n]] >= 0 ? args->lj_weights[args->atoms.kind[slot[n]]] : 0;
+        weights[n] = args->atoms.id[slot[n]] >= 0 ? args->lj_weights[args->atoms.topology_index[slot[n]]] : 0;
     return simd_load(weights);
 }
 

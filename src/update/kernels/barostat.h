@@ -85,12 +85,13 @@ DEVICE void couple_pressure(Lane lane, const BarostatArgs *args)
     const double volume = state->cell[0][0] * state->cell[1][1] * state->cell[2][2];
     const Vec3 since = args->stretched ? state->strain : vec3(0, 0, 0);
     const double measured_volume = volume / ((1.0 + since.x) * (1.0 + since.y) * (1.0 + since.z));
-    double moment[6], twice_kinetic[6], excess[6], strain[3];
+    double minus_2_virial[6], twice_kinetic[6], excess[6], strain[3];
     UNROLL
     for (int n = 0; n < 6; n++) {
-        moment[n] = whole_sum(lane, args, SUM_MOMENT + n) + (n < 3 ? args->dispersion / measured_volume : 0);
+        minus_2_virial[n] =
+            whole_sum(lane, args, SUM_MINUS_2_VIRIAL + n) + (n < 3 ? args->dispersion / measured_volume : 0);
         twice_kinetic[n] = whole_sum(lane, args, SUM_KINETIC + n) / 2;
-        excess[n] = (twice_kinetic[n] + moment[n]) / measured_volume - (n < 3 ? args->target[n] : 0);
+        excess[n] = (twice_kinetic[n] + minus_2_virial[n]) / measured_volume - (n < 3 ? args->target[n] : 0);
     }
     team_sync(lane); // all lanes have read the state
     if (lane.index > 0)
@@ -103,7 +104,7 @@ DEVICE void couple_pressure(Lane lane, const BarostatArgs *args)
         for (int row = 0; row < 3; row++)
             state->next_cell[row][d] = state->cell[row][d] * (1 + strain[d]);
         if (!args->inertial)
-            state->work -= strain[d] * (moment[d] + (args->scales_velocities ? twice_kinetic[d] : 0));
+            state->work -= strain[d] * (minus_2_virial[d] + (args->scales_velocities ? twice_kinetic[d] : 0));
     }
     state->strain = vec3((float)strain[0], (float)strain[1], (float)strain[2]);
 }

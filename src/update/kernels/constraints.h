@@ -7,7 +7,7 @@
 
 enum { LARGEST_GROUP = 5 };
 
-// A group's description, filed under the kind of its leader, which is atom 0.
+// A group's description, filed under the topology index of its leader, which is atom 0.
 typedef struct {
     int size;
     int form;                  // a GroupForm
@@ -17,7 +17,7 @@ typedef struct {
     // A star's distances from the leader. A water has [0] from O to the centre of mass, [1] from there to the middle of
     // the hydrogens, and [2] half the distance between them.
     float length[LARGEST_GROUP];
-    int bath[LARGEST_GROUP], motion_group[LARGEST_GROUP];
+    int temperature_group[LARGEST_GROUP], motion_group[LARGEST_GROUP];
 } GroupShape;
 
 // In the order in which they are started, the slowest first.

@@ -26,7 +26,7 @@ typedef struct {
     Atoms atoms;
     int members, most_partners;
     int sweep;
-    float moment_factor; // 1/dt^2 on an energy step, and otherwise 0
+    float virial_factor; // 1/dt^2 on an energy step, and otherwise 0
 } SweepArgs;
 
 // A constraint, as seen from one end.
@@ -60,17 +60,17 @@ DEVICE Real3 edge_pull(ConstraintEdge edge, Real reduced_mass, Real aim)
 }
 
 // Each end of a constraint has a weight of one half.
-DEVICE void measure_edge(const SweepArgs *args, ConstraintEdge edge, Real3 pull, Real weight, RealTensor *moment,
-                         Real *squared_errors)
+DEVICE void measure_edge(const SweepArgs *args, ConstraintEdge edge, Real3 pull, Real weight,
+                         RealTensor *minus_2_virial, Real *squared_errors)
 {
-    *moment = tensor_add_outer(*moment, edge.old_bond, vec_scale(-weight * args->moment_factor, pull));
+    *minus_2_virial = tensor_add_outer(*minus_2_virial, edge.old_bond, vec_scale(-weight * args->virial_factor, pull));
     *squared_errors += weight * lincs_squared_error(edge.length, edge.bond);
 }
 
-DEVICE void team_add_sweep_sums(Lane lane, const SweepArgs *args, RealTensor moment, Real squared_errors)
+DEVICE void team_add_sweep_sums(Lane lane, const SweepArgs *args, RealTensor minus_2_virial, Real squared_errors)
 {
     if (args->sweep == SWEEP_MEASURE)
         team_add_sum(lane, args->atoms.sums, SUM_CONSTRAINT_ERROR, squared_errors);
-    else if (args->moment_factor != 0)
-        team_add_tensor(lane, args->atoms.sums, SUM_MOMENT, moment);
+    else if (args->virial_factor != 0)
+        team_add_tensor(lane, args->atoms.sums, SUM_MINUS_2_VIRIAL, minus_2_virial);
 }

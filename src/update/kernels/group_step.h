@@ -7,7 +7,7 @@
 #include "update/kernels/thermostat.h"
 
 typedef struct __attribute__((aligned(8))) {
-    int kind; // of the leader
+    int topology_index; // of the leader
     int slot[LARGEST_GROUP];
 } ConstraintGroup;
 
@@ -15,7 +15,7 @@ typedef struct __attribute__((aligned(8))) {
 typedef struct {
     GLOBAL ConstraintGroup *groups;
     GLOBAL int *group_count;   // by form
-    GLOBAL GroupShape *shapes; // by kind; of size 0 for a virtual site, and for an atom that is not a leader
+    GLOBAL GroupShape *shapes; // by topology index; of size 0 for a virtual site, and for an atom that is not a leader
     GLOBAL Float4 *moves;      // by slot, of the atoms with coupled constraints
     GLOBAL double *motion;
     GLOBAL ThermostatState *thermostat;
@@ -32,48 +32,49 @@ typedef struct {
 } UpdateArgs;
 
 // The slots of the group that `slot` leads. Those beyond its size repeat the leader.
-DEVICE ConstraintGroup group_at(const UpdateArgs *args, int slot, int id, int kind, int size)
+DEVICE ConstraintGroup group_at(const UpdateArgs *args, int slot, int id, int index, int size)
 {
-    ConstraintGroup group = {kind, {slot, slot, slot, slot, slot}};
+    ConstraintGroup group = {index, {slot, slot, slot, slot, slot}};
     UNROLL
     for (int k = 1; k < LARGEST_GROUP; k++)
         if (k < size)
-            group.slot[k] = atoms_find(&args->atoms, id + args->shapes[kind].offset[k]);
+            group.slot[k] = atoms_find(&args->atoms, id + args->shapes[index].offset[k]);
     return group;
 }
 
 typedef struct {
     int energies; // and the virial
-    int baths, motion_groups;
+    int temperature_groups, motion_groups;
     int friction; // Nose-Hoover or Parrinello-Rahman
     int coupled_constraints;
 } UpdateFlavour;
 
 typedef struct {
-    RealTensor kinetic, moment; // as in core/kernels/sums.h
+    RealTensor kinetic, minus_2_virial; // as in core/kernels/sums.h
     Real constraint_error;
-    Real bath_kinetic[MOST_BATHS];
+    Real group_kinetic[MOST_TEMPERATURE_GROUPS];
     Real3 momentum[MOST_MOTION_GROUPS];
 } UpdateSums;
 
-// An atom's bath and motion group, and what they ask of it in this step.
+// An atom's temperature group and motion group, and what they ask of it in this step.
 typedef struct {
-    Index bath, motion_group;
+    Index temperature_group, motion_group;
     Real scale, force_scale;
     Real3 drift;
 } Coupling;
 
 // Of a group's atom k.
-DEVICE Coupling coupling_of(const UpdateArgs *args, UpdateFlavour flavour, const Index *kind, int k)
+DEVICE Coupling coupling_of(const UpdateArgs *args, UpdateFlavour flavour, const Index *index, int k)
 {
-    Coupling coupling = {flavour.baths > 1 ? index_at(args->shapes, *kind, .bath[k]) : index_of(0),
-                         flavour.motion_groups > 1 ? index_at(args->shapes, *kind, .motion_group[k]) : index_of(0),
+    Coupling coupling = {flavour.temperature_groups > 1 ? index_at(args->shapes, *index, .temperature_group[k])
+                                                        : index_of(0),
+                         flavour.motion_groups > 1 ? index_at(args->shapes, *index, .motion_group[k]) : index_of(0),
                          real_of(1), real_of(1), real3(0, 0, 0)};
     if (args->decided) {
         const GLOBAL ThermostatState *state = args->thermostat;
-        coupling.scale = real_at(state->bath, coupling.bath, .scale);
+        coupling.scale = real_at(state->group, coupling.temperature_group, .scale);
         if (flavour.friction)
-            coupling.force_scale = real_at(state->bath, coupling.bath, .force_scale);
+            coupling.force_scale = real_at(state->group, coupling.temperature_group, .force_scale);
         coupling.drift.x = real_at(state->drift, coupling.motion_group, [0]);
         coupling.drift.y = real_at(state->drift, coupling.motion_group, [1]);
         coupling.drift.z = real_at(state->drift, coupling.motion_group, [2]);
@@ -83,7 +84,7 @@ DEVICE Coupling coupling_of(const UpdateArgs *args, UpdateFlavour flavour, const
 
 // An atom in the middle of its step.
 typedef struct {
-    Index bath, motion_group;
+    Index temperature_group, motion_group;
     Real3 x, old_v, v;
     Real charge;
 } Mover;
@@ -101,7 +102,7 @@ DEVICE Mover move_freely(const UpdateArgs *args, UpdateFlavour flavour, const In
         const Vec3 strain = args->barostat->strain;
         v = vec_step(v, -coupling.force_scale, real3(strain.x * old_v.x, strain.y * old_v.y, strain.z * old_v.z));
     }
-    const Mover atom = {coupling.bath, coupling.motion_group, xyz(xq), old_v, v, xq.w};
+    const Mover atom = {coupling.temperature_group, coupling.motion_group, xyz(xq), old_v, v, xq.w};
     return atom;
 }
 
@@ -123,8 +124,9 @@ DEVICE void measure_move(const UpdateArgs *args, UpdateFlavour flavour, const Mo
 {
     const Real3 v = atom->v;
     UNROLL // an index that is not a constant would move the sums out of the registers
-    for (int n = 0; n < flavour.baths; n++)
-        sums->bath_kinetic[n] += 0.5F * real_keep(index_equal(atom->bath, index_of(n)), mass) * vec_dot(v, v);
+    for (int n = 0; n < flavour.temperature_groups; n++)
+        sums->group_kinetic[n] +=
+            0.5F * real_keep(index_equal(atom->temperature_group, index_of(n)), mass) * vec_dot(v, v);
     UNROLL
     for (int n = 0; n < flavour.motion_groups; n++)
         sums->momentum[n] =
@@ -134,13 +136,13 @@ DEVICE void measure_move(const UpdateArgs *args, UpdateFlavour flavour, const Mo
     sums->kinetic = tensor_add_outer(sums->kinetic, atom->old_v, vec_scale(mass, atom->old_v));
     sums->kinetic = tensor_add_outer(sums->kinetic, v, vec_scale(mass, v));
     const Real3 constraint_force = vec_scale(mass * args->inverse_dt * args->inverse_dt, correction);
-    sums->moment = tensor_add_outer(sums->moment, arm, constraint_force);
+    sums->minus_2_virial = tensor_add_outer(sums->minus_2_virial, arm, constraint_force);
 }
 
 DEVICE void team_add_motion(Lane lane, const UpdateArgs *args, UpdateFlavour flavour, int which, Real value)
 {
     const float total = team_sum(lane, value);
-    const int stripe = lane.team % SUM_STRIPES * motion_stride(flavour.baths, flavour.motion_groups);
+    const int stripe = lane.team % SUM_STRIPES * motion_stride(flavour.temperature_groups, flavour.motion_groups);
     if (lane.index == 0 && total != 0)
         atomic_add_double(&args->motion[stripe + which], total);
 }
@@ -150,42 +152,42 @@ DEVICE void team_add_update_sums(Lane lane, const UpdateArgs *args, UpdateFlavou
 {
     if (args->measures_motion) {
         UNROLL
-        for (int bath = 0; bath < flavour.baths; bath++)
-            team_add_motion(lane, args, flavour, bath, sums->bath_kinetic[bath]);
+        for (int group = 0; group < flavour.temperature_groups; group++)
+            team_add_motion(lane, args, flavour, group, sums->group_kinetic[group]);
         UNROLL
         for (int group = 0; group < flavour.motion_groups; group++) {
-            team_add_motion(lane, args, flavour, flavour.baths + 3 * group, sums->momentum[group].x);
-            team_add_motion(lane, args, flavour, flavour.baths + 3 * group + 1, sums->momentum[group].y);
-            team_add_motion(lane, args, flavour, flavour.baths + 3 * group + 2, sums->momentum[group].z);
+            team_add_motion(lane, args, flavour, flavour.temperature_groups + 3 * group, sums->momentum[group].x);
+            team_add_motion(lane, args, flavour, flavour.temperature_groups + 3 * group + 1, sums->momentum[group].y);
+            team_add_motion(lane, args, flavour, flavour.temperature_groups + 3 * group + 2, sums->momentum[group].z);
         }
     }
     if (flavour.energies) {
         team_add_tensor(lane, args->atoms.sums, SUM_KINETIC, sums->kinetic);
-        team_add_tensor(lane, args->atoms.sums, SUM_MOMENT, sums->moment);
+        team_add_tensor(lane, args->atoms.sums, SUM_MINUS_2_VIRIAL, sums->minus_2_virial);
         team_add_sum(lane, args->atoms.sums, SUM_CONSTRAINT_ERROR, sums->constraint_error);
     }
 }
 
 // The lanes of a vector must all have the same answer.
-DEVICE Flag is_coupled(const UpdateArgs *args, const Index *kind)
+DEVICE Flag is_coupled(const UpdateArgs *args, const Index *index)
 {
-    return index_less(index_of(0), index_at(args->shapes, *kind, .is_coupled));
+    return index_less(index_of(0), index_at(args->shapes, *index, .is_coupled));
 }
 
 // `form` and `most`, the largest size, are constants where this is called, so that each gets code of its own. The sums
 // take in the lanes that `count`, if `measures`.
 DEVICE void advance_group(const UpdateArgs *args, UpdateFlavour flavour, GroupForm form, int most, int size,
-                          const Index *kind, const Index *slot, bool measures, Flag counts, UpdateSums *sums)
+                          const Index *index, const Index *slot, bool measures, Flag counts, UpdateSums *sums)
 {
-    const bool all_alike = flavour.baths == 1 && flavour.motion_groups == 1;
+    const bool all_alike = flavour.temperature_groups == 1 && flavour.motion_groups == 1;
     Mover atom[LARGEST_GROUP];
     Coupling coupling[LARGEST_GROUP];
     GroupMove move;
     UNROLL
     for (int k = 0; k < most; k++) {
-        move.inverse_mass[k] = real_at(args->shapes, *kind, .inverse_mass[k]);
-        move.length[k] = real_at(args->shapes, *kind, .length[k]);
-        coupling[k] = k > 0 && all_alike ? coupling[0] : coupling_of(args, flavour, kind, k);
+        move.inverse_mass[k] = real_at(args->shapes, *index, .inverse_mass[k]);
+        move.length[k] = real_at(args->shapes, *index, .length[k]);
+        coupling[k] = k > 0 && all_alike ? coupling[0] : coupling_of(args, flavour, index, k);
         atom[k] = move_freely(args, flavour, &slot[k], move.inverse_mass[k], coupling[k]);
         move.before[k] = vec_sub(atom[k].x, atom[0].x);
         move.after[k] = vec_step(move.before[k], args->dt, atom[k].v);
@@ -196,7 +198,7 @@ DEVICE void advance_group(const UpdateArgs *args, UpdateFlavour flavour, GroupFo
     if (form == GROUP_STAR)
         lincs(most, size, args->lincs_order, args->lincs_iterations, &move);
     if (form == GROUP_SINGLE && flavour.coupled_constraints &&
-        flag_any(is_coupled(args, kind))) { // which adds its own virial
+        flag_any(is_coupled(args, index))) { // which adds its own virial
         const Real4 constrained = real4_at(args->moves, slot[0]);
         move.correction[0] = vec_sub(xyz(constrained), vec_scale(args->dt, atom[0].v));
     }
@@ -216,9 +218,9 @@ DEVICE void advance_group(const UpdateArgs *args, UpdateFlavour flavour, GroupFo
 }
 
 // Coupled constraints need all their atoms' free moves at once, before their step.
-DEVICE void propose_move(const UpdateArgs *args, UpdateFlavour flavour, const Index *kind, const Index *slot)
+DEVICE void propose_move(const UpdateArgs *args, UpdateFlavour flavour, const Index *index, const Index *slot)
 {
-    const Real inverse_mass = real_at(args->shapes, *kind, .inverse_mass[0]);
-    const Mover atom = move_freely(args, flavour, slot, inverse_mass, coupling_of(args, flavour, kind, 0));
+    const Real inverse_mass = real_at(args->shapes, *index, .inverse_mass[0]);
+    const Mover atom = move_freely(args, flavour, slot, inverse_mass, coupling_of(args, flavour, index, 0));
     real4_put(args->moves, *slot, with_w(vec_scale(args->dt, atom.v), 0));
 }

@@ -8,10 +8,10 @@ DEVICE void assign_groups(Lane lane, const UpdateArgs *args)
 {
     const Atoms *atoms = &args->atoms;
     const int slot = lane_item(lane), id = slot < atoms_home_slots(atoms) ? atoms->id[slot] : -1;
-    const int kind = id >= 0 ? atoms->kind[slot] : 0;
-    const GLOBAL GroupShape *shape = &args->shapes[kind];
+    const int index = id >= 0 ? atoms->topology_index[slot] : 0;
+    const GLOBAL GroupShape *shape = &args->shapes[index];
     const int size = id >= 0 ? shape->size : 0;
-    const ConstraintGroup group = group_at(args, slot, id, kind, size);
+    const ConstraintGroup group = group_at(args, slot, id, index, size);
     for (int form = 0; form < GROUP_FORMS; form++) {
         const bool mine = size > 0 && shape->form == form;
         const int place = team_append(lane, &args->group_count[form], mine);
@@ -25,8 +25,8 @@ DEVICE void advance_item(const UpdateArgs *args, UpdateFlavour flavour, GroupFor
                          UpdateSums *sums)
 {
     const ConstraintGroup group = args->groups[item];
-    const int size = form == GROUP_STAR ? index_at(args->shapes, group.kind, .size) : most;
-    advance_group(args, flavour, form, most, size, &group.kind, group.slot, true, true, sums);
+    const int size = form == GROUP_STAR ? index_at(args->shapes, group.topology_index, .size) : most;
+    advance_group(args, flavour, form, most, size, &group.topology_index, group.slot, true, true, sums);
 }
 
 DEVICE void leap_frog(Lane lane, const UpdateArgs *args, UpdateFlavour flavour)
@@ -51,6 +51,6 @@ DEVICE void propose_moves(Lane lane, const UpdateArgs *args, UpdateFlavour flavo
     if (lane_item(lane) >= args->group_count[GROUP_SINGLE])
         return;
     const ConstraintGroup group = args->groups[args->start[GROUP_SINGLE] + lane_item(lane)];
-    propose_move(args, flavour, &group.kind, group.slot);
+    propose_move(args, flavour, &group.topology_index, group.slot);
 }
 TUNED_KERNEL(propose_moves, UpdateArgs, UpdateFlavour, .scratch_bytes = 0)

@@ -4,7 +4,7 @@
 #include "backends/kernel.h"
 #include "core/kernels/atoms.h"
 
-// One partner of one kind of atom. Its user gives `form` and `value` their meaning.
+// One partner of one topology atom. Its user gives `form` and `value` their meaning.
 typedef struct {
     int offset; // the partner's id, less the atom's
     int form;
@@ -20,7 +20,7 @@ typedef struct __attribute__((aligned(16))) {
 
 typedef struct {
     GLOBAL PartneredAtom *members;
-    GLOBAL int *edge_slot; // -1 for a guest's partner that this rank lacks
+    GLOBAL int *edge_slot; // -1 for a halo atom's partner that this rank lacks
     GLOBAL Partner *table;
 } PartnerArrays;
 
@@ -34,13 +34,13 @@ typedef struct {
 typedef struct {
     PartnerArrays arrays;
     GLOBAL PartnerCounts *counts;
-    GLOBAL int *table_start; // by kind
+    GLOBAL int *table_start; // by topology index
     Atoms atoms;
-    int guests; // how many of them to take too
+    int constraint_halo; // how many of its atoms to take too
     int room[2];
 } PartnerArgs;
 
-// Items are the home slots, and then the guests. The member has no partners if there is no such atom.
+// Items are the home slots, and then the constraint halo. The member has no partners if there is no such atom.
 DEVICE PartneredAtom member_at(const PartnerArgs *args, int item, int *id)
 {
     const Atoms *atoms = &args->atoms;
@@ -48,11 +48,11 @@ DEVICE PartneredAtom member_at(const PartnerArgs *args, int item, int *id)
     const bool at_home = item < home_slots;
     PartneredAtom member = {at_home ? item : item - home_slots + atoms_slots(atoms), 0, 0, 0};
     *id = -1;
-    if (item < home_slots + args->guests)
-        *id = at_home ? atoms->id[member.slot] : guest_key(atoms->id[member.slot]);
+    if (item < home_slots + args->constraint_halo)
+        *id = at_home ? atoms->id[member.slot] : constraint_halo_key(atoms->id[member.slot]);
     if (*id >= 0) {
-        member.first_partner = args->table_start[atoms->kind[member.slot]];
-        member.count = args->table_start[atoms->kind[member.slot] + 1] - member.first_partner;
+        member.first_partner = args->table_start[atoms->topology_index[member.slot]];
+        member.count = args->table_start[atoms->topology_index[member.slot] + 1] - member.first_partner;
     }
     return member;
 }

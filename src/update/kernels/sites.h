@@ -107,11 +107,12 @@ KERNEL(place_sites, SiteArgs)
 
 DEVICE void add_to_partner(const SiteArgs *args, PartneredAtom site, int k, Vec3 force)
 {
-    tally_vec(args->atoms.force, atoms_slots(&args->atoms) + args->atoms.guests, partner_slot(args, site, k), force);
+    tally_vec(args->atoms.force, atoms_slots(&args->atoms) + args->atoms.constraint_halo, partner_slot(args, site, k),
+              force);
 }
 
 // The force was counted in the virial at the site. Moving it to the partners changes that unless the site is linear.
-DEVICE void pass_force_on(const SiteArgs *args, PartneredAtom site, Tensor *moment)
+DEVICE void pass_force_on(const SiteArgs *args, PartneredAtom site, Tensor *minus_2_virial)
 {
     const GLOBAL Partner *partners = &args->sites.table[site.first_partner];
     const Vec3 force = xyz(args->atoms.force[site.slot]);
@@ -125,13 +126,14 @@ DEVICE void pass_force_on(const SiteArgs *args, PartneredAtom site, Tensor *mome
     } else {
         Vec3 u[3], share[3] = {{0, 0, 0}, {0, 0, 0}, {0, 0, 0}};
         site_arms(args, site, u);
-        *moment = tensor_add_outer(*moment, vec_scale(-1, construct_site(partners[0], u, force, share)), force);
+        *minus_2_virial =
+            tensor_add_outer(*minus_2_virial, vec_scale(-1, construct_site(partners[0], u, force, share)), force);
         UNROLL
         for (int k = 0; k < 3; k++)
             if (k + 1 < site.count) {
                 add_to_partner(args, site, k + 1, share[k]);
                 on_first = vec_sub(on_first, share[k]);
-                *moment = tensor_add_outer(*moment, u[k], share[k]);
+                *minus_2_virial = tensor_add_outer(*minus_2_virial, u[k], share[k]);
             }
     }
     add_to_partner(args, site, 0, on_first);
@@ -139,10 +141,10 @@ DEVICE void pass_force_on(const SiteArgs *args, PartneredAtom site, Tensor *mome
 
 DEVICE void spread_site_forces(Lane lane, const SiteArgs *args)
 {
-    Tensor moment = tensor_zero();
+    Tensor minus_2_virial = tensor_zero();
     if (lane_item(lane) < args->members)
-        pass_force_on(args, args->sites.members[lane_item(lane)], &moment);
+        pass_force_on(args, args->sites.members[lane_item(lane)], &minus_2_virial);
     if (args->energies)
-        team_add_tensor(lane, args->atoms.sums, SUM_MOMENT, moment);
+        team_add_tensor(lane, args->atoms.sums, SUM_MINUS_2_VIRIAL, minus_2_virial);
 }
 KERNEL(spread_site_forces, SiteArgs)

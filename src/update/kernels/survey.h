@@ -9,7 +9,7 @@ typedef struct {
     float mass;
     int leads; // its constraint group. The other atoms of a group also turn, which takes them nowhere
     int first_constraint, constraint_end;
-} SurveyKind;
+} SurveyAtom;
 
 // Each constraint is filed under one of its two atoms.
 typedef struct {
@@ -26,7 +26,7 @@ typedef struct {
 } SurveyShare;
 
 typedef struct {
-    GLOBAL SurveyKind *kinds;
+    GLOBAL SurveyAtom *topology;
     GLOBAL SurveyConstraint *constraints;
     GLOBAL Float4 *start; // by slot: where the search found it, in cell vectors, which a barostat leaves alone
     GLOBAL SurveyShare *shares;
@@ -44,10 +44,10 @@ DEVICE void note_start(Lane lane, const SurveyArgs *args)
 KERNEL(note_start, SurveyArgs)
 
 // The few coupled constraints that join two domains are left to the verdict at the end.
-DEVICE void survey_constraints(const SurveyArgs *args, SurveyKind kind, int id, Vec3 x, SurveyShare *own)
+DEVICE void survey_constraints(const SurveyArgs *args, SurveyAtom atom, int id, Vec3 x, SurveyShare *own)
 {
     const Atoms *atoms = &args->atoms;
-    for (int n = kind.first_constraint; n < kind.constraint_end; n++) {
+    for (int n = atom.first_constraint; n < atom.constraint_end; n++) {
         const SurveyConstraint constraint = args->constraints[n];
         const int other = atoms_find(atoms, id + constraint.offset);
         if (other < 0 || other >= atoms_home_slots(atoms))
@@ -69,19 +69,19 @@ DEVICE void survey_atoms(Lane lane, const SurveyArgs *args)
         const int id = atoms->id[slot];
         if (id < 0)
             continue;
-        const SurveyKind kind = args->kinds[atoms->kind[slot]];
+        const SurveyAtom atom = args->topology[atoms->topology_index[slot]];
         const Vec3 x = xyz(atoms->xq[slot]), v = xyz(atoms->velocity[slot]);
-        const float twice_kinetic = kind.mass * vec_dot(v, v);
+        const float twice_kinetic = atom.mass * vec_dot(v, v);
         own.twice_kinetic += twice_kinetic;
         own.twice_kinetic_squared += twice_kinetic * twice_kinetic;
         own.extent = fmaxf(fmaxf(own.extent, fabsf(x.x)), fmaxf(fabsf(x.y), fabsf(x.z)));
-        if (kind.leads) {
+        if (atom.leads) {
             const Vec3 moved = vec_sub(x, cell_vector(*atoms->cell, xyz(args->start[slot])));
             own.leaders += 1;
             own.moved_squared += vec_dot(moved, moved);
             own.farthest_squared = fmaxf(own.farthest_squared, vec_dot(moved, moved));
         }
-        survey_constraints(args, kind, id, x, &own);
+        survey_constraints(args, atom, id, x, &own);
     }
     SurveyShare all;
     all.twice_kinetic = team_sum(lane, own.twice_kinetic);

@@ -3,7 +3,7 @@
 
 #include "update/kernels/coupled_lincs.h"
 
-DEVICE void sweep_atom(const SweepArgs *args, PartneredAtom member, Tensor *moment, float *squared_errors)
+DEVICE void sweep_atom(const SweepArgs *args, PartneredAtom member, Tensor *minus_2_virial, float *squared_errors)
 {
     const Vec3 own_move = xyz(args->from[member.slot]);
     Vec3 move = own_move;
@@ -25,23 +25,23 @@ DEVICE void sweep_atom(const SweepArgs *args, PartneredAtom member, Tensor *mome
             args->edges[edge] = aim;
         const Vec3 pull = edge_pull(constraint, partner.value[CONSTRAINT_REDUCED_MASS], aim.w);
         move = vec_step(move, partner.value[CONSTRAINT_INVERSE_MASS], pull);
-        measure_edge(args, constraint, pull, 0.5F, moment, squared_errors);
+        measure_edge(args, constraint, pull, 0.5F, minus_2_virial, squared_errors);
     }
     args->to[member.slot] = with_w(move, 0);
 }
 
 DEVICE void sweep_constraints(Lane lane, const SweepArgs *args)
 {
-    Tensor moment = tensor_zero();
+    Tensor minus_2_virial = tensor_zero();
     float squared_errors = 0;
     if (lane_item(lane) < args->members) {
         const PartneredAtom member = args->partners.members[lane_item(lane)];
-        sweep_atom(args, member, &moment, &squared_errors);
+        sweep_atom(args, member, &minus_2_virial, &squared_errors);
         if (member.slot >= atoms_home_slots(&args->atoms)) {
-            moment = tensor_zero();
+            minus_2_virial = tensor_zero();
             squared_errors = 0;
         }
     }
-    team_add_sweep_sums(lane, args, moment, squared_errors);
+    team_add_sweep_sums(lane, args, minus_2_virial, squared_errors);
 }
 KERNEL(sweep_constraints, SweepArgs)

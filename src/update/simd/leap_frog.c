@@ -1,4 +1,4 @@
-// The update on a CPU. A batch's groups have the same form and size, and its entry is the leader's kind.
+// The update on a CPU. A batch's groups have the same form and size, and its entry is the leader's topology index.
 #include "backends/cpu/simd_real3.h"
 
 #include "backends/cpu/simd_batches.h"
@@ -22,13 +22,13 @@ static void batch_groups(const BatchedUpdateArgs *all)
     const ThreadSpan share = thread_share(atoms_home_slots(&args->atoms));
     Batcher batcher = batcher_begin(&all->batches);
     for (int slot = share.first; slot < share.end; slot++) {
-        const int id = args->atoms.id[slot], kind = args->atoms.kind[slot];
-        if (id < 0 || args->shapes[kind].size == 0)
+        const int id = args->atoms.id[slot], index = args->atoms.topology_index[slot];
+        if (id < 0 || args->shapes[index].size == 0)
             continue;
-        const GroupShape *shape = &args->shapes[kind];
+        const GroupShape *shape = &args->shapes[index];
         const int form = shape->form == GROUP_WATER ? BATCH_WATER : shape->is_coupled ? BATCH_COUPLED : shape->size;
-        const ConstraintGroup group = group_at(args, slot, id, kind, shape->size);
-        batcher_add(&batcher, form, kind, group.slot);
+        const ConstraintGroup group = group_at(args, slot, id, index, shape->size);
+        batcher_add(&batcher, form, index, group.slot);
     }
     batcher_end(&batcher, &all->batches);
 }

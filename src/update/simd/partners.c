@@ -5,7 +5,7 @@
 
 static void list_members(const PartnerArgs *args)
 {
-    const ThreadSpan share = thread_share(atoms_home_slots(&args->atoms) + args->guests);
+    const ThreadSpan share = thread_share(atoms_home_slots(&args->atoms) + args->constraint_halo);
     int members = 0, edges = 0, id = -1;
     for (int item = share.first; item < share.end; item++) {
         const int count = member_at(args, item, &id).count;

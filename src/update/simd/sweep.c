@@ -59,8 +59,8 @@ static void take_old_bonds(const SweepArgs *args, MemberVector *vector)
 
 static void sweep_range(const SweepArgs *args, int first, int end)
 {
-    const bool measures = args->sweep == SWEEP_MEASURE || args->moment_factor != 0;
-    RealTensor moment = {0};
+    const bool measures = args->sweep == SWEEP_MEASURE || args->virial_factor != 0;
+    RealTensor minus_2_virial = {0};
     Real squared_errors = {0};
     for (int team = first; team < end; team++) {
         MemberVector *vector = vector_at(args, team);
@@ -76,11 +76,11 @@ static void sweep_range(const SweepArgs *args, int first, int end)
             const Real3 pull = edge_pull(edge, row->reduced_mass, row->aim);
             pulls = vec_add(pulls, pull);
             if (measures)
-                measure_edge(args, edge, pull, vector->weight, &moment, &squared_errors);
+                measure_edge(args, edge, pull, vector->weight, &minus_2_virial, &squared_errors);
         }
         real4_put(args->to, vector->slot, with_w(vec_step(xyz(own), vector->inverse_mass, pulls), 0));
     }
-    team_add_sweep_sums((Lane){.team = thread_index()}, args, moment, squared_errors);
+    team_add_sweep_sums((Lane){.team = thread_index()}, args, minus_2_virial, squared_errors);
 }
 SIMD_KERNEL(sweep_constraints, SweepArgs, sweep_range)
 

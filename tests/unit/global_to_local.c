@@ -1,4 +1,4 @@
-// The directory of atoms. A kernel lasts as long as its slowest lane, so the longest search counts, not the mean.
+// The global-to-local index. A kernel lasts as long as its slowest lane, so the longest search counts, not the mean.
 #include <string.h>
 
 #include "core/kernels/atoms.h"
@@ -10,15 +10,15 @@
 static void runs_of_ids_make_no_long_search(void **state)
 {
     enum { ALL = 1119744, SLOTS = ALL / 3 + 70000, SIZE = 1 << 20 };
-    const Atoms atoms = {.id = NEW(int, SLOTS), .directory = NEW(int, SIZE), .directory_mask = SIZE - 1};
-    memset(atoms.directory, 0xFF, SIZE * sizeof(int));
+    const Atoms atoms = {.id = NEW(int, SLOTS), .global_to_local = NEW(int, SIZE), .hash_mask = SIZE - 1};
+    memset(atoms.global_to_local, 0xFF, SIZE * sizeof(int));
     int longest = 0;
     for (int slot = 0; slot < SLOTS; slot++) {
         const int id = atoms.id[slot] = (2 * ALL / 3 + slot) % ALL;
         int attempt = 0;
-        while (atoms.directory[directory_probe(&atoms, id, attempt)] >= 0)
+        while (atoms.global_to_local[hash_probe(&atoms, id, attempt)] >= 0)
             attempt++;
-        atoms.directory[directory_probe(&atoms, id, attempt)] = slot;
+        atoms.global_to_local[hash_probe(&atoms, id, attempt)] = slot;
         longest = int_max(longest, attempt);
     }
     assert_in_range(longest, 1, 30);
@@ -27,7 +27,7 @@ static void runs_of_ids_make_no_long_search(void **state)
         assert_int_equal(atoms_find(&atoms, id), slot < SLOTS ? slot : -1);
     }
     free(atoms.id);
-    free(atoms.directory);
+    free(atoms.global_to_local);
 }
 
 int main(void)
