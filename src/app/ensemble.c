@@ -134,6 +134,6 @@ bool command_run(const Options *options, const Comm *world, Error *error)
                     prepare(&run, error) &&
                     (options->command == COMMAND_SCREEN ? screen_members(&run, error) : run_members(&run, error));
     run_clear(&run);
-    member_leave(&member);
+    comm_destroy(member.ranks);
     return ok;
 }

@@ -47,11 +47,6 @@ bool member_join(JobMember *member, const Options *options, const Comm *job, Err
     return true;
 }
 
-void member_leave(JobMember *member)
-{
-    comm_destroy(member->ranks);
-}
-
 bool members_agree(const JobMember *member, bool ok, Error *error)
 {
     if (!ok && *member->name) {

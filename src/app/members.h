@@ -12,9 +12,8 @@ typedef struct {
     char name[PATH_MAX]; // its folder, or its place; empty in a plain run
 } JobMember;
 
-// Also enters the member's folder. Call member_leave even if that fails, which it may do on some ranks only.
+// Also enters the member's folder. The caller destroys `ranks` even if that fails, which it may do on some ranks only.
 bool member_join(JobMember *member, const Options *options, const Comm *job, Error *error);
-void member_leave(JobMember *member);
 
 // Like comm_agree over the job, with the name of the member that failed in the message.
 bool members_agree(const JobMember *member, bool ok, Error *error);

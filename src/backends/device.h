@@ -108,6 +108,8 @@ void stream_download(Stream *stream, void *pinned, const void *buffer, size_t of
 void stream_wait(Stream *stream);
 void stream_write(Stream *stream, void *buffer, size_t offset, const void *host, size_t bytes);
 void stream_read(Stream *stream, void *host, const void *buffer, size_t offset, size_t bytes);
+// Reads the first `count` elements into a new array, which the caller frees.
+void *stream_read_new(Stream *stream, const void *buffer, size_t count, size_t size);
 
 // ---- Kernels; backends/kernel.h says how to write one. ----
 

@@ -3,6 +3,7 @@
 
 #include "backends/internal.h"
 #include "backends/trace.h"
+#include "core/memory.h"
 
 static void dispatch(const Call *call, const void *args)
 {
@@ -151,6 +152,13 @@ void stream_read(Stream *stream, void *host, const void *buffer, size_t offset, 
 {
     stream_download(stream, host, buffer, offset, bytes);
     stream_wait(stream);
+}
+
+void *stream_read_new(Stream *stream, const void *buffer, size_t count, size_t size)
+{
+    void *host = memory_allocate(count, size);
+    stream_read(stream, host, buffer, 0, count * size);
+    return host;
 }
 
 void stream_launch(Stream *stream, Kernel *kernel, int64_t items, const void *args)

@@ -54,3 +54,10 @@ void box_nearest_image(const Box *box, double difference[3])
             difference[d] -= cells * box->vector[axis][d];
     }
 }
+
+double box_distance(const Box *box, const double a[3], const double b[3])
+{
+    double s[3] = {a[0] - b[0], a[1] - b[1], a[2] - b[2]};
+    box_nearest_image(box, s);
+    return sqrt(s[0] * s[0] + s[1] * s[1] + s[2] * s[2]);
+}

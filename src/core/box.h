@@ -20,3 +20,5 @@ void box_from_fractions(const Box *box, const double fraction[3], double x[3]);
 
 // Replaces a difference of positions by its shortest image, if that is under half of ax, by and cz.
 void box_nearest_image(const Box *box, double difference[3]);
+// The length of that image of a - b.
+double box_distance(const Box *box, const double a[3], const double b[3]);

@@ -92,6 +92,7 @@ SystemTotals system_totals(const System *system)
         for (int i = 0; i < type->atoms; i++) {
             const TopologyAtom *atom = &system->topology[type->topology_start + i];
             totals.mass += copies * atom->mass;
+            totals.sites += atom->mass == 0 ? copies : 0;
             totals.charge += copies * atom->charge;
             totals.charge_squared += copies * atom->charge * atom->charge;
         }

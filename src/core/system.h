@@ -195,7 +195,7 @@ int *system_topology_indices(const System *system);
 int64_t system_interaction_count(const System *system, InteractionType type);
 
 typedef struct {
-    double mass, charge, charge_squared;
+    double mass, charge, charge_squared, sites;
 } SystemTotals;
 
 // Sums over all atoms.

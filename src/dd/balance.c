@@ -11,10 +11,9 @@ static double *count_atoms(Domain *domain, const Atoms *atoms, int d, int bins)
     CensusArgs *args = &domain->census;
     DEVICE_RESERVE(domain->device, args->counts, bins);
     *args = (CensusArgs){args->counts, *atoms, d, bins};
-    int *own = NEW(int, bins);
-    stream_fill(domain->stream, args->counts, 0, bins * sizeof *own);
+    stream_fill(domain->stream, args->counts, 0, bins * sizeof(int));
     stream_launch(domain->stream, domain->count_clusters, atoms_home_slots(atoms) / CLUSTER, args);
-    stream_read(domain->stream, own, args->counts, 0, bins * sizeof *own);
+    int *own = stream_read_new(domain->stream, args->counts, bins, sizeof *own);
     double *all = NEW(double, bins);
     for (int b = 0; b < bins; b++)
         all[b] = own[b];

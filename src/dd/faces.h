@@ -2,8 +2,6 @@
 // stay in line with it however the planes move. Positions are fractions of the cell's vectors.
 #pragma once
 
-#include "core/box.h"
-
 typedef struct {
     int count;    // of domains
     double *face; // count + 1, rising from 0 to 1

@@ -23,12 +23,8 @@ Gather *gather_create(const Domain *domain, const Box *box, const Atoms *atoms, 
         domain_origin(domain, box, origin);
 
     const int slots = atoms_home_slots(atoms);
-    int *ids = NEW(int, slots);
-    Float4 *values = NEW(Float4, slots);
-    if (slots > 0) {
-        stream_read(domain->stream, ids, atoms->id, 0, slots * sizeof *ids);
-        stream_read(domain->stream, values, array, 0, slots * sizeof *values);
-    }
+    int *ids = stream_read_new(domain->stream, atoms->id, slots, sizeof *ids);
+    Float4 *values = stream_read_new(domain->stream, array, slots, sizeof *values);
 
     // A counting sort, which fills each tile from its end.
     const int tiles = system_tile_count(domain->system), tile_atoms = domain->system->tile_atoms;

@@ -38,8 +38,7 @@ struct Domain {
 // start.c: the atoms that begin in this domain, for the caller to free.
 AtomRecord *domain_starting_atoms(const Domain *domain, int *count);
 
-// reach.c: by topology index, within what distance of a domain's atoms an atom joins its constraint halo, or 0. The
-// caller frees the array.
+// reach.c: by topology index, the distance within which an atom joins a constraint halo, or 0. The caller frees it.
 float *domain_constraint_reach(const System *system);
 
 // select.c: each queues the kernels that fill select.outgoing.

@@ -26,10 +26,8 @@ static void reach_of_sites(const System *system, const MoleculeType *type, doubl
             for (int n = 0; n < type->interactions[t].count; n++) {
                 const int *atom = type->interactions[t].item[n].atom;
                 for (int k = 1; k < interaction_atoms(t); k++) {
-                    const double *a = x[anchors[atom[0]]], *b = x[anchors[atom[k]]];
-                    double apart[3] = {a[0] - b[0], a[1] - b[1], a[2] - b[2]};
-                    box_nearest_image(&system->box, apart);
-                    size[atom[0]] = fmax(size[atom[0]], hypot(apart[0], hypot(apart[1], apart[2])) + size[atom[k]]);
+                    const double apart = box_distance(&system->box, x[anchors[atom[0]]], x[anchors[atom[k]]]);
+                    size[atom[0]] = fmax(size[atom[0]], apart + size[atom[k]]);
                     reach[atom[k]] = fmaxf(reach[atom[k]], (float)(growth * size[atom[0]] + stand_off));
                 }
             }

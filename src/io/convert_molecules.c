@@ -2,7 +2,6 @@
 #include "io/convert.h"
 
 #include <limits.h>
-#include <string.h>
 
 #include "core/memory.h"
 #include "core/units.h"

@@ -3,8 +3,8 @@
 #include "io/input.h"
 
 #include <limits.h>
+#include <stdlib.h>
 
-#include "core/memory.h"
 #include "io/validate.h"
 #include "io/whole.h"
 

@@ -17,14 +17,13 @@ bool whole_move_beside(const Box *box, const double anchor[3], double x[3])
 
 void whole_groups(System *system)
 {
-    int *indices = system_topology_indices(system), first = 0;
+    double(*x)[3] = system->x;
     for (int b = 0; b < system->block_count; b++) {
-        const int atoms = system->molecule_types[system->blocks[b].type].atoms;
-        for (int copy = 0; copy < system->blocks[b].copies; copy++, first += atoms)
-            for (int i = first; i < first + atoms; i++)
-                whole_move_beside(&system->box, system->x[first + system->topology[indices[i]].leader], system->x[i]);
+        const MoleculeType *type = &system->molecule_types[system->blocks[b].type];
+        for (int copy = 0; copy < system->blocks[b].copies; copy++, x += type->atoms)
+            for (int i = 0; i < type->atoms; i++)
+                whole_move_beside(&system->box, x[system->topology[type->topology_start + i].leader], x[i]);
     }
-    free(indices);
 }
 
 // A spanning forest of one molecule type, grown edge by edge.

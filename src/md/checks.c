@@ -58,16 +58,6 @@ void checks_collect(Simulation *s, int64_t first_step, int steps)
                                    found.inner_atoms, found.inner});
 }
 
-// For the caller to free.
-static void *read_slots(const Simulation *s, const void *array, size_t size)
-{
-    const int slots = atoms_home_slots(&s->atoms);
-    void *copy = memory_allocate(slots, size);
-    if (slots > 0)
-        stream_read(s->streams.local, copy, array, 0, slots * size);
-    return copy;
-}
-
 Verdict checks_judge(Simulation *s, const RunResult *result, const Box *earlier_box)
 {
     // The last step has used its forces up, and moved nothing. They come again from the same rows, halos and mesh, and
@@ -84,17 +74,19 @@ Verdict checks_judge(Simulation *s, const RunResult *result, const Box *earlier_
     memory_return_large_blocks();
     nonbonded_release_lists(s->forces.nonbonded);
     const RankPlace *place = &s->setup.places[comm_rank(s->ranks.world)];
+    const int slots = atoms_home_slots(&s->atoms);
     Snapshot snapshot = {.system = s->system,
                          .comm = s->ranks.domains,
                          .host = place->host,
                          .threads = place->threads,
                          .box = s->box,
                          .earlier_box = *earlier_box,
-                         .slots = atoms_home_slots(&s->atoms),
-                         .id = read_slots(s, s->atoms.id, sizeof(int)),
-                         .topology_index = read_slots(s, s->atoms.topology_index, sizeof(int)),
-                         .xq = read_slots(s, s->atoms.xq, sizeof(Float4)),
-                         .force = read_slots(s, s->atoms.force, sizeof(Float4)),
+                         .slots = slots,
+                         .id = stream_read_new(s->streams.local, s->atoms.id, slots, sizeof(int)),
+                         .topology_index =
+                             stream_read_new(s->streams.local, s->atoms.topology_index, slots, sizeof(int)),
+                         .xq = stream_read_new(s->streams.local, s->atoms.xq, slots, sizeof(Float4)),
+                         .force = stream_read_new(s->streams.local, s->atoms.force, slots, sizeof(Float4)),
                          .search_interval = s->setup.plan.search_interval,
                          .steps_done = result->steps_done,
                          .first = &result->first,

@@ -1,7 +1,7 @@
 // Energies, temperature and pressure, from the sums of core/kernels/sums.h.
+#include "comm/totals.h"
 #include "core/units.h"
 #include "md/rank.h"
-#include "update/totals.h"
 
 void observables_clear(Simulation *s)
 {

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "comm/totals.h"
 #include "core/memory.h"
 #include "nbnxm/kernels/audit.h"
 
@@ -11,9 +12,9 @@ struct Audit {
     const Comm *comm;
     const Nonbonded *nonbonded;
     Kernel *kernel;
-    PairFlavour flavour; // of that kernel
-    double *sums;        // on the device
-    double atoms, share; // in the system, and how many of them are sampled
+    PairFlavour flavour;   // of that kernel
+    double *sums, *pinned; // on the device, and their copy
+    double atoms, share;   // in the system, and how many of them are sampled
     unsigned salt;
     bool queued[AUDIT_NEW_OUTER + 1];
     AuditResult result;
@@ -48,6 +49,7 @@ Audit *audit_create(Device *device, Stream *stream, const Comm *comm, const Nonb
     size_sample(audit, sphere * audit->atoms / box_volume(&system->box));
     match_flavour(audit);
     DEVICE_RESERVE(device, audit->sums, SUM_STRIPES * AUDIT_STRIDE);
+    PINNED_RESERVE(device, audit->pinned, SUM_STRIPES * AUDIT_STRIDE);
     stream_fill(stream, audit->sums, 0, sizeof(double) * SUM_STRIPES * AUDIT_STRIDE);
     return audit;
 }
@@ -95,12 +97,9 @@ void audit_queue(Audit *audit, AuditPass pass)
 
 AuditResult audit_collect(Audit *audit)
 {
-    double stripes[SUM_STRIPES * AUDIT_STRIDE], sums[AUDIT_STRIDE / AUDIT_VALUES + 1][AUDIT_VALUES] = {0};
-    stream_read(audit->stream, stripes, audit->sums, 0, sizeof stripes);
-    stream_fill(audit->stream, audit->sums, 0, sizeof stripes);
-    for (int n = 0; n < LENGTH(stripes); n++)
-        sums[n % AUDIT_STRIDE / AUDIT_VALUES][n % AUDIT_STRIDE % AUDIT_VALUES] += stripes[n];
-    comm_sum(audit->comm, sums[0], AUDIT_STRIDE);
+    double(*sums)[AUDIT_VALUES] = (void *)totals_on_rank(audit->stream, audit->sums, audit->pinned, AUDIT_STRIDE);
+    stream_fill(audit->stream, audit->sums, 0, sizeof(double) * SUM_STRIPES * AUDIT_STRIDE);
+    comm_sum(audit->comm, audit->pinned, AUDIT_STRIDE);
 
     AuditResult result = audit->result;
     result.atoms = audit->share * audit->atoms;

@@ -52,13 +52,9 @@ void grid_configure(Grid *grid, const System *system, const PairTables *tables)
     grid->args.grid.topology = tables->topology;
 }
 
-int grid_shift_count(const Grid *grid)
+GridArrays grid_arrays(const Grid *grid, int *shift_count)
 {
-    return grid->shift_count;
-}
-
-GridArrays grid_arrays(const Grid *grid)
-{
+    *shift_count = grid->shift_count;
     return grid->args.grid;
 }
 
@@ -67,9 +63,8 @@ static void measure(Grid *grid)
     const GridArgs *args = &grid->args;
     const int used_zones = 1 + zone_of(args->record_end, args->record_end[ZONES - 1] - 1);
     const int teams = used_zones * args->teams_per_zone;
-    ZoneBounds *bounds = NEW(ZoneBounds, teams);
     stream_launch_teams(grid->stream, grid->measure_zones, teams, args);
-    stream_read(grid->stream, bounds, args->bounds, 0, teams * sizeof *bounds);
+    ZoneBounds *bounds = stream_read_new(grid->stream, args->bounds, teams, sizeof *bounds);
     memset(grid->zones, 0, sizeof grid->zones);
     for (int team = 0; team < teams; team++) {
         GridZone *zone = &grid->zones[team / args->teams_per_zone];

@@ -16,6 +16,5 @@ void grid_configure(Grid *grid, const System *system, const PairTables *tables);
 // grow as needed. Blocks.
 void grid_sort(Grid *grid, const UnsortedAtoms *unsorted, const Box *box, double list_radius, Atoms *atoms);
 
-// Of the latest sort.
-int grid_shift_count(const Grid *grid);
-GridArrays grid_arrays(const Grid *grid);
+// Of the latest sort, with the number of its periodic shifts.
+GridArrays grid_arrays(const Grid *grid, int *shift_count);

@@ -100,11 +100,10 @@ static int row_limit(const PairList *list, int clusters)
 void pair_list_search(PairList *list, const Grid *grid, const Atoms *atoms)
 {
     SearchArgs *search = &list->search;
-    search->grid = grid_arrays(grid);
+    search->grid = grid_arrays(grid, &search->shift_count);
     search->atoms = *atoms;
     // Zones 4 to 7 have no later zone without a common bit.
     search->clusters = atoms->zone_end[search->nonlocal ? 3 : 0] / CLUSTER;
-    search->shift_count = grid_shift_count(grid);
     Retry retry = {list->stream, search->size, list->size, sizeof list->size, search->room, LIST_ARRAYS, .spare = 32};
     while (retry_is_due(&retry)) {
         DEVICE_RESERVE(list->device, search->list.rows, search->room[LIST_ROWS]);

@@ -71,17 +71,6 @@ static void print_settings(FILE *file, const Settings *settings)
     fputc('\n', file);
 }
 
-static int64_t count_sites(const System *system)
-{
-    int64_t count = 0;
-    for (int b = 0; b < system->block_count; b++) {
-        const MoleculeType *type = &system->molecule_types[system->blocks[b].type];
-        for (int i = 0; i < type->atoms; i++)
-            count += system->topology[type->topology_start + i].mass == 0 ? system->blocks[b].copies : 0;
-    }
-    return count * system_tile_count(system);
-}
-
 void log_input(FILE *file, const char *name, const char *const *changes, int change_count, const System *system)
 {
     fprintf(file, "Input: %s\n", name);
@@ -100,7 +89,7 @@ void log_input(FILE *file, const char *name, const char *const *changes, int cha
     setting(file, "net charge (e)", "%.4f", fabs(charge) < 5e-5 ? 0 : charge); // not -0.0000
     setting(file, "rigid waters", "%" PRId64, system_interaction_count(system, INTERACTION_SETTLE));
     setting(file, "other constraints", "%" PRId64, system_interaction_count(system, INTERACTION_CONSTRAINT));
-    setting(file, "virtual sites", "%" PRId64, count_sites(system));
+    setting(file, "virtual sites", "%.0f", system_totals(system).sites);
     if (system->anchors)
         setting(file, "position restraints", "%" PRId64 ", %s",
                 system_interaction_count(system, INTERACTION_POSITION_RESTRAINT),

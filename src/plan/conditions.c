@@ -75,15 +75,11 @@ static double term_length(const System *system, InteractionType type, const Inte
 {
     const double *value = system->parameters[item->parameters].value;
     const bool spring = type == INTERACTION_BOND || type == INTERACTION_HARMONIC;
-    double squared = spring && value[1] > 0 ? value[0] * value[0] : type == INTERACTION_G96_BOND ? value[0] : 0;
+    double length = spring && value[1] > 0 ? fabs(value[0]) : type == INTERACTION_G96_BOND ? sqrt(value[0]) : 0;
     for (int k = 1; k < interaction_atoms(type); k++)
-        for (int other = 0; other < k; other++) {
-            const double *a = x[anchors[item->atom[k]]], *b = x[anchors[item->atom[other]]];
-            double apart[3] = {a[0] - b[0], a[1] - b[1], a[2] - b[2]};
-            box_nearest_image(&system->box, apart);
-            squared = fmax(squared, apart[0] * apart[0] + apart[1] * apart[1] + apart[2] * apart[2]);
-        }
-    return sqrt(squared);
+        for (int other = 0; other < k; other++)
+            length = fmax(length, box_distance(&system->box, x[anchors[item->atom[k]]], x[anchors[item->atom[other]]]));
+    return length;
 }
 
 // A virtual site's stored position cannot be trusted, so an atom that it is built from stands in for it.

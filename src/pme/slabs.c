@@ -65,9 +65,8 @@ static Extent measure(Slabs *slabs, const Atoms *atoms, double travel)
     ExtentArgs *args = &slabs->extent_args;
     args->atoms = *atoms;
     args->travel = (float)travel;
-    Extent *shares = NEW(Extent, args->teams);
     stream_launch_teams(slabs->transform.stream, slabs->measure, args->teams, args);
-    stream_read(slabs->transform.stream, shares, args->extents, 0, args->teams * sizeof *shares);
+    Extent *shares = stream_read_new(slabs->transform.stream, args->extents, args->teams, sizeof *shares);
     Extent all = shares[0];
     for (int team = 1; team < args->teams; team++)
         for (int d = 0; d < 3; d++) {

@@ -7,19 +7,15 @@
 
 // ---- The physics (reference.c, pairs.c, terms.c, sites.c) ----
 
-// Some atoms, and the sums that the parts add to.
+// Some atoms, and the constants of their interactions.
 typedef struct {
     const System *system;
     const Box *box;
-    int atoms;
     const double (*x)[3];
     const TopologyAtom **topology; // of each atom
     double coulomb_factor;         // 1/(4 pi epsilon)
     double beta;                   // Ewald's splitting parameter, with PME
     double lj_beta;                // the same for dispersion, with LJ-PME
-
-    Energies energies;
-    double (*forces)[3];
 } Evaluation;
 
 // With the constants, and no atoms.
@@ -29,9 +25,6 @@ Evaluation reference_begin(const System *system, const Box *box);
 bool reference_image(const Box *box, const double to[3], const double from[3], double limit, double separation[3]);
 // The same for x[i] - x[j].
 bool reference_separation(const Evaluation *evaluation, int i, int j, double limit, double separation[3]);
-
-// Adds a force on an atom at `position`, which is measured from any point that the whole interaction shares.
-void reference_add_force(Evaluation *evaluation, int atom, const double position[3], const double force[3]);
 
 typedef struct {
     double energy, slope; // the slope is by distance
@@ -47,6 +40,8 @@ PairPotentials reference_pair(const Evaluation *evaluation, const TopologyAtom *
 // `i` is within the molecule, and `j` need not be.
 bool reference_excludes(const MoleculeType *type, int i, int j);
 
+// One energy term of an item of `atoms` atoms.
+double reference_listed_energy(const Evaluation *evaluation, Term term, const Interaction *item, int atoms);
 // Gives the force of one listed interaction on its atom k, and returns the sum of |d2E/dx2| over that atom's axes.
 double reference_listed_force(const Evaluation *evaluation, InteractionType type, const Interaction *item, int k,
                               double force[3]);
@@ -54,14 +49,11 @@ double reference_listed_force(const Evaluation *evaluation, InteractionType type
 void reference_stretch(const Evaluation *evaluation, int id, const double x[3], double stretch[3]);
 
 // A site is at atom `origin` plus the offsets of its items, of which only INTERACTION_SITE_N has several.
-void reference_add_site_offset(const Evaluation *evaluation, InteractionType type, const Interaction *item, int first,
-                               int origin, double site[3]);
+void reference_add_site_offset(const Evaluation *evaluation, InteractionType type, const Interaction *item, int origin,
+                               double site[3]);
 // The part of a force on the site that goes to the item's atom k.
-void reference_site_share(const Evaluation *evaluation, InteractionType type, const Interaction *item, int first, int k,
+void reference_site_share(const Evaluation *evaluation, InteractionType type, const Interaction *item, int k,
                           const double force[3], double share[3]);
-
-// Adds one energy term of an item of `atoms` atoms, in the molecule that begins with atom `first`.
-void reference_add_term(Evaluation *evaluation, Term term, const Interaction *item, int atoms, int first);
 
 // The c6 that the waves give to a pair of types; 0 without LJ-PME.
 double reference_wave_c6(const System *system, int s, int t);

@@ -34,15 +34,6 @@ bool reference_separation(const Evaluation *evaluation, int i, int j, double lim
     return reference_image(evaluation->box, evaluation->x[i], evaluation->x[j], limit, separation);
 }
 
-void reference_add_force(Evaluation *evaluation, int atom, const double position[3], const double force[3])
-{
-    for (int d = 0; d < 3; d++) {
-        evaluation->forces[atom][d] += force[d];
-        for (int e = 0; e < 3; e++)
-            evaluation->energies.virial[d][e] -= position[d] * force[e] / 2;
-    }
-}
-
 // Solves erfc(beta * cutoff) = tolerance by Newton's method. From 0 it rises to the root without overshooting, since
 // erfc is convex.
 static double splitting_parameter(const Settings *settings)

@@ -58,7 +58,9 @@ double reference_constraint_limit(bool water, double length, double rounding);
 // The largest energy that any two of the system's atoms gain or lose in going that far inside their cut-offs.
 double reference_strongest_pair(const System *system, double depth);
 
-// The error is relative to the constraint's length.
-Deviation region_worst_constraint(const Region *region, Scales scales);
-// The error is the distance from the place that the site's atoms give it.
-Deviation region_worst_site(const Region *region, Scales scales);
+typedef struct {
+    Deviation constraint; // the error is relative to the constraint's length
+    Deviation site;       // the error is the distance from the place that the site's atoms give it
+} Deviations;
+
+Deviations region_worst_deviations(const Region *region, Scales scales);

@@ -108,9 +108,8 @@ static void add_pairs(const Region *region, Scales scales, Sample *probe)
 static bool add_listed(const Region *region, Scales scales, Sample *probe)
 {
     const Particle *particle = &region->particles[probe->atom];
-    for (int n = region->first_part[particle->topology_index]; n < region->first_part[particle->topology_index + 1];
-         n++) {
-        const Part *part = &region->parts[n];
+    const int *first = &region->first_part[particle->topology_index];
+    for (const Part *part = region->parts + first[0]; part < region->parts + first[1]; part++) {
         double force[3] = {0};
         if (part->type == INTERACTION_POSITION_RESTRAINT) {
             const double *stiffness = region->model.system->parameters[part->item->parameters].value;
@@ -169,7 +168,7 @@ static void pass_on(const Region *region, Scales scales, const Sample *site, con
     double gain_squared = 0; // about how much the construction magnifies an error
     for (int d = 0; d < 3; d++) {
         double share[3];
-        reference_site_share(&atoms.evaluation, part->type, &atoms.item, 0, part->k, (double[]){d == 0, d == 1, d == 2},
+        reference_site_share(&atoms.evaluation, part->type, &atoms.item, part->k, (double[]){d == 0, d == 1, d == 2},
                              share);
         for (int e = 0; e < 3; e++)
             builder->force[e] += site->force[d] * share[e];

@@ -1,6 +1,5 @@
 // Virtual sites. Only their positions are written down; reference/numbers.h gives the derivatives for the chain rule.
 #include <math.h>
-#include <string.h>
 
 #include "reference/internal.h"
 #include "reference/numbers.h"
@@ -40,33 +39,32 @@ static Vector construct(InteractionType type, const double *value, const Vector 
 }
 
 // Fills `x` with the constructing atoms as atom `origin` sees them.
-static void gather(const Evaluation *evaluation, InteractionType type, const Interaction *item, int first, int origin,
-                   Vector x[4])
+static void gather(const Evaluation *evaluation, InteractionType type, const Interaction *item, int origin, Vector x[4])
 {
     for (int k = 0; k < 4; k++) {
         double position[3] = {0};
         if (k + 1 < interaction_atoms(type))
-            reference_separation(evaluation, first + item->atom[k + 1], origin, INFINITY, position);
+            reference_separation(evaluation, item->atom[k + 1], origin, INFINITY, position);
         x[k] = vector_of(position);
     }
 }
 
-void reference_add_site_offset(const Evaluation *evaluation, InteractionType type, const Interaction *item, int first,
-                               int origin, double site[3])
+void reference_add_site_offset(const Evaluation *evaluation, InteractionType type, const Interaction *item, int origin,
+                               double site[3])
 {
     Vector from[4];
-    gather(evaluation, type, item, first, origin, from);
+    gather(evaluation, type, item, origin, from);
     const Vector offset = construct(type, evaluation->system->parameters[item->parameters].value, from);
     for (int d = 0; d < 3; d++)
         site[d] += creal(offset.at[d]);
 }
 
-void reference_site_share(const Evaluation *evaluation, InteractionType type, const Interaction *item, int first, int k,
+void reference_site_share(const Evaluation *evaluation, InteractionType type, const Interaction *item, int k,
                           const double force[3], double share[3])
 {
     const double *value = evaluation->system->parameters[item->parameters].value;
     Vector x[4];
-    gather(evaluation, type, item, first, first + item->atom[0], x);
+    gather(evaluation, type, item, item->atom[0], x);
     for (int d = 0; d < 3; d++) {
         x[k - 1].at[d] += I * COMPLEX_STEP;
         share[d] = cimag(dot(vector_of(force), construct(type, value, x))) / COMPLEX_STEP;

@@ -97,15 +97,15 @@ typedef struct {
     Vector x[5];
 } Chain;
 
-static Chain chain_of(const Evaluation *evaluation, const Interaction *item, int atoms, int first)
+static Chain chain_of(const Evaluation *evaluation, const Interaction *item, int atoms)
 {
     const System *system = evaluation->system;
     Chain chain = {.value = system->parameters[item->parameters].value,
                    .charges = evaluation->coulomb_factor * system->settings.pair_charge_scale *
-                              evaluation->topology[first + item->atom[0]]->charge *
-                              evaluation->topology[first + item->atom[1]]->charge};
+                              evaluation->topology[item->atom[0]]->charge *
+                              evaluation->topology[item->atom[1]]->charge};
     for (int k = 1; k < atoms; k++) {
-        reference_separation(evaluation, first + item->atom[k], first + item->atom[k - 1], INFINITY, chain.position[k]);
+        reference_separation(evaluation, item->atom[k], item->atom[k - 1], INFINITY, chain.position[k]);
         for (int d = 0; d < 3; d++)
             chain.x[k].at[d] = chain.position[k][d] += chain.position[k - 1][d];
     }
@@ -121,24 +121,17 @@ static double force_on(const System *system, Term term, Chain *chain, int k, int
     return force;
 }
 
-void reference_add_term(Evaluation *evaluation, Term term, const Interaction *item, int atoms, int first)
+double reference_listed_energy(const Evaluation *evaluation, Term term, const Interaction *item, int atoms)
 {
-    const System *system = evaluation->system;
-    Chain chain = chain_of(evaluation, item, atoms, first);
-    evaluation->energies.term[term] += creal(energy(system, term, chain.value, chain.charges, chain.x));
-    for (int k = 0; k < atoms; k++) {
-        double force[3];
-        for (int d = 0; d < 3; d++)
-            force[d] = force_on(system, term, &chain, k, d, 0);
-        reference_add_force(evaluation, first + item->atom[k], chain.position[k], force);
-    }
+    const Chain chain = chain_of(evaluation, item, atoms);
+    return creal(energy(evaluation->system, term, chain.value, chain.charges, chain.x));
 }
 
 double reference_listed_force(const Evaluation *evaluation, InteractionType type, const Interaction *item, int k,
                               double force[3])
 {
     const double nudge = 1e-6;
-    Chain chain = chain_of(evaluation, item, interaction_atoms(type), 0);
+    Chain chain = chain_of(evaluation, item, interaction_atoms(type));
     double stiffness = 0;
     force[0] = force[1] = force[2] = 0;
     for (Term term = (Term)type; term <= (type == INTERACTION_PAIR ? TERM_COULOMB_14 : (Term)type); term++)

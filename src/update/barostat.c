@@ -2,10 +2,10 @@
 
 #include <string.h>
 
+#include "comm/totals.h"
 #include "core/memory.h"
 #include "core/units.h"
 #include "update/random.h"
-#include "update/totals.h"
 
 struct Barostat {
     Stream *stream;

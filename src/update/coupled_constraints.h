@@ -1,7 +1,6 @@
 // Coupled constraints: those that join atoms of different groups. A rank solves those of its own atoms and of its
-// constraint halo (see core/kernels/atoms.h). A sweep carries news one constraint further, so with that halo
-// lincs_order + 1 constraints deep, a rank's own atoms come out right after as many sweeps, and the ranks need to talk
-// only that often (Hess, 2008).
+// constraint halo (see core/kernels/atoms.h). A sweep carries news one constraint further, so with a halo that
+// is lincs_order + 1 deep, a rank's atoms come out right after as many sweeps. Ranks talk only that often (Hess, 2008).
 #pragma once
 
 #include "comm/exchange.h"

@@ -14,10 +14,10 @@ static void add_member(const System *system, GroupShape *shapes, const TopologyA
     shape->length[shape->size++] = (float)length;
 }
 
-// `shapes` and `topology` begin at the molecule type's first atom.
-static void describe_molecule(const System *system, const MoleculeType *type, GroupShape *shapes,
-                              const TopologyAtom *topology)
+// `shapes` begins at the molecule type's first atom.
+static void describe_molecule(const System *system, const MoleculeType *type, GroupShape *shapes)
 {
+    const TopologyAtom *topology = system->topology + type->topology_start;
     for (int i = 0; i < type->atoms; i++)
         if (topology[i].leader == i && topology[i].mass > 0) {
             shapes[i].form = GROUP_SINGLE;
@@ -50,12 +50,8 @@ static void describe_molecule(const System *system, const MoleculeType *type, Gr
 GroupShape *groups_describe(const System *system, int64_t counts[GROUP_FORMS])
 {
     GroupShape *shapes = NEW(GroupShape, system->topology_atoms);
-    for (int t = 0; t < system->molecule_type_count; t++) {
-        const MoleculeType *type = &system->molecule_types[t];
-        describe_molecule(system, type, shapes + type->topology_start, system->topology + type->topology_start);
-    }
-    for (int form = 0; form < GROUP_FORMS; form++)
-        counts[form] = 0;
+    for (int t = 0; t < system->molecule_type_count; t++)
+        describe_molecule(system, &system->molecule_types[t], shapes + system->molecule_types[t].topology_start);
     for (int b = 0; b < system->block_count; b++) {
         const MoleculeType *type = &system->molecule_types[system->blocks[b].type];
         for (int index = type->topology_start; index < type->topology_start + type->atoms; index++)

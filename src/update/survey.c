@@ -47,8 +47,8 @@ Survey *survey_create(Device *device, Stream *stream, const Comm *comm, const Sy
     file_constraints(system, topology, NULL);
     int count = 0;
     for (int t = 0; t < system->molecule_type_count; t++)
-        for (int i = 0, index = system->molecule_types[t].topology_start; i < system->molecule_types[t].atoms;
-             i++, index++) {
+        for (int i = 0; i < system->molecule_types[t].atoms; i++) {
+            const int index = system->molecule_types[t].topology_start + i;
             const TopologyAtom *atom = &system->topology[index];
             count += topology[index].first_constraint;
             topology[index] = (SurveyAtom){(float)atom->mass, atom->leader == i && atom->mass > 0, count, count};
@@ -86,8 +86,7 @@ void survey_measure(Survey *survey)
 SurveyResult survey_collect(Survey *survey)
 {
     const int teams = survey->args.teams;
-    SurveyShare *shares = NEW(SurveyShare, teams);
-    stream_read(survey->stream, shares, survey->args.shares, 0, teams * sizeof *shares);
+    SurveyShare *shares = stream_read_new(survey->stream, survey->args.shares, teams, sizeof *shares);
     SurveyResult result = {0};
     enum { TWICE_KINETIC, SQUARED, LEADERS, MOVED, SUMS, FARTHEST = 0, EXTENT, MAXIMA };
     double sum[SUMS] = {0}, most[MAXIMA] = {0};

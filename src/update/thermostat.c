@@ -1,9 +1,9 @@
 #include "update/thermostat.h"
 
+#include "comm/totals.h"
 #include "core/memory.h"
 #include "core/units.h"
 #include "update/random.h"
-#include "update/totals.h"
 
 _Static_assert(MOST_TEMPERATURE_GROUPS == (int)MOST_GROUPS && MOST_MOTION_GROUPS == MOST_GROUPS + 1,
                "the kernels have room");

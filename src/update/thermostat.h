@@ -1,6 +1,5 @@
-// Coupling of the velocities: the thermostat of each temperature group, and the removal of each motion group's
-// centre-of-mass velocity. The update measures v(n + 1/2) in step n, this module decides, and the update obeys in step
-// n + 1.
+// Coupling of the velocities: each temperature group's thermostat, and the removal of each motion group's
+// centre-of-mass velocity. The update measures v(n + 1/2) in step n, this module decides, and step n + 1 obeys.
 #pragma once
 
 #include "backends/device.h"

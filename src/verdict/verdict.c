@@ -210,14 +210,14 @@ static void judge_deviation(Check *check, Deviation deviation, const char *witho
 }
 
 // The last step's worst constraint, or an earlier step's if that was worse.
-static void judge_constraints(const Snapshot *s, const Region *region, Scales scales, Check *check)
+static void judge_constraints(const Snapshot *s, Deviation last, Check *check)
 {
     const ConstraintError *earlier = &s->watch->constraint;
     if (s->steps_done == 0) {
         leave_unjudged(check, "no atom has moved");
         return;
     }
-    judge_deviation(check, region_worst_constraint(region, scales), "there are none");
+    judge_deviation(check, last, "there are none");
     if (earlier->limit > 0 && earlier->error / earlier->limit > share_of_limit(check))
         judge(check, earlier->error, earlier->limit, "step %" PRId64, earlier->step);
 }
@@ -229,8 +229,9 @@ static void judge_domains(const Snapshot *s, Check *checks)
     const Scales scales = scales_of(s, &home);
     Region *region = region_create(s->system, &s->box, s->comm, s->threads, home.particles, home.count);
     judge_forces(s, region, scales, &home, checks);
-    judge_constraints(s, region, scales, &checks[CHECK_CONSTRAINTS]);
-    judge_deviation(&checks[CHECK_SITES], region_worst_site(region, scales), "there are none");
+    const Deviations worst = region_worst_deviations(region, scales);
+    judge_constraints(s, worst.constraint, &checks[CHECK_CONSTRAINTS]);
+    judge_deviation(&checks[CHECK_SITES], worst.site, "there are none");
     region_destroy(region);
     free(home.forces);
 

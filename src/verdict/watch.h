@@ -37,7 +37,7 @@ typedef struct {
 } ListFindings;
 
 // `extent` bounds the coordinates, and so their rounding.
-void watch_lists(Watch *watch, const System *system, const Box *box, double extent, ListFindings findings);
+void watch_lists(Watch *watch, const System *system, const Box *box, double extent, ListFindings found);
 void watch_constraints(Watch *watch, const System *system, double extent, int64_t step, double water_error,
                        double other_error);
 

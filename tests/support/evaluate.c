@@ -6,34 +6,52 @@
 #include "core/memory.h"
 #include "support/waves.h"
 
-static void add_pair(Evaluation *evaluation, int i, int j, const double separation[3], bool excluded)
+// Adds a force on an atom at `position`, which is measured from any point that the whole interaction shares.
+static void add_force(WholeEvaluation *evaluation, int atom, const double position[3], const double force[3])
+{
+    for (int d = 0; d < 3; d++) {
+        evaluation->forces[atom][d] += force[d];
+        for (int e = 0; e < 3; e++)
+            evaluation->energies.virial[d][e] -= position[d] * force[e] / 2;
+    }
+}
+
+// An item of the molecule that begins with atom `first`, with ids for its atoms.
+static Interaction by_id(Interaction item, InteractionType type, int first)
+{
+    for (int k = 0; k < interaction_atoms(type); k++)
+        item.atom[k] += first;
+    return item;
+}
+
+static void add_pair(WholeEvaluation *evaluation, int i, int j, const double separation[3], bool excluded)
 {
     const double *s = separation, r = sqrt(s[0] * s[0] + s[1] * s[1] + s[2] * s[2]);
     const PairPotentials pair =
-        reference_pair(evaluation, evaluation->topology[i], evaluation->topology[j], r, excluded);
+        reference_pair(&evaluation->model, evaluation->model.topology[i], evaluation->model.topology[j], r, excluded);
     double *term = evaluation->energies.term, slope = pair.coulomb.slope;
     term[TERM_COULOMB] += pair.coulomb.energy;
-    if (r < evaluation->system->settings.lj_cutoff) {
+    if (r < evaluation->model.system->settings.lj_cutoff) {
         term[TERM_LJ] += pair.lj.energy;
         slope += pair.lj.slope;
     }
     if (r > 0) {
         const double pull = slope / r;
-        reference_add_force(evaluation, i, s, (double[]){-pull * s[0], -pull * s[1], -pull * s[2]});
-        reference_add_force(evaluation, j, (double[3]){0}, (double[]){pull * s[0], pull * s[1], pull * s[2]});
+        add_force(evaluation, i, s, (double[]){-pull * s[0], -pull * s[1], -pull * s[2]});
+        add_force(evaluation, j, (double[3]){0}, (double[]){pull * s[0], pull * s[1], pull * s[2]});
     }
 }
 
-static void add_pairs(Evaluation *evaluation, const MoleculeType *type, int first)
+static void add_pairs(WholeEvaluation *evaluation, const MoleculeType *type, int first)
 {
     for (int i = first; i < first + type->atoms; i++) {
         const PairPotentials self =
-            reference_pair(evaluation, evaluation->topology[i], evaluation->topology[i], 0, true);
+            reference_pair(&evaluation->model, evaluation->model.topology[i], evaluation->model.topology[i], 0, true);
         evaluation->energies.term[TERM_COULOMB] += self.coulomb.energy / 2;
         evaluation->energies.term[TERM_LJ] += self.lj.energy / 2;
         for (int j = i + 1; j < evaluation->atoms; j++) {
             double separation[3];
-            if (reference_separation(evaluation, i, j, evaluation->system->settings.cutoff, separation))
+            if (reference_separation(&evaluation->model, i, j, evaluation->model.system->settings.cutoff, separation))
                 add_pair(evaluation, i, j, separation, reference_excludes(type, i - first, j - first));
         }
     }
@@ -41,13 +59,13 @@ static void add_pairs(Evaluation *evaluation, const MoleculeType *type, int firs
 
 // A strain moves the atom, and all of the anchor but its fixed part. As in GROMACS, only the diagonal of the virial
 // counts: the rest is not symmetric, because an anchor exerts a torque.
-static void add_restraint(Evaluation *evaluation, int atom, const double stiffness[3])
+static void add_restraint(WholeEvaluation *evaluation, int atom, const double stiffness[3])
 {
-    const System *system = evaluation->system;
+    const System *system = evaluation->model.system;
     const Anchor *anchor = &system->anchors[atom % system->tile_atoms];
     double offset[3], stretch[3];
     system_tile_offset(system, atom / system->tile_atoms, offset);
-    reference_stretch(evaluation, atom, evaluation->x[atom], stretch);
+    reference_stretch(&evaluation->model, atom, evaluation->model.x[atom], stretch);
     for (int d = 0; d < 3; d++) {
         const double force = -stiffness[d] * stretch[d];
         const double fixed = anchor->fixed[d] + (system->anchors_scale ? 0 : offset[d]);
@@ -57,18 +75,33 @@ static void add_restraint(Evaluation *evaluation, int atom, const double stiffne
     }
 }
 
-static void add_listed(Evaluation *evaluation, const MoleculeType *type, int first)
+static void add_item(WholeEvaluation *evaluation, InteractionType type, Interaction item)
 {
-    for (Term term = 0; term <= TERM_COULOMB_14; term++) {
-        const InteractionType source = term == TERM_COULOMB_14 ? INTERACTION_PAIR : (InteractionType)term;
-        const InteractionList *list = &type->interactions[source];
-        for (int n = 0; n < list->count && term != TERM_CONNECTION; n++)
-            reference_add_term(evaluation, term, &list->item[n], interaction_atoms(source), first);
+    const Evaluation *model = &evaluation->model;
+    const int atoms = interaction_atoms(type);
+    for (Term term = (Term)type; term <= (type == INTERACTION_PAIR ? TERM_COULOMB_14 : (Term)type); term++)
+        evaluation->energies.term[term] += reference_listed_energy(model, term, &item, atoms);
+    double position[3] = {0};
+    for (int k = 0; k < atoms; k++) {
+        double force[3], step[3] = {0};
+        if (k > 0)
+            reference_separation(model, item.atom[k], item.atom[k - 1], INFINITY, step);
+        for (int d = 0; d < 3; d++)
+            position[d] += step[d];
+        reference_listed_force(model, type, &item, k, force);
+        add_force(evaluation, item.atom[k], position, force);
     }
+}
+
+static void add_listed(WholeEvaluation *evaluation, const MoleculeType *type, int first)
+{
+    for (InteractionType t = 0; t <= INTERACTION_PAIR; t++)
+        for (int n = 0; n < type->interactions[t].count && t != INTERACTION_CONNECTION; n++)
+            add_item(evaluation, t, by_id(type->interactions[t].item[n], t, first));
     const InteractionList *restraints = &type->interactions[INTERACTION_POSITION_RESTRAINT];
     for (int n = 0; n < restraints->count; n++)
         add_restraint(evaluation, first + restraints->item[n].atom[0],
-                      evaluation->system->parameters[restraints->item[n].parameters].value);
+                      evaluation->model.system->parameters[restraints->item[n].parameters].value);
 }
 
 static void place_molecule_sites(const System *system, const MoleculeType *molecule, int first, double (*x)[3])
@@ -83,7 +116,8 @@ static void place_molecule_sites(const System *system, const MoleculeType *molec
                 origin = first + item->atom[1];
                 memcpy(site, x[origin], sizeof *x);
             }
-            reference_add_site_offset(&evaluation, type, item, first, origin, site);
+            const Interaction ids = by_id(*item, type, first);
+            reference_add_site_offset(&evaluation, type, &ids, origin, site);
         }
     }
 }
@@ -98,18 +132,19 @@ void reference_place_sites(const System *system, double (*x)[3])
 }
 
 // The virial already has the force at the site, so moving it adds only the arms from there.
-static void pass_force(Evaluation *evaluation, InteractionType type, const Interaction *item, int first)
+static void pass_force(WholeEvaluation *evaluation, InteractionType type, const Interaction *item, int first)
 {
-    const int site = first + item->atom[0];
+    const Interaction ids = by_id(*item, type, first);
+    const int site = ids.atom[0];
     for (int k = 1; k < interaction_atoms(type); k++) {
         double arm[3], share[3];
-        reference_separation(evaluation, first + item->atom[k], site, INFINITY, arm);
-        reference_site_share(evaluation, type, item, first, k, evaluation->forces[site], share);
-        reference_add_force(evaluation, first + item->atom[k], arm, share);
+        reference_separation(&evaluation->model, first + item->atom[k], site, INFINITY, arm);
+        reference_site_share(&evaluation->model, type, &ids, k, evaluation->forces[site], share);
+        add_force(evaluation, first + item->atom[k], arm, share);
     }
 }
 
-static void pass_site_forces(Evaluation *evaluation, const MoleculeType *molecule, int first)
+static void pass_site_forces(WholeEvaluation *evaluation, const MoleculeType *molecule, int first)
 {
     for (InteractionType type = INTERACTION_SITE_N; type >= INTERACTION_SITE_1; type--) {
         const InteractionList *list = &molecule->interactions[type];
@@ -120,9 +155,10 @@ static void pass_site_forces(Evaluation *evaluation, const MoleculeType *molecul
     }
 }
 
-static void for_each_molecule(Evaluation *evaluation, void (*visit)(Evaluation *, const MoleculeType *, int first))
+static void for_each_molecule(WholeEvaluation *evaluation,
+                              void (*visit)(WholeEvaluation *, const MoleculeType *, int first))
 {
-    const System *system = evaluation->system;
+    const System *system = evaluation->model.system;
     for (int first = 0, b = 0; first < evaluation->atoms; b = (b + 1) % system->block_count) {
         const MoleculeType *type = &system->molecule_types[system->blocks[b].type];
         for (int copy = 0; copy < system->blocks[b].copies; copy++, first += type->atoms)
@@ -135,14 +171,12 @@ Energies reference_evaluate(const System *system, const double (*x)[3], double (
     const int atoms = system_atom_count(system);
     double(*placed)[3] = memcpy(memory_allocate(atoms, sizeof *x), x, atoms * sizeof *x);
     reference_place_sites(system, placed);
-    Evaluation evaluation = reference_begin(system, &system->box);
-    evaluation.atoms = atoms;
-    evaluation.x = placed;
-    evaluation.topology = NEW(const TopologyAtom *, atoms);
-    evaluation.forces = forces;
+    WholeEvaluation evaluation = {reference_begin(system, &system->box), atoms, .forces = forces};
+    evaluation.model.x = placed;
+    evaluation.model.topology = NEW(const TopologyAtom *, atoms);
     int *indices = system_topology_indices(system);
     for (int i = 0; i < atoms; i++)
-        evaluation.topology[i] = &system->topology[indices[i % system->tile_atoms]];
+        evaluation.model.topology[i] = &system->topology[indices[i % system->tile_atoms]];
     free(indices);
     memset(forces, 0, atoms * sizeof *forces);
 
@@ -153,7 +187,7 @@ Energies reference_evaluate(const System *system, const double (*x)[3], double (
     for_each_molecule(&evaluation, pass_site_forces);
     for (int t = 0; t < TERM_POTENTIAL; t++)
         evaluation.energies.term[TERM_POTENTIAL] += evaluation.energies.term[t];
-    free(evaluation.topology);
+    free(evaluation.model.topology);
     free(placed);
     return evaluation.energies;
 }

@@ -3,4 +3,12 @@
 
 #include "reference/internal.h"
 
-void reference_add_waves(Evaluation *evaluation);
+// All atoms of a system, and the sums that the parts of the reference add to.
+typedef struct {
+    Evaluation model;
+    int atoms;
+    Energies energies;
+    double (*forces)[3];
+} WholeEvaluation;
+
+void reference_add_waves(WholeEvaluation *evaluation);

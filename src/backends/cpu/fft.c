@@ -6,7 +6,6 @@
 #include "backends/cpu/fft.h"
 
 #include <fftw3.h>
-#include <string.h>
 
 #include "core/memory.h"
 

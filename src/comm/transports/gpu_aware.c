@@ -60,9 +60,9 @@ static bool test(TransportChoice *choice, Error *error)
     free(works);
     const bool all = comm_agree(comm, !obstacle || error_set(&why, STATUS_BAD_INPUT, "%s", obstacle), &why);
     snprintf(choice->reason, sizeof choice->reason, "%.120s",
-             !all                                       ? why.message
+             !all                                            ? why.message
              : device_info(choice->device)->host_addressable ? "a CPU's buffers are host memory, and need no staging"
-                                                        : "MPI delivered test messages from the devices intact");
+                                                             : "MPI delivered test messages from the devices intact");
     return all || !choice->wanted ||
            error_set(error, STATUS_BAD_INPUT, "-transport gpu-aware is not available: %s", why.message);
 }

@@ -163,14 +163,13 @@ DEVICE void place_constraint_halo(Lane lane, const SelectArgs *args)
     if (lane_item(lane) >= atoms->constraint_halo)
         return;
     const AtomRecord atom = args->records[args->constraint_halo_start + lane_item(lane)];
-    const int slot = atoms_slots(atoms) + lane_item(lane);
+    const int slot = atoms_slots(atoms) + lane_item(lane), key = constraint_halo_key(atom.id);
     atoms->xq[slot] = with_w(atom.x, 0);
     atoms->force[slot] = with_w(vec3(0, 0, 0), 0);
-    atoms->id[slot] = constraint_halo_key(atom.id);
+    atoms->id[slot] = key;
     atoms->topology_index[slot] = atom.topology_index;
     int attempt = 0;
-    while (
-        !atomic_set_if_empty(&atoms->global_to_local[hash_probe(atoms, constraint_halo_key(atom.id), attempt)], slot))
+    while (!atomic_set_if_empty(&atoms->global_to_local[hash_probe(atoms, key, attempt)], slot))
         attempt++;
 }
 KERNEL(place_constraint_halo, SelectArgs)

@@ -51,10 +51,9 @@ DEVICE void add_forces(Tally tally, bool marks, const Index *slots, Real3 force)
     }
 }
 
-DEVICE void add_to_virial(double sums[SUM_COUNT], Tensor minus_2_virial)
+DEVICE void add_minus_2_virial(double sums[SUM_COUNT], Tensor t)
 {
-    const float parts[] = {minus_2_virial.xx, minus_2_virial.yy, minus_2_virial.zz,
-                           minus_2_virial.xy, minus_2_virial.xz, minus_2_virial.yz};
+    const float parts[] = {t.xx, t.yy, t.zz, t.xy, t.xz, t.yz};
     for (int n = 0; n < 6; n++)
         sums[SUM_MINUS_2_VIRIAL + n] += parts[n];
 }
@@ -80,7 +79,7 @@ DEVICE void apply_batch(const ListedArgs *args, Tally tally, const SimdBatch *ba
     if (sums) {
         sums[energy_term(batch->form)] += simd_sum(counts * term.energy);
         sums[TERM_COULOMB_14] += simd_sum(counts * term.coulomb);
-        add_to_virial(sums, simd_sum_tensor(minus_2_virial));
+        add_minus_2_virial(sums, simd_sum_tensor(minus_2_virial));
     }
 }
 
@@ -94,7 +93,7 @@ static void apply_restraints(const ListedArgs *args, Tally tally, const SimdBatc
         tally_add(tally, slot, force);
         if (sums) {
             sums[TERM_POSITION_RESTRAINT] += energy;
-            add_to_virial(sums, minus_2_virial);
+            add_minus_2_virial(sums, minus_2_virial);
         }
     }
 }

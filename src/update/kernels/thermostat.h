@@ -5,11 +5,8 @@
 #include "backends/kernel.h"
 
 // The atoms whose motion is not removed count as one more motion group.
-enum {
-    MOST_TEMPERATURE_GROUPS = 16,
-    MOST_MOTION_GROUPS = 17,
-    MOST_MOTION_SUMS = MOST_TEMPERATURE_GROUPS + 3 * MOST_MOTION_GROUPS
-};
+enum { MOST_TEMPERATURE_GROUPS = 16, MOST_MOTION_GROUPS = 17 };
+enum { MOST_MOTION_SUMS = MOST_TEMPERATURE_GROUPS + 3 * MOST_MOTION_GROUPS };
 
 // The buffer `motion` has SUM_STRIPES stripes. Each holds the kinetic energy of every temperature group and then the
 // momentum of every motion group, and fills whole cache lines.

@@ -1,4 +1,4 @@
-#include "update/totals.h"
+#include "comm/totals.h"
 
 #include "core/kernels/sums.h"
 
