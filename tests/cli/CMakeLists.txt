@@ -14,7 +14,7 @@ set(launch_environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
                        PRTE_MCA_hwloc_default_binding_policy=none
                        HWLOC_PLUGINS_BLACKLIST=hwloc_opencl)
 add_executable(halyard_wrong wrong.c ${PROJECT_SOURCE_DIR}/src/app/main.c)
-target_link_libraries(halyard_wrong PRIVATE halyard_library)
+target_link_libraries(halyard_wrong PRIVATE test_support halyard_library)
 target_link_options(halyard_wrong PRIVATE LINKER:--wrap=simulation_run)
 
 set(cli_environment ${launch_environment} HALYARD_WRONG=$<TARGET_FILE:halyard_wrong>

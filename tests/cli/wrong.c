@@ -2,12 +2,13 @@
 #include <stdlib.h>
 
 #include "md/simulation.h"
+#include "support/wrap.h"
 
-bool __real_simulation_run(Simulation *simulation, const Observer *observer, RunResult *result, Error *error);
-
-bool __wrap_simulation_run(Simulation *simulation, const Observer *observer, RunResult *result, Error *error)
+WRAP(simulation_run);
+bool wrapped_simulation_run(Simulation *simulation, const Observer *observer, RunResult *result, Error *error)
 {
-    const bool ran = __real_simulation_run(simulation, observer, result, error);
+    WRAPPER_RAN(simulation_run);
+    const bool ran = real_simulation_run(simulation, observer, result, error);
     if (getenv("WRONG")) {
         Check *check = &result->verdict.checks[CHECK_FORCES];
         check->figure = 2 * check->limit;

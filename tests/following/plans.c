@@ -5,7 +5,7 @@
 #include "md/rank.h"
 #include "support/crowd.h"
 #include "support/lattices.h"
-#include "verdict/wrap.h"
+#include "support/wrap.h"
 
 enum { LONG_SPRINGS, SPRINGS_TOO_LONG, GROWING_SPRINGS, SHRINKING_TUNED, RESTLESS, RESTLESS_SHARED_MESH };
 enum { CHANGES = 100, SETTLING = 12 };
@@ -22,6 +22,7 @@ static RunResult result;
 WRAP(planning_follow);
 bool wrapped_planning_follow(Simulation *s, const Conditions *measured, int steps, Error *error)
 {
+    WRAPPER_RAN(planning_follow);
     if (!restless)
         return real_planning_follow(s, measured, steps, error);
     const int change = s->setup.history.plan_changes++;

@@ -11,7 +11,7 @@
 #include "reference/internal.h"
 #include "support/lattices.h"
 #include "support/testing.h"
-#include "verdict/wrap.h"
+#include "support/wrap.h"
 
 // ---- The count ----
 
@@ -103,6 +103,7 @@ static void add_missed(const Simulation *s, const Box *box, double (*x)[3], cons
 WRAP(step_advance);
 void wrapped_step_advance(Simulation *s, StepWork work)
 {
+    WRAPPER_RAN(step_advance);
     const int64_t step = work.step;
     const int steps = (int)(step + 1 - s->search_step), atoms = s->system->tile_atoms;
     if (s->ranks.role != ROLE_DOMAIN || steps != s->outlook.lifetime || step < tally.next_step) {
@@ -249,6 +250,7 @@ int main(int argc, char **argv)
     comm_broadcast(world, 0, &passed, sizeof passed);
     if (comm_rank(world) == 0)
         printf("%d passed, %d failed\n", passed, systems - passed);
+    wrappers_pool(world, false);
     comm_finish(world);
     return passed < systems;
 }

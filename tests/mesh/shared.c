@@ -10,7 +10,7 @@
 #include "plan/outlook.h"
 #include "pme/pme.h"
 #include "support/runs.h"
-#include "verdict/wrap.h"
+#include "support/wrap.h"
 
 enum { NO_MORE = -1, FLOW = -2 };
 
@@ -240,6 +240,7 @@ static bool without_room; // on rank 0, for its atoms to move in
 WRAP(outlook_travel);
 double wrapped_outlook_travel(const Outlook *outlook, const Plan *plan, const System *system)
 {
+    WRAPPER_RAN(outlook_travel);
     return without_room ? 0 : real_outlook_travel(outlook, plan, system);
 }
 
@@ -318,6 +319,7 @@ int main(int argc, char **argv)
     else if (status == 0)
         for (Findings findings; join(0, &findings, &error);)
             findings_free(&findings);
+    wrappers_pool(world, argc > 2);
     comm_finish(world);
     return status;
 }

@@ -13,6 +13,7 @@
 
 #include "backends/backend.h"
 #include "devices/adversary.h"
+#include "support/wrap.h"
 
 enum { GOOD_LAUNCHES = 150 };
 
@@ -59,12 +60,12 @@ static void launch(Context *context, void *stream, void *kernel, int teams, cons
     context_fail(context, "the device has fallen off the bus");
 }
 
-Device *__real_device_open(const Backend *backend, int index, int threads, Error *error);
-
-Device *__wrap_device_open(const Backend *backend, int index, int threads, Error *error)
+WRAP(device_open);
+Device *wrapped_device_open(const Backend *backend, int index, int threads, Error *error)
 {
+    WRAPPER_RAN(device_open);
     static Backend failing;
     failing = adversary_backend;
     failing.launch = launch;
-    return __real_device_open(&failing, index, threads, error);
+    return real_device_open(&failing, index, threads, error);
 }

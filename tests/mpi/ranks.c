@@ -1,6 +1,8 @@
 // Results must not depend on how the work is shared out. Run on 9 ranks: each layout takes the first few.
+#include "backends/overlap.h"
 #include "core/memory.h"
 #include "support/crowd.h"
+#include "support/wrap.h"
 
 enum { STEPS = 20 };
 
@@ -28,9 +30,10 @@ static const Layout layouts[] = {
 };
 
 // The linker puts this in place of the measured time, so that the faces of balanced domains move far at each search.
-// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming)
-double __wrap_overlap_take_force_time(Device *device, int samples)
+WRAP(overlap_take_force_time);
+double wrapped_overlap_take_force_time(Device *device, int samples)
 {
+    WRAPPER_RAN(overlap_take_force_time);
     (void)device, (void)samples;
     return pow(1 + comm_rank(world), 2);
 }

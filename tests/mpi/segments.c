@@ -10,7 +10,7 @@
 #include "pme/regrid.h"
 #include "support/runs.h"
 #include "support/transports.h"
-#include "verdict/wrap.h"
+#include "support/wrap.h"
 
 enum { RANKS = 3 };
 
@@ -43,12 +43,14 @@ static bool refuses(SystemCall call)
 WRAP(shmget);
 int wrapped_shmget(key_t key, size_t bytes, int flags)
 {
+    WRAPPER_RAN(shmget);
     return refuses(SHMGET) ? -1 : real_shmget(key, bytes, flags);
 }
 
 WRAP(shmat);
 void *wrapped_shmat(int id, const void *address, int flags)
 {
+    WRAPPER_RAN(shmat);
     if (refuses(SHMAT))
         return real_shmat(-1, address, flags);
     attached++;
@@ -58,6 +60,7 @@ void *wrapped_shmat(int id, const void *address, int flags)
 WRAP(shmdt);
 int wrapped_shmdt(const void *address)
 {
+    WRAPPER_RAN(shmdt);
     attached--;
     return real_shmdt(address);
 }
@@ -229,6 +232,7 @@ int main(int argc, char **argv)
                                        cmocka_unit_test(memory_stays_level_and_is_given_back),
                                        cmocka_unit_test(segments_may_come_and_go)};
     const int status = runs_configure(argc, argv) || cmocka_run_group_tests(tests, NULL, NULL);
+    wrappers_pool(world, argc > 2);
     comm_finish(world);
     return status;
 }

@@ -5,6 +5,7 @@
 #include "core/memory.h"
 #include "md/rank.h"
 #include "support/crowd.h"
+#include "support/wrap.h"
 
 enum { SLAB, SLAB_ON_A_GRID, SLAB_UNBALANCED, MESH_DEAR, MESH_CHEAP, MESH_UNTUNED, RESET_STEP = 5, MOST_RANKS = 6 };
 
@@ -13,20 +14,21 @@ static double point_cost; // of the mesh, in entries of a pair list
 static double step_work;  // this rank's entries in the latest step
 static double first_work, last_work;
 
-// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming): the linker's
-// names
-int __wrap_clock_gettime(clockid_t clock, struct timespec *time)
+WRAP(clock_gettime);
+int wrapped_clock_gettime(clockid_t clock, struct timespec *time)
 {
+    WRAPPER_RAN(clock_gettime);
     (void)clock;
     now++;
     *time = (struct timespec){now / 1000000000, now % 1000000000};
     return 0;
 }
 
-void __real_nonbonded_forces(Nonbonded *nonbonded, Stream *stream, Locality locality, bool energies);
-void __wrap_nonbonded_forces(Nonbonded *nonbonded, Stream *stream, Locality locality, bool energies)
+WRAP(nonbonded_forces);
+void wrapped_nonbonded_forces(Nonbonded *nonbonded, Stream *stream, Locality locality, bool energies)
 {
-    __real_nonbonded_forces(nonbonded, stream, locality, energies);
+    WRAPPER_RAN(nonbonded_forces);
+    real_nonbonded_forces(nonbonded, stream, locality, energies);
     const PairList *list = nonbonded_list(nonbonded, locality);
     const int count = list ? pair_list_args(list)->row_count : 0;
     PairRow *rows = NEW(PairRow, count);
@@ -39,17 +41,17 @@ void __wrap_nonbonded_forces(Nonbonded *nonbonded, Stream *stream, Locality loca
     free(rows);
 }
 
-void __real_step_advance(Simulation *simulation, StepWork work);
-void __wrap_step_advance(Simulation *simulation, StepWork work)
+WRAP(step_advance);
+void wrapped_step_advance(Simulation *simulation, StepWork work)
 {
+    WRAPPER_RAN(step_advance);
     step_work = 0;
-    __real_step_advance(simulation, work);
+    real_step_advance(simulation, work);
     const int *mesh = simulation->system->settings.mesh;
     now += (int64_t)(point_cost * mesh[0] * mesh[1] * mesh[2]);
     first_work = work.step == 0 ? step_work : first_work;
     last_work = step_work;
 }
-// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming)
 
 static RunSetup plan;
 static RunResult result;

@@ -2,7 +2,10 @@
 // collective work before it asserts anything, so that a failure leaves no rank waiting.
 #pragma once
 
+#include <string.h>
+
 #include "support/runs.h"
+#include "support/wrap.h"
 
 static Comm *world;
 
@@ -32,6 +35,7 @@ static int crowd_main(int argc, char **argv, void (*work)(int choice, const Comm
         while (crowd_call(work, 0, 0))
             continue;
     }
+    wrappers_pool(world, argc > 2 && strcmp(argv[2], "*") != 0);
     comm_finish(world);
     return status;
 }

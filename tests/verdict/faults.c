@@ -11,7 +11,7 @@
 #include "support/cases.h"
 #include "support/lattices.h"
 #include "support/testing.h"
-#include "verdict/wrap.h"
+#include "support/wrap.h"
 
 typedef enum {
     NO_FAULT,
@@ -60,6 +60,7 @@ static void scale_forces(Stream *stream, int first, int end, float factor)
 WRAP(exchange_begin);
 void wrapped_exchange_begin(Exchange *exchange, Payload payload)
 {
+    WRAPPER_RAN(exchange_begin);
     if (strikes(DROPPED_HALO_FORCES) && exchange == running->forces.halo && payload == EXCHANGE_FORCES)
         scale_forces(running->streams.nonlocal, atoms_home_slots(&running->atoms), atoms_slots(&running->atoms), 0);
     real_exchange_begin(exchange, payload);
@@ -68,19 +69,27 @@ void wrapped_exchange_begin(Exchange *exchange, Payload payload)
 WRAP(verlet_buffer_radius);
 double wrapped_verlet_buffer_radius(const VerletBuffer *buffer, int age, double share, double spreading)
 {
+    WRAPPER_RAN(verlet_buffer_radius);
     return real_verlet_buffer_radius(buffer, fault == NO_BUFFER ? 0 : age, share, fault == NO_CORE ? 0 : spreading);
 }
 
 WRAP(nonbonded_set_lists);
-void wrapped_nonbonded_set_lists(Nonbonded *nonbonded, ListPlan plan)
+static void set_lists(Nonbonded *nonbonded, ListPlan plan)
 {
     plan.inner_radius = fault == NO_INNER_BUFFER ? cutoff : plan.inner_radius;
     real_nonbonded_set_lists(nonbonded, plan);
 }
 
+void wrapped_nonbonded_set_lists(Nonbonded *nonbonded, ListPlan plan)
+{
+    WRAPPER_RAN(nonbonded_set_lists);
+    set_lists(nonbonded, plan);
+}
+
 WRAP(verlet_buffer_largest_spread);
 double wrapped_verlet_buffer_largest_spread(const VerletBuffer *buffer, int age, double share, double radius)
 {
+    WRAPPER_RAN(verlet_buffer_largest_spread);
     return fault == NO_BUFFER || fault == NO_CORE || fault == MISSED_COLLISION
                ? INFINITY
                : real_verlet_buffer_largest_spread(buffer, age, share, radius);
@@ -90,11 +99,11 @@ double wrapped_verlet_buffer_largest_spread(const VerletBuffer *buffer, int age,
 WRAP(nonbonded_sort);
 void wrapped_nonbonded_sort(Nonbonded *nonbonded, const UnsortedAtoms *unsorted, const Box *box, Atoms *atoms)
 {
+    WRAPPER_RAN(nonbonded_sort);
     const Plan *plan = &running->setup.plan;
     const int64_t step = running->outlook.steps;
     const bool too_short = (fault == SHORT_LISTS_FOR_A_WHILE && step >= 300 && step < 500) || fault == MISSED_COLLISION;
-    wrapped_nonbonded_set_lists(
-        nonbonded, (ListPlan){too_short ? cutoff : plan->outer_radius, plan->inner_radius, plan->prune_interval});
+    set_lists(nonbonded, (ListPlan){too_short ? cutoff : plan->outer_radius, plan->inner_radius, plan->prune_interval});
     real_nonbonded_sort(nonbonded, unsorted, box, atoms);
 }
 
@@ -102,6 +111,7 @@ void wrapped_nonbonded_sort(Nonbonded *nonbonded, const UnsortedAtoms *unsorted,
 WRAP(watch_lists);
 void wrapped_watch_lists(Watch *watch, const System *system, const Box *box, double extent, ListFindings findings)
 {
+    WRAPPER_RAN(watch_lists);
     if (fault != MISSED_COLLISION)
         real_watch_lists(watch, system, box, extent, findings);
 }
@@ -110,6 +120,7 @@ void wrapped_watch_lists(Watch *watch, const System *system, const Box *box, dou
 WRAP(survey_measure);
 void wrapped_survey_measure(Survey *survey)
 {
+    WRAPPER_RAN(survey_measure);
     if (strikes(WRONG_WATER_FOR_A_WHILE) && running->search_step == 4) {
         Float4 xq;
         stream_read(running->streams.local, &xq, running->atoms.xq, 0, sizeof xq);
@@ -123,6 +134,7 @@ void wrapped_survey_measure(Survey *survey)
 WRAP(mesh_set_up);
 void wrapped_mesh_set_up(Simulation *s)
 {
+    WRAPPER_RAN(mesh_set_up);
     static System changed;
     const System *system = s->system;
     changed = *system;
@@ -136,6 +148,7 @@ void wrapped_mesh_set_up(Simulation *s)
 WRAP(sites_spread_forces);
 void wrapped_sites_spread_forces(const Sites *sites, bool energies)
 {
+    WRAPPER_RAN(sites_spread_forces);
     real_sites_spread_forces(sites, energies);
     if (strikes(ONE_RANK_SLIGHTLY_WRONG))
         scale_forces(running->streams.local, 0, atoms_home_slots(&running->atoms), 1.0005F);
@@ -149,6 +162,7 @@ void wrapped_sites_spread_forces(const Sites *sites, bool energies)
 WRAP(domain_starting_atoms);
 AtomRecord *wrapped_domain_starting_atoms(const Domain *domain, int *count)
 {
+    WRAPPER_RAN(domain_starting_atoms);
     AtomRecord *atoms = real_domain_starting_atoms(domain, count);
     *count -= strikes(LOST_ATOM);
     return atoms;
@@ -157,6 +171,7 @@ AtomRecord *wrapped_domain_starting_atoms(const Domain *domain, int *count)
 WRAP(thermostat_heat);
 double wrapped_thermostat_heat(const Thermostat *thermostat)
 {
+    WRAPPER_RAN(thermostat_heat);
     static int calls;
     const double leak = 0.03 * system_atom_count(running->system); // between the first step and the last
     return real_thermostat_heat(thermostat) + (fault == LEAKING_ENERGY ? leak * calls++ : 0);
@@ -424,6 +439,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(drift_fails_a_built_in_case_and_warns_of_a_file),
     };
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    wrappers_pool(world, argc == 2);
     comm_finish(world);
     return failures;
 }

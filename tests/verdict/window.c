@@ -2,7 +2,7 @@
 #include "md/rank.h"
 #include "support/systems.h"
 #include "support/testing.h"
-#include "verdict/wrap.h"
+#include "support/wrap.h"
 
 // The first lists serve 1, 3 and 9 steps.
 enum { INTERVAL = 10, SETTLED = 13 };
@@ -14,6 +14,7 @@ static int searches;
 WRAP(search_everything);
 bool wrapped_search_everything(Simulation *simulation, int64_t step, int *votes, Error *error)
 {
+    WRAPPER_RAN(search_everything);
     simulation->tuner.over = true;
     const bool ok = real_search_everything(simulation, step, votes, error);
     simulation->tuner.over = step >= tuning_end;
