@@ -43,6 +43,10 @@ def objection(path, include):
     if folder == "report":
         shared = target == "core" or str(header) == "output/values.h"
         return None if shared else "reports know result files, and nothing of the run that wrote them"
+    if folder == "plan" and target != "core":
+        return "plans are made from core's types alone, with no MPI and no device"
+    if folder == "verdict" and target not in ("core", "reference") and str(header) != "comm/comm.h":
+        return "the verdict sees core, groups of ranks and the reference, and nothing of the simulation's insides"
     if target == "reference":
         return None if folder == "verdict" else "only the verdict and the tests use the reference"
     if str(header) == "backends/kernel.h" and "kernels" in PurePosixPath(path).parts:
@@ -96,6 +100,14 @@ class Layers(unittest.TestCase):
                 self.assertIsNotNone(named_transport("md/step.c", code))
                 self.assertIsNotNone(named_transport("comm/exchange.c", code))
                 self.assertIsNone(named_transport("comm/transports/new.c", code))
+
+    def test_the_plan_and_the_verdict_are_kept_apart(self):
+        for include in ('"comm/exchange.h"', '"backends/device.h"', '"node/topology.h"', '"md/rank.h"', "<mpi.h>"):
+            with self.subTest(include=include):
+                self.assertIsNotNone(objection("plan/a.c", include))
+                self.assertIsNotNone(objection("verdict/a.c", include))
+        self.assertIsNotNone(objection("plan/a.c", '"comm/comm.h"'))
+        self.assertIsNotNone(objection("verdict/a.c", '"plan/plan.h"'))
 
     def test_each_rule_objects(self):
         for path, include in [("core/box.c", '"comm/comm.h"'), ("pme/a.c", '"nbnxm/grid.h"'), ("md/a.c", "<mpi.h>"),
