@@ -147,7 +147,7 @@ static RowSpan rows_to_prune(const PairList *list, int age)
 
 RowSpan pair_list_oldest_rows(const PairList *list)
 {
-    return rows_to_prune(list, list->age + 1);
+    return list->prune_interval > 1 ? rows_to_prune(list, list->age + 1) : (RowSpan){0, 0, 1, 1};
 }
 
 void pair_list_forces(PairList *list, Stream *stream, bool energies)

@@ -50,5 +50,5 @@ typedef struct {
     int steps;    // for which they will have been used
 } RowSpan;
 
-// The inner rows that are oldest in the coming step, if that is the list's last.
+// The inner rows that are oldest in the coming step, if that is the list's last. None if each step prunes them all.
 RowSpan pair_list_oldest_rows(const PairList *list);

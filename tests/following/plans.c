@@ -7,10 +7,18 @@
 #include "support/lattices.h"
 #include "support/wrap.h"
 
-enum { LONG_SPRINGS, SPRINGS_TOO_LONG, GROWING_SPRINGS, SHRINKING_TUNED, RESTLESS, RESTLESS_SHARED_MESH };
+enum {
+    LONG_SPRINGS,
+    SPRINGS_TOO_LONG,
+    GROWING_SPRINGS,
+    SHRINKING_TUNED,
+    ALWAYS_PRUNED,
+    RESTLESS,
+    RESTLESS_SHARED_MESH
+};
 enum { CHANGES = 100, SETTLING = 12 };
 
-static bool restless;
+static bool restless, always_pruned;
 static size_t bytes_early, bytes_late; // the most after a change, of the first and of the others
 static double growth;                  // from the one to the other, on the rank that has grown most
 static bool ran;
@@ -23,6 +31,14 @@ WRAP(planning_follow);
 bool wrapped_planning_follow(Simulation *s, const Conditions *measured, int steps, Error *error)
 {
     WRAPPER_RAN(planning_follow);
+    if (always_pruned) {
+        const bool ok = real_planning_follow(s, measured, steps, error);
+        Plan plan = s->setup.plan;
+        plan.prune_interval = 1;
+        plan.inner_radius = plan.cutoff;
+        planning_apply(s, &plan);
+        return ok;
+    }
     if (!restless)
         return real_planning_follow(s, measured, steps, error);
     const int change = s->setup.history.plan_changes++;
@@ -74,6 +90,8 @@ static System *system_for(int choice)
     set_thermostat(system, 300, 0.1);
     if (choice >= RESTLESS) // so that the atoms stay where they are, and need the same memory throughout
         system->settings.dt = 1e-5;
+    if (choice == ALWAYS_PRUNED)
+        set_temperature(system, 3000);
     if (choice == SHRINKING_TUNED)
         set_barostat(system, 2000, 4.5e-5, 0.5);
     return system;
@@ -84,6 +102,7 @@ static void work(int choice, const Comm *group)
     System *system = system_for(choice);
     RunOptions options = runs_options();
     restless = choice >= RESTLESS;
+    always_pruned = choice == ALWAYS_PRUNED;
     bytes_early = bytes_late = 0;
     options.search_interval = choice == SHRINKING_TUNED ? 400 : 10;
     options.steps = restless ? CHANGES + SETTLING : choice == SHRINKING_TUNED ? 2000 : 300;
@@ -144,6 +163,14 @@ static void the_lists_follow_a_shrinking_box(void **state)
     assert_true(last_plan.plan.search_interval < first_plan.plan.search_interval);
 }
 
+// A very hot start gets such a plan.
+static void a_list_that_is_pruned_in_every_step_misses_nothing(void **state)
+{
+    (void)state;
+    assert_valid(ALWAYS_PRUNED, 1);
+    assert_near(result.verdict.checks[CHECK_INNER_LIST].figure, 0, 0);
+}
+
 static void a_hundred_changes_leave_the_memory_level(void **state)
 {
     (void)state;
@@ -163,6 +190,7 @@ static int lead(void)
         cmocka_unit_test(a_term_that_no_halo_holds_is_refused_at_the_start),
         cmocka_unit_test(the_halo_follows_a_term_that_grows),
         cmocka_unit_test(the_lists_follow_a_shrinking_box),
+        cmocka_unit_test(a_list_that_is_pruned_in_every_step_misses_nothing),
         cmocka_unit_test(a_hundred_changes_leave_the_memory_level),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
