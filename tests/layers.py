@@ -41,7 +41,7 @@ def objection(path, include):
         shared = header.parent.as_posix() == "core" or str(header) == "comm/comm.h"
         return None if shared else "the reference shares only core's host headers, and groups of ranks"
     if folder == "report":
-        shared = target == "core" or str(header) == "output/values.h"
+        shared = target == "core" or str(header) in ("output/values.h", "output/checksum.h")
         return None if shared else "reports know result files, and nothing of the run that wrote them"
     if folder == "plan" and target != "core":
         return "plans are made from core's types alone, with no MPI and no device"

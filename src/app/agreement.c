@@ -6,6 +6,7 @@
 #include "app/flags.h"
 #include "core/memory.h"
 #include "io/sha256.h"
+#include "output/provenance.h"
 #include "output/values.h"
 
 typedef struct {
@@ -109,8 +110,8 @@ static bool same_flags(const Options *options, Agreement agreement, const Comm *
 
 bool agree_on_command(const Options *options, const Comm *job, Error *error)
 {
-    return none_differs(are_other_bytes(HALYARD_VERSION, sizeof HALYARD_VERSION, job), "the release of Halyard", job,
-                        job, error) &&
+    return none_differs(are_other_bytes(build_source, strlen(build_source), job),
+                        "the release of Halyard, or its source", job, job, error) &&
            none_differs(are_other_bytes(&options->command, sizeof options->command, job), "the command", job, job,
                         error) &&
            same_flags(options, AGREE_JOB, job, job, error);

@@ -110,6 +110,7 @@ const CommandFlag flags[] = {
     {FLAG("per",       CHOICE,  screened,                SCREEN, JOB,   "rank|node", "what runs the input of a screening on its own (rank)"), .heading = "Screening and reports"},
     {FLAG("tolerance", REAL,    tolerance,               SCREEN | REPORT, RUN,   "PERCENT", "allowed below the median, or the baseline (5)")},
     {FLAG("baseline",  TEXT,    baseline,                REPORT, NONE,  "FILE", "the result that all others in a report must match")},
+    {FLAG("strict",    BOOLEAN, strict,                  REPORT, NONE,  "", "in source, hardware and length too (yes)")},
     {FLAG("csv",       TEXT,    OUT(CSV),                REPORT, NONE,  "FILE", "write the report's table for a spreadsheet")},
     {FLAG("html",      TEXT,    OUT(PAGE),               REPORT, NONE,  "FILE", "write the report as a page with plots")},
 

@@ -5,13 +5,20 @@
 #include "app/agreement.h"
 #include "app/commands.h"
 #include "app/output_file.h"
+#include "output/provenance.h"
+
+static void print_version(void)
+{
+    puts("Halyard " HALYARD_VERSION);
+    provenance_print_source(stdout);
+}
 
 static bool dispatch(const Options *options, const Comm *world, Error *error)
 {
     if (options->help && comm_rank(world) == 0)
         command_help(options->command);
     else if (options->version && comm_rank(world) == 0)
-        puts("Halyard " HALYARD_VERSION);
+        print_version();
     if (options->help || options->version)
         return true;
     if (options->command == COMMAND_REPORT)

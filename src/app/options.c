@@ -238,6 +238,8 @@ static bool check_command(const Options *options, Error *error)
         return true;
     if (tolerance.count > 0 && !options->baseline)
         return BAD_USAGE("-tolerance needs a -baseline");
+    if (!options->strict && !options->baseline)
+        return BAD_USAGE("-nostrict needs a -baseline");
     return options->results.count > 0 || BAD_USAGE("no results: write `halyard report A.json B.json ...`");
 }
 
@@ -249,6 +251,7 @@ bool options_parse(int argc, char *const *argv, Options *options, Error *error)
                          .tiles = {1, 1, 1},
                          .run = run_options_default(),
                          .tolerance = 5,
+                         .strict = true,
                          .confout = true,
                          .overlap = true};
     for (int next = 1; next < argc;) {

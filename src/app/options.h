@@ -54,6 +54,7 @@ typedef struct {
     const char *label;                            // or NULL
     Words results;                                // the files that `report` reads
     const char *baseline;
+    bool strict;
     double tolerance; // percent
 
     // With their extensions. An output that the command does not write has an empty path.

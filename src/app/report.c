@@ -33,8 +33,12 @@ static bool read_baseline(Report *report, const Options *options, Error *error)
 {
     report->has_baseline = true;
     report->tolerance = options->tolerance;
+    report->lenient = !options->strict;
     if (!report_read(report, options->baseline, "baseline", error))
         return false;
+    if (*report->results->contradictions)
+        return error_set(error, STATUS_BAD_INPUT, "the baseline %s contradicts itself: %s", options->baseline,
+                         report->results->contradictions);
     return (report->count == 1 && report->results->valid) ||
            error_set(error, STATUS_BAD_INPUT, "the baseline %s must hold one result, which is VALID",
                      options->baseline);

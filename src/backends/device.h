@@ -24,7 +24,8 @@ typedef struct Fft Fft;
 
 typedef struct {
     char name[128];
-    char pci[16]; // the address, as in 0000:3b:00.0; empty if there is none, or the API does not tell
+    char pci[16];    // the address, as in 0000:3b:00.0; empty if there is none, or the API does not tell
+    char driver[64]; // its version, as the API tells it; empty for the CPU
     bool gpu;
     bool mps;              // NVIDIA's MPS lets the processes that share it run together, rather than in turns
     bool synchronous;      // work is done when the call that queues it returns

@@ -16,6 +16,7 @@ typedef enum { WARNING_OVERLAP, WARNING_FAR_GPU, WARNING_IDLE_GPU, WARNING_NO_MP
 typedef struct {
     char host[64], backend[16], device[128];
     char pci[16], processor[64]; // either may be empty
+    char driver[64];             // as in DeviceInfo
     char cores[96], numa[32];    // `cpus` and their NUMA nodes by the operating system's numbers, as in 0-7,16-23
     Role role;
     int device_index, threads;

@@ -293,6 +293,7 @@ bool placement_choose(const PlacementRequest *options, const Comm *world, bool h
     const DeviceInfo info = backend_device_info(backend, place.device_index);
     snprintf(place.backend, sizeof place.backend, "%s", backend_name(backend));
     memcpy(place.device, info.name, sizeof place.device);
+    memcpy(place.driver, info.driver, sizeof place.driver);
     memcpy(place.pci, info.pci, sizeof place.pci);
     comm_share(world, &place, places, sizeof place);
     return comm_agree(world, check_gpu_flags(options, places, comm_size(world), error), error);

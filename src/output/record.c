@@ -4,15 +4,9 @@
 #include <string.h>
 #include <time.h>
 
+#include "output/checksum.h"
 #include "output/log.h"
-
-extern const char build_commit[]; // from cmake/Report.cmake
-
-#if defined(__GNUC__) && !defined(__clang__)
-#define COMPILER "GCC " __VERSION__
-#else
-#define COMPILER __VERSION__
-#endif
+#include "output/provenance.h"
 
 static void set(json_t *object, const char *key, json_t *value)
 {
@@ -59,12 +53,6 @@ static json_t *input(const Request *request, const System *system)
     set(object, "changes", value_texts(request->changes, request->change_count));
     set(object, "settings", record_settings(&system->settings));
     return object;
-}
-
-static json_t *software(void)
-{
-    return json_pack("{ss so ss so}", "version", HALYARD_VERSION, "commit", value_text_if_any(build_commit), "compiler",
-                     COMPILER, "mpi_library", value_text(comm_library()));
 }
 
 json_t *record_notes(const RunSetup *setup)
@@ -125,8 +113,9 @@ static json_t *rank_place(const RunSetup *setup, int rank)
     set(object, "device",
         place->role == ROLE_IDLE
             ? json_null()
-            : json_pack("{ss si so sb so}", "backend", place->backend, "index", place->device_index, "name",
-                        value_text(place->device), "gpu", place->gpu, "pci", value_text_if_any(place->pci)));
+            : json_pack("{ss si so sb so so}", "backend", place->backend, "index", place->device_index, "name",
+                        value_text(place->device), "gpu", place->gpu, "pci", value_text_if_any(place->pci), "driver",
+                        value_text_if_any(place->driver)));
     json_t *warnings = json_array();
     for (int w = 0; w < WARNING_COUNT; w++)
         if (place->warnings & 1U << w)
@@ -141,9 +130,11 @@ static json_t *record_begin(const Request *request, const System *system, const 
     json_t *record = json_pack("{si ss sn sn}", "schema_version", RECORD_VERSION, "verdict", "FAILED", "ns_per_day",
                                "atom_steps_per_second");
     set(record, "label", value_text(request->label));
+    set(record, "run_id", provenance_run_id());
     set(record, "date", date());
     set(record, "command", value_texts((const char *const *)request->argv, request->argc));
-    set(record, "software", software());
+    set(record, "software", provenance_software());
+    set(record, "environment", provenance_variables());
     set(record, "input", input(request, system));
     set(record, "not_applied",
         json_pack("{so so}", "flags", setup ? json_incref(request->unused_flags) : json_array(), "settings",
@@ -162,6 +153,7 @@ json_t *record_failure(const Request *request, const System *system, const RunSe
     for (int r = 0; setup && r < setup->ranks; r++)
         json_array_append_new(ranks, rank_place(setup, r));
     set(record, "ranks", ranks);
+    set(record, "checksum", record_checksum(record));
     return record;
 }
 
@@ -314,5 +306,6 @@ json_t *record_run(const Request *request, const System *system, const RunSetup 
     set(record, "balancing", balancing(setup));
     set(record, "tuning", tuning(system, setup));
     add_ranks(record, setup, result);
+    set(record, "checksum", record_checksum(record));
     return record;
 }

@@ -5,6 +5,7 @@
 
 #include "backends/device.h"
 #include "output/log.h"
+#include "output/provenance.h"
 #include "output/record.h"
 
 static const char *plural(int64_t count)
@@ -28,8 +29,9 @@ static void print_word(FILE *file, const char *word)
 
 void log_header(FILE *file, int argc, char *const *argv)
 {
-    fputs("This is Halyard " HALYARD_VERSION ", a molecular dynamics mini-app. It is not GROMACS.\n\n", file);
-    fputs("Command line:\n ", file);
+    fputs("This is Halyard " HALYARD_VERSION ", a molecular dynamics mini-app. It is not GROMACS.\n", file);
+    provenance_print_source(file);
+    fputs("\nCommand line:\n ", file);
     for (int a = 0; a < argc; a++)
         print_word(file, argv[a]);
     fputs("\n\n", file);

@@ -4,12 +4,14 @@
 #include <string.h>
 
 #include "core/memory.h"
+#include "report/baseline.h"
 
 const char *finding_name(Finding finding)
 {
-    static const char *const names[] = {[FINDING_NONE] = "",       [FINDING_OK] = "ok",
-                                        [FINDING_SLOW] = "slow",   [FINDING_INCOMPARABLE] = "not comparable",
-                                        [FINDING_WRONG] = "wrong", [FINDING_FAILED] = "failed"};
+    static const char *const names[] = {[FINDING_NONE] = "",        [FINDING_OK] = "ok",
+                                        [FINDING_SLOW] = "slow",    [FINDING_INCOMPARABLE] = "not comparable",
+                                        [FINDING_WRONG] = "wrong",  [FINDING_INCONSISTENT] = "inconsistent",
+                                        [FINDING_FAILED] = "failed"};
     return names[finding];
 }
 
@@ -90,6 +92,12 @@ static void judge(const Report *report, Result *result)
     result->relative_to = "the median";
     if (baseline) {
         reference = result->case_number == baseline->case_number ? baseline->ns_per_day : NAN;
+        if (!isnan(reference) && !report->lenient) {
+            json_t *objections = baseline_objections(result, baseline);
+            json_array_append_new(report->texts, objections);
+            result->objections = json_string_value(objections);
+            reference = *result->objections ? NAN : reference;
+        }
         tolerance = result == baseline ? NAN : report->tolerance;
         result->relative_to = "the baseline";
     } else if (isnan(tolerance)) {
@@ -197,6 +205,10 @@ static void warn(Report *report)
     if (retuned)
         WARN("Tuning has left %s another PME grid and cut-off than others of its case, at the same accuracy.",
              retuned->name);
+    json_t *not_made = baseline_checks_not_made(report);
+    if (report->has_baseline && json_string_length(not_made) > 0)
+        json_array_append(report->warnings, not_made);
+    json_decref(not_made);
     if (meters_differ)
         WARN("The energies are not comparable: they do not all count the same parts, of GPUs and processors.");
 }

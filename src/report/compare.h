@@ -6,7 +6,15 @@
 #include "core/error.h"
 #include "output/values.h"
 
-typedef enum { FINDING_NONE, FINDING_OK, FINDING_SLOW, FINDING_INCOMPARABLE, FINDING_WRONG, FINDING_FAILED } Finding;
+typedef enum {
+    FINDING_NONE,
+    FINDING_OK,
+    FINDING_SLOW,
+    FINDING_INCOMPARABLE,
+    FINDING_WRONG,
+    FINDING_INCONSISTENT,
+    FINDING_FAILED
+} Finding;
 typedef enum { SCALING_STRONG, SCALING_WEAK, SCALING_COUNT } Scaling;
 
 // What a comparison needs of one record. Texts point into the record, hold no control characters, and are never NULL.
@@ -17,6 +25,9 @@ typedef struct Result {
     const char *host, *backend, *device, *pci; // of rank 0
     const char *warning;                       // one of those about the ranks' places
     const char *warned_checks;                 // the names of the checks whose outcome is a warning
+    const char *run_id, *source, *commit, *workload;
+    const char *contradictions; // of report/consistency.h. A result that has any is not valid, and has no speed
+    double timed_steps, timed_seconds;
     json_t *changes, *settings, *tiles, *ranks, *grid;
     int atoms, nodes, gpus, threads;
     bool valid, member, cold; // `cold`: the warm-up was timed
@@ -28,6 +39,7 @@ typedef struct Result {
     double relative;         // its ns/day over that of `relative_to`
     const char *relative_to; // "the baseline", "the median" or "the best"
     Finding finding;
+    const char *objections; // of report/baseline.h, or NULL
     struct {
         const struct Result *base; // the smallest run of its series; NULL if it is in none
         double efficiency;
@@ -40,6 +52,7 @@ typedef struct {
     Result *results;
     bool many_files;   // so that a member's name needs that of its file
     bool has_baseline; // which is the first result
+    bool lenient;      // a result need only be of the baseline's case
     double tolerance;  // percent below the baseline
     json_t *texts;     // keeps the names
     json_t *warnings;  // sentences
@@ -51,6 +64,11 @@ typedef struct {
 bool report_add(Report *report, json_t *records, const char *file, const char *name, Error *error);
 bool report_read(Report *report, const char *path, const char *name, Error *error);
 void report_clear(Report *report);
+
+// The JSON in any file that users hand in, or NULL.
+json_t *document_read(const char *path, Error *error);
+// Replaces the control characters in all of a value's strings, and returns the value.
+json_t *make_printable(json_t *value);
 
 // ---- Judging (compare.c) ----
 

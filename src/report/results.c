@@ -6,9 +6,10 @@
 
 #include "core/memory.h"
 #include "report/compare.h"
+#include "report/consistency.h"
 
 // Control characters would let a name steer the terminal, or break a row of a table.
-static json_t *make_printable(json_t *value)
+json_t *make_printable(json_t *value)
 {
     for (size_t n = 0; n < json_array_size(value); n++)
         make_printable(json_array_get(value, n));
@@ -87,6 +88,8 @@ static void read_measures(Result *result)
     result->cpu_joules_per_ns = number_in(json_object_get(energy, "cpu"), "joules_per_ns");
     result->median = number_in(screening, "median_ns_per_day");
     result->screening_tolerance = number_in(screening, "tolerance_percent");
+    result->timed_steps = number_in(json_object_get(record, "window"), "steps");
+    result->timed_seconds = number_in(json_object_get(record, "window"), "wall_seconds");
     result->grid = json_object_get(json_object_get(record, "tuning"), "grid");
     result->cold = strcmp(text_in(json_object_get(record, "window"), "start"), "first_step") == 0;
     result->finding = result->valid ? FINDING_NONE : finished ? FINDING_WRONG : FINDING_FAILED;
@@ -115,6 +118,10 @@ static bool read_record(Result *result, Error *error)
         return not_a_result(result, problem.text, error);
     result->atoms = count_in(json_object_get(record, "input"), "atoms");
     result->label = text_in(record, "label");
+    result->run_id = text_in(record, "run_id");
+    result->source = text_in(json_object_get(record, "software"), "source_sha256");
+    result->commit = text_in(json_object_get(record, "software"), "commit");
+    result->workload = json_object_get(record, "workload") ? text_in(record, "workload") : "peak";
     result->member = json_object_get(record, "member") != NULL;
     result->valid = strcmp(result->verdict, "VALID") == 0;
     read_measures(result);
@@ -128,6 +135,14 @@ static bool read_record(Result *result, Error *error)
     return true;
 }
 
+static void discredit(Result *result)
+{
+    result->valid = false;
+    result->finding = FINDING_INCONSISTENT;
+    result->ns_per_day = result->atom_steps_per_second = NAN;
+    result->joules_per_ns = result->gpu_joules_per_ns = result->cpu_joules_per_ns = NAN;
+}
+
 bool report_add(Report *report, json_t *records, const char *file, const char *name, Error *error)
 {
     if (!report->texts)
@@ -137,34 +152,45 @@ bool report_add(Report *report, json_t *records, const char *file, const char *n
     const char *kept_file = keep(report, value_text(file));
     bool ok = count > 0 || error_set(error, STATUS_BAD_INPUT, "%s holds no result", kept_file);
     RESIZE(report->results, report->count + count + 1);
-    make_printable(records);
     for (int n = 0; ok && n < count; n++) {
         Result *result = &report->results[report->count++];
         *result = (Result){
             .record = json_incref(several ? json_array_get(records, n) : records), .file = kept_file, .warning = ""};
+        result->contradictions = keep(report, record_contradictions(result->record)); // of the texts as they were
+        make_printable(result->record);
         const char *member = several ? text_in(json_object_get(result->record, "member"), "name") : "";
         const bool alone = *member && !report->many_files;
         result->name = keep(report, value_format("%s%s%s", alone ? "" : name, *member && !alone ? ": " : "", member));
         result->warned_checks = keep(report, describe_checks(result, "warning", false));
         ok = read_record(result, error);
+        if (*result->contradictions)
+            discredit(result);
     }
     json_decref(records);
     return ok;
 }
 
-bool report_read(Report *report, const char *path, const char *name, Error *error)
+json_t *document_read(const char *path, Error *error)
 {
     FILE *file = fopen(path, "rb");
-    if (!file)
-        return error_set(error, STATUS_BAD_INPUT, "cannot read %s: %s", path, strerror(errno));
+    if (!file) {
+        error_set(error, STATUS_BAD_INPUT, "cannot read %s: %s", path, strerror(errno));
+        return NULL;
+    }
     (void)!fscanf(file, "\xef\xbb\xbf"); // the byte-order mark that Windows's editors add
     json_error_t problem;
-    json_t *records = json_loadf(file, JSON_REJECT_DUPLICATES, &problem);
-    if (!records && ferror(file))
+    json_t *document = json_loadf(file, JSON_REJECT_DUPLICATES, &problem);
+    if (!document && ferror(file))
         error_set(error, STATUS_BAD_INPUT, "cannot read %s: %s", path, strerror(errno));
-    else if (!records)
+    else if (!document)
         error_set(error, STATUS_BAD_INPUT, "%s is not JSON in UTF-8: line %d: %s", path, problem.line, problem.text);
     fclose(file);
+    return document;
+}
+
+bool report_read(Report *report, const char *path, const char *name, Error *error)
+{
+    json_t *records = document_read(path, error);
     return records && report_add(report, records, path, name, error);
 }
 

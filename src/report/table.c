@@ -159,7 +159,11 @@ json_t *describe_finding(const Result *result)
     case FINDING_SLOW:
         return value_format("%.4g ns/day is %.1f%% below %s", result->ns_per_day, 100 * (1 - result->relative),
                             result->relative_to);
+    case FINDING_INCONSISTENT:
+        return json_string(result->contradictions);
     case FINDING_INCOMPARABLE:
+        if (result->objections)
+            return json_string(result->objections);
         return value_format("it is of case %d, and the baseline of case 1", result->case_number);
     case FINDING_WRONG:
         return describe_checks(result, "failed", true);

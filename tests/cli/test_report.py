@@ -6,6 +6,7 @@ import unittest
 from html.parser import HTMLParser
 
 from harness import ROOT, SCHEMA, Case
+from records import check_named, make_invalid, set_speed
 
 STORED = ROOT / "tests/cli/version_1.json"
 SPEED = json.loads(STORED.read_text())["ns_per_day"]
@@ -33,13 +34,12 @@ class Reports(Case):
     def write(self, name, speed=1, gpus=1, size=1, change=lambda result: None, **fields):
         """The stored result, on GPUs of its own, with `size` times its atoms and `speed` times its ns/day."""
         result = json.loads(STORED.read_text())
-        result["ns_per_day"] *= speed
-        result["atom_steps_per_second"] *= speed * size
         result["input"]["atoms"] *= size
         result["input"]["tiles"][0] *= size
         rank = result["ranks"][0]
         result["ranks"] = [{**rank, "device": {**rank["device"], "gpu": True, "pci": f"0000:{n // 2:02}:00.0"}}
                            for n in range(2 * gpus)]
+        set_speed(result, SPEED * speed)
         result.update(fields)
         change(result)
         (self.folder / f"{name}.json").write_text(json.dumps(result))
@@ -94,12 +94,12 @@ class Reports(Case):
         for change, words in (
             (lambda r: r["input"].update(sha256=64 * "0"), "(?s)Another input.*Warning: .*2 cases"),
             (lambda r: r["input"]["settings"].update(rcoulomb=0.7), r"(?s)rcoulomb = 0\.7.*Warning: .*2 cases"),
-            (lambda r: r.update(verdict="INVALID"), "Warning: .*not VALID"),
+            (make_invalid, "Warning: .*not VALID"),
             (lambda r: r["software"].update(version="9.0"), "Warning: The releases"),
             (lambda r: r["window"].update(start="first_step"), "Warning: .*warm-up"),
             (lambda r: r["tuning"].update(grid=[8, 8, 8]), "Warning: Tuning has left b "),
             (lambda r: r["ranks"][1].update(warnings=["far_gpu"]), r"Warning: Placement.* b \(far_gpu\)"),
-            (lambda r: r.update(verdict="INVALID", checks=[{**r["checks"][0], "outcome": "failed", "rank": 1}]),
+            (lambda r: make_invalid(r, rank=1),
              r"\nb: wrong: forces_rms is .* on rank 1 \(\S+ 0000:00:00\.0\)"),
         ):
             self.write("b", change=change)
@@ -109,9 +109,11 @@ class Reports(Case):
 
     def test_warnings_of_a_valid_result(self):
         self.write("a")
-        self.write("b", checks=[{"name": "drift", "outcome": "warning", "value": 1.5, "limit": 0.01},
-                                {"name": "fine", "outcome": "passed", "value": 0, "limit": 1},
-                                {"name": "<new>", "outcome": "warning", "value": None, "limit": None}])
+
+        def change(result):
+            check_named(result, "drift").update(outcome="warning", value=1.5, limit=0.01)
+            result["checks"].append({"name": "<new>", "outcome": "warning", "value": None, "limit": None})
+        self.write("b", change=change)
         rows = self.rows("a.json b.json")
         self.assertEqual([(row["verdict"], row["warnings"]) for row in rows.values()],
                          [("VALID", ""), ("VALID", "drift, <new>")])
@@ -125,7 +127,7 @@ class Reports(Case):
         self.write("reference")
         self.write("near", speed=0.96)
         self.write("far", speed=0.94)
-        self.write("wrong", speed=2, verdict="INVALID")
+        self.write("wrong", speed=2, change=make_invalid)
         self.write("failed", verdict="FAILED", ns_per_day=None, error="no luck")
         self.write("other", size=2, speed=2)
         for name, more, status, finding in (("near", "", 0, "ok"), ("far", "", 4, "slow"),

@@ -170,7 +170,7 @@ class Harnesses(Case):
 
 class Commands(Case):
     def test_help_and_version_come_once(self):
-        self.assertRegex(self.succeeds("--version", ranks=2).stdout, r"\AHalyard \d+\.\d+\.\d+\n\Z")
+        self.assertRegex(self.succeeds("--version", ranks=2).stdout, r"\AHalyard \d+\.\d+\.\d+\nSource: .*\n\Z")
         self.assertRegex(self.succeeds("mdrun -h").stdout, r"(?s)\AUsage:.*-nsteps N.*peptide, water")
         self.assertEqual(self.names(), [])
 
@@ -184,8 +184,8 @@ class Commands(Case):
             self.assertLess(len(text.splitlines()), 40)
             shown[command] = flags(text)
         self.assertEqual(self.succeeds("report -h").stdout, self.succeeds("help report").stdout)
-        self.assertEqual(shown["report"], set("backup tolerance baseline csv html v quiet h version".split()))
-        self.assertEqual(everything - shown["mdrun"], set("per tolerance baseline csv html".split()))
+        self.assertEqual(shown["report"], set("backup tolerance baseline strict csv html v quiet h version".split()))
+        self.assertEqual(everything - shown["mdrun"], set("per tolerance baseline strict csv html".split()))
         self.assertEqual(set.union(*shown.values()), everything)
         self.assertEqual(shown["devices"] & {"nb", "nsteps"}, {"nb"})
 

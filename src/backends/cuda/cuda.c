@@ -1,6 +1,7 @@
 // NVIDIA's GPUs, through the driver API. Opening a device makes its primary context current, which cuFFT then shares,
 // so a process works on one GPU at a time.
 #include <ctype.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "backends/backend.h"
@@ -92,6 +93,9 @@ static DeviceInfo cuda_device_info(int index, int threads)
     int mps = 0;
     nvidia.cuDeviceGetAttribute(&mps, CU_DEVICE_ATTRIBUTE_MPS_ENABLED, device);
     info.mps = mps;
+    int version = 0;
+    nvidia.cuDriverGetVersion(&version);
+    snprintf(info.driver, sizeof info.driver, "CUDA %d.%d", version / 1000, version % 1000 / 10);
     nvidia.cuDeviceGetPCIBusId(info.pci, sizeof info.pci, device);
     for (char *digit = info.pci; *digit; digit++)
         *digit = (char)tolower(*digit);

@@ -138,6 +138,9 @@ DeviceInfo opencl_device_info(int index, int threads)
                        .processors = (int)processors,
                        .memory = memory};
     snprintf(info.name, sizeof info.name, "%.100s (teams %s)", name, forms[dialect.teams]);
+    char driver[1024] = "";
+    ASK(device, CL_DRIVER_VERSION, driver);
+    snprintf(info.driver, sizeof info.driver, "%.63s", driver);
     find_pci_address(device, &info);
     return info;
 }

@@ -77,6 +77,7 @@ static DeviceInfo describe_device(int index, int)
     const sycl::device device = list_devices()[index];
     DeviceInfo info = {};
     snprintf(info.name, sizeof info.name, "%s", device.get_info<sycl::info::device::name>().c_str());
+    snprintf(info.driver, sizeof info.driver, "%s", device.get_info<sycl::info::device::driver_version>().c_str());
 #ifdef SYCL_EXT_INTEL_DEVICE_INFO
     if (device.has(sycl::aspect::ext_intel_pci_address))
         snprintf(info.pci, sizeof info.pci, "%s",
