@@ -1,7 +1,8 @@
 # What is installed beside the program, and the packages that `cpack` makes of it all.
 install(FILES README.md CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/halyard)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/halyard)
-install(FILES docs/result.schema.json DESTINATION ${CMAKE_INSTALL_DATADIR}/halyard)
+install(FILES docs/result.schema.json docs/tender.schema.json docs/bid.schema.json
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/halyard)
 install(DIRECTORY jobscripts DESTINATION ${CMAKE_INSTALL_DATADIR}/halyard USE_SOURCE_PERMISSIONS
         PATTERN __pycache__ EXCLUDE PATTERN runs EXCLUDE)
 

@@ -6,8 +6,8 @@ from pathlib import Path, PurePosixPath
 SOURCE = Path(__file__).resolve().parent.parent / "src"
 
 # A folder may include itself and any later layer, but not the others of its own layer.
-LAYERS = ["app", "report", "output", "md", "dd nbnxm pme listed update io verdict", "plan", "node", "comm", "backends",
-          "core"]
+LAYERS = ["app", "tender", "report", "output", "md", "dd nbnxm pme listed update io verdict",
+          "plan", "node", "comm", "backends", "core"]
 DEPTH = {folder: depth for depth, layer in enumerate(LAYERS) for folder in layer.split()}
 
 # The only folders that may include these libraries' headers.
@@ -40,6 +40,8 @@ def objection(path, include):
     if folder == "reference":
         shared = header.parent.as_posix() == "core" or str(header) == "comm/comm.h"
         return None if shared else "the reference shares only core's host headers, and groups of ranks"
+    if folder == "tender":
+        return None if target in ("core", "report", "output", "io") else "tenders know inputs and results, and no run"
     if folder == "report":
         shared = target == "core" or str(header) in ("output/values.h", "output/checksum.h")
         return None if shared else "reports know result files, and nothing of the run that wrote them"
@@ -117,6 +119,7 @@ class Layers(unittest.TestCase):
                               ("md/a.c", '"comm/internal.h"'), ("pme/a.c", '"reference/region.h"'),
                               ("reference/a.c", '"core/kernels/vector.h"'), ("reference/a.c", '"io/input.h"'),
                               ("dd/a.c", '"core/../md/step.h"'), ("new/a.c", "<stdio.h>"), ("io/a.c", "<md/step.h>"),
+                              ("tender/a.c", '"md/step.h"'), ("report/a.c", '"tender/score.h"'),
                               ("report/a.c", '"output/log.h"'), ("output/a.c", '"report/compare.h"'),
                               ("pme/a.c", '"backends/cpu/threads.h"'), ("md/a.c", '"backends/cpu/simd/avx2.h"'),
                               ("pme/kernels/a.h", '"backends/cpu/simd.h"'), ("pme/a.c", '"pme/simd/splines.h"')]:

@@ -1,9 +1,9 @@
 #include "app/flags.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #include "app/environment.h"
+#include "io/words.h"
 #include "output/log.h"
 
 // ---- When a flag is applied ----
@@ -48,10 +48,11 @@ APPLIED(if_negative, VALUE(double) < 0) // which turns checkpoints off
 enum {
     SCREEN = 1 << COMMAND_SCREEN,
     REPORT = 1 << COMMAND_REPORT,
+    SCORE = 1 << COMMAND_SCORE,
     LOGGED = 1 << COMMAND_MDRUN | 1 << COMMAND_FORCES,
     RUNS = LOGGED | SCREEN,
     PLACED = RUNS | 1 << COMMAND_DEVICES,
-    EVERY = PLACED | REPORT
+    EVERY = PLACED | REPORT | SCORE | 1 << COMMAND_RUNS
 };
 
 enum { MAX_THREADS = 4096 };
@@ -72,12 +73,12 @@ const CommandFlag flags[] = {
     {FLAG("c",         TEXT,    OUT(CONFIGURATION),      RUNS,   FIRST, "FILE", NULL), .applied = with_configuration},
     {FLAG("confout",   BOOLEAN, confout,                 RUNS,   RUN,   "", "the last configuration (confout.gro); write it (yes)"), .applied = with_configuration},
     {FLAG("o",         TEXT,    OUT(FRAME),              RUNS,   FIRST, "FILE", "the frame that `forces` writes (forces.trr)"), .applied = in_forces},
-    {FLAG("json",      TEXT,    OUT(RESULT),             RUNS,   FIRST, "FILE", NULL), .applied = in_dynamics},
-    {FLAG("label",     TEXT,    label,                   RUNS,   FIRST, "TEXT", "the result (none, or screen.json); the machine's name in it"), .applied = with_result},
+    {FLAG("label",     TEXT,    label,                   RUNS,   FIRST, "TEXT", NULL), .applied = with_result},
+    {FLAG("json",      TEXT,    OUT(RESULT),             RUNS | SCORE, FIRST, "FILE", "write the result, with any label (`screen`: screen.json)"), .applied = in_dynamics},
     {FLAG("trace",     TEXT,    OUT(TRACE),              LOGGED, RUN,   "FILE", "write a timeline that Perfetto opens (.json)"), .applied = in_dynamics},
     {FLAG("deffnm",    TEXT,    default_name,            RUNS,   NONE,  "NAME", "the name of every file that no flag names")},
     {FLAG("multidir",  WORDS,   folders,                 LOGGED, JOB,   "FOLDER...", "one run in each folder, on equal shares of the ranks")},
-    {FLAG("backup",    BOOLEAN, backup,                  RUNS | REPORT, FIRST, "", "keep an existing output as #NAME.1# (yes)")},
+    {FLAG("backup",    BOOLEAN, backup,                  RUNS | REPORT | SCORE, FIRST, "", "keep an existing output as #NAME.1# (yes)")},
 
     {FLAG("nsteps",    STEPS,   run.steps,               RUNS,   RUN,   "N", NULL), .applied = in_dynamics, .least = STEPS_FROM_INPUT, .heading = "The run"},
     {FLAG("maxh",      REAL,    run.max_hours,           RUNS,   RUN,   "HOURS", "stop after N steps (the input's; -1: never), or this time"), .applied = in_dynamics},
@@ -111,8 +112,9 @@ const CommandFlag flags[] = {
     {FLAG("tolerance", REAL,    tolerance,               SCREEN | REPORT, RUN,   "PERCENT", "allowed below the median, or the baseline (5)")},
     {FLAG("baseline",  TEXT,    baseline,                REPORT, NONE,  "FILE", "the result that all others in a report must match")},
     {FLAG("strict",    BOOLEAN, strict,                  REPORT, NONE,  "", "in source, hardware and length too (yes)")},
-    {FLAG("csv",       TEXT,    OUT(CSV),                REPORT, NONE,  "FILE", "write the report's table for a spreadsheet")},
-    {FLAG("html",      TEXT,    OUT(PAGE),               REPORT, NONE,  "FILE", "write the report as a page with plots")},
+    {FLAG("delivered", TEXT,    delivered,               SCORE,  NONE,  "FOLDER", "hold these runs against the bid's commitments")},
+    {FLAG("csv",       TEXT,    OUT(CSV),                REPORT | SCORE, NONE,  "FILE", "write the table for a spreadsheet")},
+    {FLAG("html",      TEXT,    OUT(PAGE),               REPORT | SCORE, NONE,  "FILE", "write a page with tables and plots")},
 
     {FLAG("v",         BOOLEAN, verbose,                 EVERY,  NONE,  "", NULL), .heading = "General"},
     {FLAG("quiet",     BOOLEAN, quiet,                   EVERY,  NONE,  "", "show progress without a terminal; only errors and speed")},
@@ -135,11 +137,6 @@ const CommandFlag flags[] = {
 
 // ---- The command line ----
 
-bool word_is_flag(const char *word)
-{
-    return word[0] == '-' && (isalpha((unsigned char)word[1]) || word[1] == '-');
-}
-
 const CommandFlag *flag_named(const char *word, bool *negated)
 {
     const char *name = word + (word[1] == '-' ? 2 : 1);
@@ -150,6 +147,19 @@ const CommandFlag *flag_named(const char *word, bool *negated)
             return flag;
     }
     return NULL;
+}
+
+json_t *flag_spellings(Command command)
+{
+    json_t *spellings = json_object();
+    static const char *const prefixes[] = {"-", "--", "-no", "--no"};
+    for (const CommandFlag *flag = flags; flag->name; flag++)
+        for (int p = 0; flag->commands >> command & 1 && p < (flag->kind == FLAG_BOOLEAN ? 4 : 2); p++) {
+            json_t *word = value_format("%s%s", prefixes[p], flag->name);
+            json_object_set_new(spellings, json_string_value(word), value_format("-%s", flag->name));
+            json_decref(word);
+        }
+    return spellings;
 }
 
 Words flag_typed(const Options *options, const CommandFlag *flag)

@@ -51,5 +51,5 @@ const CommandFlag *flag_named(const char *word, bool *negated);
 // A flag's last use on the command line, with its values up to the third; no words if it was not given.
 Words flag_typed(const Options *options, const CommandFlag *flag);
 
-// A negative number is a value.
-bool word_is_flag(const char *word);
+// A new object that maps each spelling of the command's flags, such as --nov, to the plain one, -v.
+json_t *flag_spellings(Command command);

@@ -47,15 +47,16 @@ static void print_flags(Command command)
 
 void command_help(Command command)
 {
-    printf("Usage: %shalyard %s [FLAGS]\n", command == COMMAND_REPORT ? "" : "[mpirun -np N] ",
-           command == COMMAND_REPORT ? "report A.json B.json ..." : commands[command].name);
+    const char *operands = commands[command].operands;
+    printf("Usage: %shalyard %s%s%s [FLAGS]\n", operands ? "" : "[mpirun -np N] ", commands[command].name,
+           operands ? " " : "", operands ? operands : "");
     puts(commands[command].purpose);
     for (Command c = COMMAND_MDRUN; command == COMMAND_NONE && c < COMMAND_COUNT; c++)
         printf("  %-9s %s\n", commands[c].name, commands[c].purpose);
     print_flags(command);
     if (command == COMMAND_NONE)
         puts("\nExit status: 0 done, 1 bad usage or input, 2 the run failed, 3 invalid, 4 too slow.");
-    if (command != COMMAND_REPORT && command != COMMAND_DEVICES)
+    if (!operands && command != COMMAND_DEVICES)
         print_names("Built-in cases", input_case_name);
     if (command == COMMAND_NONE) {
         print_names("Their named sizes", input_size_name);

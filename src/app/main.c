@@ -23,6 +23,8 @@ static bool dispatch(const Options *options, const Comm *world, Error *error)
         return true;
     if (options->command == COMMAND_REPORT)
         return command_report(options, error);
+    if (options->command == COMMAND_RUNS || options->command == COMMAND_SCORE)
+        return command_tender(options, error);
     return (options->command == COMMAND_DEVICES ? command_devices : command_run)(options, world, error);
 }
 
@@ -34,10 +36,10 @@ int main(int argc, char **argv)
     Options options;
     Error error = {0};
     const bool parsed = options_parse(argc, argv, &options, &error);
-    // Reports are made on login nodes and laptops, where MPI may not start. But if Open MPI has launched other command
-    // lines beside this one, their ranks wait for it.
+    // Reports and scores are made on login nodes and laptops, where MPI may not start. But if Open MPI has launched
+    // other command lines beside this one, their ranks wait for it.
     const char *lines = getenv("OMPI_NUM_APP_CTX");
-    Comm *world = options.command != COMMAND_REPORT || (lines && strcmp(lines, "1") != 0) ? comm_start() : NULL;
+    Comm *world = !commands[options.command].operands || (lines && strcmp(lines, "1") != 0) ? comm_start() : NULL;
     const bool ok = comm_agree(world, parsed, &error) && agree_on_command(&options, world, &error) &&
                     dispatch(&options, world, &error) &&
                     comm_agree(world, stream_flush(stdout, "standard output", &error), &error);

@@ -15,7 +15,10 @@ const struct CommandText commands[] = {
     [COMMAND_MDRUN] = {"mdrun", "Runs molecular dynamics from a GROMACS .tpr file, and times it."},
     [COMMAND_FORCES] = {"forces", "Computes forces and energies once, at the stored coordinates."},
     [COMMAND_SCREEN] = {"screen", "Runs the input on each rank or node alone, and names the slow and the wrong ones."},
-    [COMMAND_REPORT] = {"report", "Compares result files."},
+    [COMMAND_REPORT] = {"report", "Compares result files.", "A.json B.json ..."},
+    [COMMAND_RUNS] = {"runs", "Prints the runs that a tender asks for, as a shell script.", "TENDER.json [TEST...]"},
+    [COMMAND_SCORE] = {"score", "Checks and scores the bids for a tender, or accepts a delivery.",
+                       "TENDER.json BID..."},
     [COMMAND_DEVICES] = {"devices", "Lists back ends and devices, and where each rank would run."},
 };
 
@@ -153,7 +156,9 @@ static bool parse_command(Options *options, const char *word, Error *error)
     const bool help = strcmp(word, "help") == 0;
     options->help |= help;
     return help || options->command != COMMAND_NONE ||
-           BAD_USAGE("unknown command '%s'; the commands are mdrun, forces, screen, report, devices and help", word);
+           BAD_USAGE(
+               "unknown command '%s'; the commands are mdrun, forces, screen, report, runs, score, devices and help",
+               word);
 }
 
 // ---- What the flags mean together ----
@@ -187,7 +192,8 @@ static bool make_paths(Options *options, Error *error)
         [OUTPUT_CONFIGURATION] = {"confout", ".gro", command == COMMAND_MDRUN && options->confout},
         [OUTPUT_FRAME] = {"forces", ".trr", command == COMMAND_FORCES},
         [OUTPUT_RESULT] = {"screen", ".json",
-                           command == COMMAND_SCREEN || (command == COMMAND_MDRUN && names[OUTPUT_RESULT])},
+                           command == COMMAND_SCREEN ||
+                               ((command == COMMAND_MDRUN || command == COMMAND_SCORE) && names[OUTPUT_RESULT])},
         [OUTPUT_TRACE] = {NULL, ".json", command == COMMAND_MDRUN && names[OUTPUT_TRACE]},
         [OUTPUT_CSV] = {NULL, ".csv", names[OUTPUT_CSV] != NULL},
         [OUTPUT_PAGE] = {NULL, ".html", names[OUTPUT_PAGE] != NULL},
@@ -224,16 +230,27 @@ static bool make_run_options(Options *options, Error *error)
     return environment_choose_kernels(&run->kernels, error);
 }
 
+static bool check_tender_operands(const Options *options, Error *error)
+{
+    const struct CommandText *command = &commands[options->command];
+    const int count = options->results.count;
+    if (count == 0 || (count == 1 && options->command == COMMAND_SCORE))
+        return BAD_USAGE("no %s: write `halyard %s %s`", count ? "bid" : "tender", command->name, command->operands);
+    return !options->delivered || count == 2 || BAD_USAGE("-delivered goes with one bid, which is the winner's");
+}
+
 static bool check_command(const Options *options, Error *error)
 {
     if (options->command == COMMAND_NONE)
-        return BAD_USAGE("no command: give mdrun, forces, screen, report, devices or help");
+        return BAD_USAGE("no command: give mdrun, forces, screen, report, runs, score, devices or help");
     for (const CommandFlag *flag = flags; flag->name; flag++)
         if (!(flag->commands >> options->command & 1) && flag_typed(options, flag).count > 0)
             return BAD_USAGE("`halyard %s` does not take -%s", commands[options->command].name, flag->name);
     const Words tolerance = flag_typed(options, flag_named("-tolerance", &(bool){false}));
     if (options->tolerance < 0 || options->tolerance >= 100)
         return BAD_USAGE("-tolerance is a percentage from 0 to below 100, not %s", tolerance.word[1]);
+    if (options->command == COMMAND_RUNS || options->command == COMMAND_SCORE)
+        return check_tender_operands(options, error);
     if (options->command != COMMAND_REPORT)
         return true;
     if (tolerance.count > 0 && !options->baseline)
@@ -260,7 +277,7 @@ bool options_parse(int argc, char *const *argv, Options *options, Error *error)
             ok = parse_flag(options, &next, error);
         else if (options->command == COMMAND_NONE)
             ok = parse_command(options, argv[next++], error);
-        else if (options->command == COMMAND_REPORT && options->results.count == 0)
+        else if (commands[options->command].operands && options->results.count == 0)
             options->results = take_words(options, &next);
         else
             ok = BAD_USAGE("unexpected '%s' after '%s'", argv[next], argv[next - 1]);

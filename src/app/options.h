@@ -13,12 +13,15 @@ typedef enum {
     COMMAND_FORCES,
     COMMAND_SCREEN,
     COMMAND_REPORT,
+    COMMAND_RUNS,
+    COMMAND_SCORE,
     COMMAND_DEVICES,
     COMMAND_COUNT
 } Command;
 
 extern const struct CommandText {
     const char *name, *purpose;
+    const char *operands; // of a command that only reads files, and so needs no MPI; NULL for the others
 } commands[COMMAND_COUNT];
 
 // Consecutive arguments.
@@ -52,8 +55,8 @@ typedef struct {
     Words folders;                                // -multidir
     enum { SCREEN_RANKS, SCREEN_NODES } screened; // -per
     const char *label;                            // or NULL
-    Words results;                                // the files that `report` reads
-    const char *baseline;
+    Words results;                                // the operands, such as the files that `report` reads
+    const char *baseline, *delivered;
     bool strict;
     double tolerance; // percent
 

@@ -20,6 +20,11 @@ bool word_to_real(const char *word, double *value)
     return end != word && !*end && !word[strspn(word, "0123456789+-.eE")] && isfinite(*value);
 }
 
+bool word_is_flag(const char *word)
+{
+    return word[0] == '-' && (isalpha((unsigned char)word[1]) || word[1] == '-');
+}
+
 static bool same(char a, char b)
 {
     return tolower((unsigned char)a) == tolower((unsigned char)b);

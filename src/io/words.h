@@ -9,6 +9,9 @@
 bool word_to_integer(const char *word, int64_t *value);
 bool word_to_real(const char *word, double *value); // fails unless it is finite
 
+// On a command line. A negative number is a value.
+bool word_is_flag(const char *word);
+
 // The fewest insertions, deletions, replacements and swaps of neighbours that turn one word into the other, whatever
 // their letter case.
 int word_distance(const char *a, const char *b);

@@ -10,6 +10,9 @@
 
 // ---- Before the run (setup.c) ----
 
+// A space and the word, which is quoted if a shell would not read it back as it is.
+void log_shell_word(FILE *file, const char *word);
+
 void log_header(FILE *file, int argc, char *const *argv);
 // `changes` are those of -set.
 void log_input(FILE *file, const char *name, const char *const *changes, int change_count, const System *system);

@@ -13,8 +13,7 @@ static const char *plural(int64_t count)
     return count == 1 ? "" : "s";
 }
 
-// Quotes the word if a shell would not read it back as it is.
-static void print_word(FILE *file, const char *word)
+void log_shell_word(FILE *file, const char *word)
 {
     static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+,-./:=@_";
     const char *quote = *word && !word[strspn(word, plain)] ? "" : "'";
@@ -33,7 +32,7 @@ void log_header(FILE *file, int argc, char *const *argv)
     provenance_print_source(file);
     fputs("\nCommand line:\n ", file);
     for (int a = 0; a < argc; a++)
-        print_word(file, argv[a]);
+        log_shell_word(file, argv[a]);
     fputs("\n\n", file);
 }
 

@@ -22,7 +22,7 @@ static Finding judge_speed(double relative, double tolerance)
 
 // ---- Screening ----
 
-static int by_value(const void *a, const void *b)
+int compare_numbers(const void *a, const void *b)
 {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
@@ -35,7 +35,7 @@ void screening_judge(json_t *records, double tolerance)
     json_array_foreach (records, n, record)
         if (strcmp(text_in(record, "verdict"), "VALID") == 0)
             speeds[valid++] = number_in(record, "ns_per_day");
-    qsort(speeds, valid, sizeof *speeds, by_value);
+    qsort(speeds, valid, sizeof *speeds, compare_numbers);
     // Of two in the middle it is the faster, so that a slow half does not lower its own bar.
     const double median = valid > 0 ? speeds[valid / 2] : NAN;
     free(speeds);

@@ -83,6 +83,9 @@ bool report_accept(const Report *report, Error *error);
 
 const char *finding_name(Finding finding);
 
+// For qsort, on doubles.
+int compare_numbers(const void *a, const void *b);
+
 // GPUs, or the threads of a run without any.
 static inline int result_resources(const Result *result)
 {
@@ -108,6 +111,11 @@ json_t *describe_outcome(const Report *report);
 
 void write_text(FILE *file, const Report *report);
 void write_csv(FILE *file, const Report *report);
+
+// The characters of a text in UTF-8.
+int text_width(const char *text);
+// An object's values, or as the `heading` its keys, so that texts stay text in a spreadsheet. Takes over the object.
+void write_csv_row(FILE *file, json_t *row, bool heading);
 
 // One HTML page that needs no other file (page.c).
 void write_page(FILE *file, const Report *report);

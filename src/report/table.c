@@ -195,7 +195,7 @@ json_t *describe_outcome(const Report *report)
 
 // ---- Text ----
 
-static int width_of(const char *text)
+int text_width(const char *text)
 {
     int width = 0;
     for (; *text; text++)
@@ -211,7 +211,7 @@ static void write_row(FILE *file, json_t *headings, const json_t *row, int *widt
     json_t *unused;
     json_object_foreach (headings, heading, unused) {
         const char *cell = text_in(row, heading);
-        const int width = width_of(cell);
+        const int width = text_width(cell);
         *widths = width > *widths ? width : *widths;
         const int spare = *widths++ - width, before = table_holds_numbers(heading) ? spare : 0;
         if (file && width > 0)
@@ -290,9 +290,9 @@ static void write_csv_text(FILE *file, const char *text)
     fputc('"', file);
 }
 
-static void write_csv_row(FILE *file, const Result *result, bool heading)
+void write_csv_row(FILE *file, json_t *row, bool heading)
 {
-    json_t *row = csv_row(result), *value;
+    json_t *value;
     const char *name, *separator = "";
     json_object_foreach (row, name, value) {
         fputs(separator, file);
@@ -310,7 +310,7 @@ static void write_csv_row(FILE *file, const Result *result, bool heading)
 
 void write_csv(FILE *file, const Report *report)
 {
-    write_csv_row(file, report->results, true);
+    write_csv_row(file, csv_row(report->results), true);
     for (int n = 0; n < report->count; n++)
-        write_csv_row(file, &report->results[n], false);
+        write_csv_row(file, csv_row(&report->results[n]), false);
 }

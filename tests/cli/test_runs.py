@@ -178,14 +178,14 @@ class Commands(Case):
         def flags(text):
             return set(re.findall(r"(?:^  |, )-(?:\[no\])?(\w+)", text, re.MULTILINE))
         everything, shown = flags(self.succeeds("help").stdout), {}
-        for command in "mdrun", "forces", "screen", "report", "devices":
+        for command in "mdrun", "forces", "screen", "report", "runs", "score", "devices":
             text = self.succeeds(f"help {command}").stdout
             self.assertRegex(text, rf"\AUsage: .*halyard {command} ")
             self.assertLess(len(text.splitlines()), 40)
             shown[command] = flags(text)
         self.assertEqual(self.succeeds("report -h").stdout, self.succeeds("help report").stdout)
         self.assertEqual(shown["report"], set("backup tolerance baseline strict csv html v quiet h version".split()))
-        self.assertEqual(everything - shown["mdrun"], set("per tolerance baseline strict csv html".split()))
+        self.assertEqual(everything - shown["mdrun"], set("per tolerance baseline strict delivered csv html".split()))
         self.assertEqual(set.union(*shown.values()), everything)
         self.assertEqual(shown["devices"] & {"nb", "nsteps"}, {"nb"})
 
