@@ -11,7 +11,14 @@ typedef cpu_set_t CpuSet;
 
 typedef enum { PINNED, UNPINNED_BY_FLAG, UNPINNED_FOR_OPENMP, UNPINNED_SMALL_JOB, UNPINNED_CROWDED } Pinning;
 
-typedef enum { WARNING_OVERLAP, WARNING_FAR_GPU, WARNING_IDLE_GPU, WARNING_NO_MPS, WARNING_COUNT } PlaceWarning;
+typedef enum {
+    WARNING_OVERLAP,
+    WARNING_FAR_GPU,
+    WARNING_IDLE_GPU,
+    WARNING_NO_MPS,
+    WARNING_IDLE_CORES,
+    WARNING_COUNT
+} PlaceWarning;
 
 typedef struct {
     char host[64], backend[16], device[128];

@@ -346,6 +346,24 @@ static bool bind_workers(Node *node, PinRule rule, Error *error)
     return true;
 }
 
+// Whether the job has been given cores to which the launcher has bound none of its ranks.
+static bool leaves_cores_idle(const Topology *topology, const BindingRequest *requests, int ranks)
+{
+    CpuSet bound;
+    CPU_ZERO(&bound);
+    for (int r = 0; r < ranks; r++)
+        CPU_OR(&bound, &bound, &requests[r].allowed);
+    return count_cores(topology, &bound) < count_cores(topology, &topology->granted) &&
+           CPU_COUNT(&bound) < topology->slots;
+}
+
+// A rank with a GPU has no work for them, and one that was told its threads may have all the cores that it needs.
+static bool would_use_more_cores(const Topology *topology, const BindingRequest *request)
+{
+    return request->works && request->gpu_count == 0 &&
+           (request->threads == 0 || request->threads > count_cores(topology, &request->allowed));
+}
+
 bool bindings_assign(const Topology *topology, PinRule rule, const BindingRequest *requests, int ranks,
                      Binding *bindings, Error *error)
 {
@@ -358,6 +376,9 @@ bool bindings_assign(const Topology *topology, PinRule rule, const BindingReques
     }
     node.end = node.ranks + node.count;
     const bool ok = node.count == 0 || bind_workers(&node, rule, error);
+    const bool idle_cores = leaves_cores_idle(topology, requests, ranks);
+    for (int r = 0; r < ranks; r++)
+        bindings[r].warnings |= (idle_cores && would_use_more_cores(topology, &requests[r])) << WARNING_IDLE_CORES;
     free(node.ranks);
     return ok;
 }

@@ -327,6 +327,7 @@ const char *placement_pinning_text(Pinning pinning)
 
 const char *placement_warning_name(PlaceWarning warning)
 {
-    static const char *const names[WARNING_COUNT] = {"overlapping_cores", "far_gpu", "idle_gpu", "no_mps"};
+    static const char *const names[WARNING_COUNT] = {"overlapping_cores", "far_gpu", "idle_gpu", "no_mps",
+                                                     "idle_cores"};
     return names[warning];
 }

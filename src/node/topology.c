@@ -16,6 +16,29 @@ static CpuPlace place_of(hwloc_topology_t hwloc, hwloc_obj_t cpu)
     return (CpuPlace){(int)cpu->os_index, (int)(core ? core : cpu)->logical_index, hwloc_bitmap_first(cpu->nodeset)};
 }
 
+static CpuSet positions_of(const Topology *topology, hwloc_const_bitmap_t numbers)
+{
+    CpuSet set;
+    CPU_ZERO(&set);
+    for (int c = 0; c < topology->count; c++)
+        if (hwloc_bitmap_isset(numbers, topology->cpu[c].number))
+            CPU_SET(c, &set);
+    return set;
+}
+
+// A batch system may give a job part of a node without confining it to that part.
+static int count_slots(int cpus)
+{
+    // Of Slurm, PBS, Torque, LSF and Grid Engine. The last two count over all nodes, and so tell only of small jobs.
+    static const char *const names[] = {"SLURM_CPUS_ON_NODE", "NCPUS", "PBS_NUM_PPN", "LSB_DJOB_NUMPROC", "NSLOTS"};
+    for (int n = 0; n < LENGTH(names); n++) {
+        const char *text = getenv(names[n]);
+        const long slots = text ? strtol(text, NULL, 10) : 0;
+        cpus = slots > 0 && slots < cpus ? (int)slots : cpus;
+    }
+    return cpus;
+}
+
 Topology *topology_load(bool with_devices)
 {
     Topology *topology = NEW(Topology, 1);
@@ -28,6 +51,8 @@ Topology *topology_load(bool with_devices)
     hwloc_obj_t cpu = NULL;
     while (topology->count < CPU_SETSIZE && (cpu = hwloc_get_next_obj_by_type(topology->hwloc, HWLOC_OBJ_PU, cpu)))
         topology->cpu[topology->count++] = place_of(topology->hwloc, cpu);
+    topology->granted = positions_of(topology, hwloc_topology_get_allowed_cpuset(topology->hwloc));
+    topology->slots = count_slots(topology->count);
     hwloc_obj_t package = hwloc_get_obj_by_type(topology->hwloc, HWLOC_OBJ_PACKAGE, 0);
     const char *model = package ? hwloc_obj_get_info_by_name(package, "CPUModel") : NULL;
     snprintf(topology->processor, sizeof topology->processor, "%s", model ? model : "");
@@ -38,16 +63,6 @@ void topology_destroy(Topology *topology)
 {
     hwloc_topology_destroy(topology->hwloc);
     free(topology);
-}
-
-static CpuSet positions_of(const Topology *topology, hwloc_const_bitmap_t numbers)
-{
-    CpuSet set;
-    CPU_ZERO(&set);
-    for (int c = 0; c < topology->count; c++)
-        if (hwloc_bitmap_isset(numbers, topology->cpu[c].number))
-            CPU_SET(c, &set);
-    return set;
 }
 
 // hwloc hangs a device on the whole machine if the firmware does not say where it is.

@@ -16,6 +16,9 @@ typedef struct {
     char processor[64]; // the model; may be empty
     int count;
     CpuPlace cpu[CPU_SETSIZE];
+    // The job's part of the node, which is all of it unless a batch system or a container says otherwise.
+    CpuSet granted; // by the control group
+    int slots;      // by the batch system's variables, which give only a number of CPUs
 } Topology;
 
 // Finding the PCI devices takes longer.

@@ -36,6 +36,7 @@ void log_place_warnings(FILE *file, const RankPlace *places, int ranks)
         [WARNING_FAR_GPU] = "a GPU is far from its rank's cores, so transfers cross between NUMA nodes",
         [WARNING_IDLE_GPU] = "a GPU is idle: the job sees it, but no rank uses it",
         [WARNING_NO_MPS] = "ranks share a GPU without MPS, so their kernels take turns",
+        [WARNING_IDLE_CORES] = "the launcher's binding leaves cores of the node idle; try mpirun --bind-to none",
     };
     Subjects warned[WARNING_COUNT] = {0}, unknown = {0};
     for (int r = 0; r < ranks; r++) {

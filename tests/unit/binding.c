@@ -14,7 +14,8 @@ enum {
     OVERLAP = 1 << WARNING_OVERLAP,
     FAR = 1 << WARNING_FAR_GPU,
     IDLE = 1 << WARNING_IDLE_GPU,
-    NO_MPS = 1 << WARNING_NO_MPS
+    NO_MPS = 1 << WARNING_NO_MPS,
+    IDLE_CORES = 1 << WARNING_IDLE_CORES
 };
 
 static const PinRule automatic = {0}, pin_on = {.always = true};
@@ -74,6 +75,7 @@ static int load_node(void **state)
     setenv("HWLOC_XMLFILE", path, 1);
     topology = topology_load(true);
     unlink(path);
+    topology->slots = topology->count; // whatever a batch system has given the test
     return topology->count != 2 * CORES;
 }
 
@@ -181,7 +183,7 @@ static void a_binding_is_respected(void **state)
     launch(2, 4, 0);
     for (int r = 0; r < 2; r++)
         bind_to_cores(r, r, 1);
-    assign(automatic, UNPINNED_CROWDED, OVERLAP);
+    assign(automatic, UNPINNED_CROWDED, OVERLAP | IDLE_CORES);
     assert_int_equal(mask(1), 0x20002);
 
     launch(2, 0, 0);
@@ -267,12 +269,40 @@ static void unknown_locality_is_stated(void **state)
     assert_true(bindings[1].gpu == 2 && !bindings[1].locality_unknown);
 }
 
+static void a_narrow_binding_is_warned_of(void **state)
+{
+    launch(1, 0, 0);
+    bind_to_cores(0, 0, 1);
+    assign(automatic, PINNED, IDLE_CORES);
+    requests[0].threads = 2;
+    assign(automatic, PINNED, IDLE_CORES);
+    requests[0].threads = 1;
+    assign(automatic, PINNED, 0);
+
+    requests[0].threads = 0;
+    topology->slots = 2;
+    assign(automatic, PINNED, 0);
+    topology->slots = topology->count;
+    const CpuSet whole = topology->granted;
+    topology->granted = requests[0].allowed;
+    assign(automatic, PINNED, 0);
+    topology->granted = whole;
+
+    launch(1, 0, 1);
+    bind_to_cores(0, 0, 1);
+    assign(automatic, PINNED, 0);
+    launch(CORES, 0, 0);
+    for (int r = 0; r < CORES; r++)
+        bind_to_cores(r, r, 1);
+    assign(automatic, PINNED, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(cores_are_shared_evenly),          cmocka_unit_test(small_and_crowded_jobs_are_not_pinned),
         cmocka_unit_test(a_binding_is_respected),           cmocka_unit_test(offset_and_stride_count_hardware_threads),
         cmocka_unit_test(bound_ranks_get_the_nearest_gpus), cmocka_unit_test(unbound_ranks_go_to_their_gpus),
-        cmocka_unit_test(unknown_locality_is_stated)};
+        cmocka_unit_test(unknown_locality_is_stated),       cmocka_unit_test(a_narrow_binding_is_warned_of)};
     return cmocka_run_group_tests(tests, load_node, free_node);
 }
