@@ -6,7 +6,7 @@
 #include "app/files.h"
 #include "app/members.h"
 #include "app/run.h"
-#include "report/compare.h"
+#include "app/screening.h"
 
 // Two members, or two flags, must not write one file.
 static bool check_outputs(const OutputFile *files, const JobMember *member, bool writes, Error *error)
@@ -35,16 +35,13 @@ static bool prepare(MemberRun *run, Error *error)
 {
     const Options *options = run->options;
     const JobMember *member = run->member;
-    const Comm *alike = options->command == COMMAND_SCREEN ? member->job : member->ranks;
-    const bool writes = comm_rank(alike) == 0;
-    return agree_on_flags(options, alike, member->job, error) &&
+    const bool writes = comm_rank(member->ranks) == 0;
+    return agree_on_flags(options, member->ranks, member->job, error) &&
            members_agree(member, run_read_input(run, error), error) &&
-           agree_on_input(run->system, alike, member->job, error) &&
+           agree_on_input(run->system, member->ranks, member->job, error) &&
            members_agree(member, !writes || files_check(options, run->files, error), error) &&
            check_outputs(run->files, member, writes, error);
 }
-
-// ---- mdrun and forces ----
 
 static void print_speeds(const json_t *records)
 {
@@ -79,51 +76,6 @@ static bool run_members(MemberRun *run, Error *error)
     return members_agree(member, ok, error) && members_agree(member, run_is_valid(run, error), error);
 }
 
-// ---- screen ----
-
-static bool conclude_screening(const Options *options, OutputFile *file, json_t *records, Error *error)
-{
-    screening_judge(records, options->tolerance);
-    bool ok = output_file_write_json(file, records, true, error);
-    Report report = {0};
-    if (report_add(&report, json_deep_copy(records), file->name, "", error)) {
-        report_finish(&report);
-        write_text(stdout, &report);
-    } else {
-        ok = false;
-    }
-    ok = ok && stream_flush(stdout, "standard output", error) && report_accept(&report, error);
-    report_clear(&report);
-    return ok;
-}
-
-// A member that cannot start, or that fails, is a finding, and the others go on.
-static bool screen_members(MemberRun *run, Error *error)
-{
-    const JobMember *member = run->member;
-    const Options *options = run->options;
-    OutputFile *file = &run->files[OUTPUT_RESULT];
-    const bool first = comm_rank(member->job) == 0;
-    Error own = {0};
-    const bool ready = run_set_up(run, &own);
-    comm_rest(member->job);
-    double any_ready = ready;
-    comm_sum(member->job, &any_ready, 1);
-    if (any_ready == 0) {
-        *error = own;
-        return members_agree(member, false, error);
-    }
-    if (!comm_agree(member->job, output_file_set_aside(file, error), error))
-        return false;
-    output_file_reserve(file, run_result_room(comm_size(member->job)));
-
-    run_end(run, ready && run_compute(run, &own), &own);
-    json_t *records = members_gather(member, run->record);
-    const bool ok = !first || conclude_screening(options, file, records, error);
-    json_decref(records);
-    return comm_agree(member->job, ok, error);
-}
-
 bool command_run(const Options *options, const Comm *world, Error *error)
 {
     if (options->command != COMMAND_FORCES)
@@ -131,8 +83,8 @@ bool command_run(const Options *options, const Comm *world, Error *error)
     JobMember member;
     MemberRun run = {.options = options, .member = &member};
     const bool ok = members_agree(&member, member_join(&member, options, world, error), error) &&
-                    prepare(&run, error) &&
-                    (options->command == COMMAND_SCREEN ? screen_members(&run, error) : run_members(&run, error));
+                    (options->command == COMMAND_SCREEN ? screening_run(&run, &member, error)
+                                                        : prepare(&run, error) && run_members(&run, error));
     run_clear(&run);
     member_leave(&member);
     return ok;

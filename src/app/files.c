@@ -14,9 +14,9 @@ static bool spares_inputs(const Options *options, const char *path, Error *error
     for (int n = 0; n < options->results.count; n++)
         if (!are_distinct(path, options->results.word[n], error))
             return false;
-    if (options->command == COMMAND_REPORT)
-        return !options->baseline || are_distinct(path, options->baseline, error);
-    return options->case_name || are_distinct(path, options->input_path, error);
+    if (options->baseline && !are_distinct(path, options->baseline, error))
+        return false;
+    return options->command == COMMAND_REPORT || options->case_name || are_distinct(path, options->input_path, error);
 }
 
 bool files_check(const Options *options, OutputFile files[OUTPUT_COUNT], Error *error)

@@ -99,8 +99,8 @@ const Flag flags[] = {
     {FLAG("backend",   NAME,    backend_name,              PLACED, NONE,  "auto|cpu|cuda|opencl|sycl", "`halyard devices` lists those that exist"), .heading = "Ranks, threads and devices"},
     {FLAG("nb",        CHOICE,  run.placement.pair_target, PLACED, NONE,  TARGETS, NULL)},
     {FLAG("pme",       CHOICE,  run.placement.mesh_target, PLACED, NONE,  TARGETS, "where all but the PME mesh runs; where that runs (the same)"), .applied = beside_mesh},
-    {FLAG("npme",      INT,     run.placement.mesh_ranks,  PLACED, RUN,   "N", "ranks that do only PME (chosen)"), .least = -1},
-    {FLAG("ntomp",     INT,     run.placement.threads,     PLACED, NONE,  "N", "threads per rank (its share of the cores)"), .most = MAX_THREADS},
+    {FLAG("npme",      INT,     run.placement.mesh_ranks,  PLACED, RUN,   "N", NULL), .least = -1},
+    {FLAG("ntomp",     INT,     run.placement.threads,     PLACED, NONE,  "N", "PME-only ranks (chosen); threads per rank (its cores)"), .most = MAX_THREADS},
     {FLAG("gpu_id",    TEXT,    run.placement.gpu_ids,     PLACED, NONE,  "LIST", NULL)},
     {FLAG("gputasks",  TEXT,    run.placement.gpu_tasks,   PLACED, NONE,  "LIST", "the GPUs that a node's ranks share, as 0,1; or each rank's")},
     {FLAG("pin",       CHOICE,  run.placement.pin,         PLACED, NONE,  "auto|on|off|inherit", "pin each thread to a core of the launcher's binding"), .applied = with_pinning},
@@ -108,8 +108,10 @@ const Flag flags[] = {
     {FLAG("pinstride", INT,     run.placement.pin_stride,  PLACED, NONE,  "N", "the first hardware thread to pin to (0); the gap to the next"), .applied = with_pinning},
 
     {FLAG("per",       CHOICE,  screened,                SCREEN, JOB,   "rank|node", "what runs the input of a screening on its own (rank)"), .heading = "Screening and reports"},
-    {FLAG("tolerance", REAL,    tolerance,               SCREEN | REPORT, RUN,   "PERCENT", "allowed below the median, or the baseline (5)")},
-    {FLAG("baseline",  TEXT,    baseline,                REPORT, NONE,  "FILE", "the result that all others in a report must match")},
+    {FLAG("members",   INT,     required_members,        SCREEN, JOB,   "N", NULL), .least = 1},
+    {FLAG("deadline",  INT,     deadline,                SCREEN, JOB,   "SECONDS", "how many must be there; when one counts as hung (chosen)"), .least = 1},
+    {FLAG("tolerance", REAL,    tolerance,               SCREEN | REPORT, RUN,   "PERCENT", NULL)},
+    {FLAG("baseline",  TEXT,    baseline,                SCREEN | REPORT, FIRST, "FILE", "allowed below the median or baseline (5); a result to match")},
     {FLAG("csv",       TEXT,    OUT(CSV),                REPORT, NONE,  "FILE", "write the report's table for a spreadsheet")},
     {FLAG("html",      TEXT,    OUT(PAGE),               REPORT, NONE,  "FILE", "write the report as a page with plots")},
 

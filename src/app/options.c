@@ -234,6 +234,9 @@ static bool check_command(const Options *options, Error *error)
     const Words tolerance = flag_typed(options, flag_named("-tolerance", &(bool){false}));
     if (options->tolerance < 0 || options->tolerance >= 100)
         return BAD_USAGE("-tolerance is a percentage from 0 to below 100, not %s", tolerance.word[1]);
+    if (options->deadline > 0 && options->deadline <= 3600 * options->run.max_hours)
+        return BAD_USAGE("-deadline %d must be longer than -maxh, which is %g seconds", options->deadline,
+                         3600 * options->run.max_hours);
     if (options->command != COMMAND_REPORT)
         return true;
     if (tolerance.count > 0 && !options->baseline)

@@ -54,7 +54,9 @@ typedef struct {
     const char *label;                            // or NULL
     Words results;                                // the files that `report` reads
     const char *baseline;
-    double tolerance; // percent
+    double tolerance;     // percent
+    int required_members; // of a screening; 0: any number
+    int deadline;         // seconds for each of its phases; 0: chosen
 
     // With their extensions. An output that the command does not write has an empty path.
     char input_path[PATH_MAX], output_path[OUTPUT_COUNT][PATH_MAX];

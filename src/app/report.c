@@ -1,9 +1,10 @@
 // `report`
+#include "app/report.h"
+
 #include <string.h>
 
 #include "app/commands.h"
 #include "app/files.h"
-#include "report/compare.h"
 
 // The length of the folders with which all the paths begin.
 static size_t shared_folders(const Words *paths)
@@ -29,7 +30,7 @@ static bool read_result(Report *report, const char *path, size_t skipped, Error 
     return report_read(report, path, name, error);
 }
 
-static bool read_baseline(Report *report, const Options *options, Error *error)
+bool report_read_baseline(Report *report, const Options *options, Error *error)
 {
     report->has_baseline = true;
     report->tolerance = options->tolerance;
@@ -43,13 +44,17 @@ static bool read_baseline(Report *report, const Options *options, Error *error)
 static bool read_results(Report *report, const Options *options, Error *error)
 {
     const Words *paths = &options->results;
-    if (options->baseline && !read_baseline(report, options, error))
+    if (options->baseline && !report_read_baseline(report, options, error))
         return false;
     const size_t shared = shared_folders(paths);
     report->many_files = paths->count > 1;
-    for (int n = 0; n < paths->count; n++)
+    for (int n = 0; n < paths->count; n++) {
+        const int before = report->count;
         if (!read_result(report, paths->word[n], shared, error))
-            return false;
+            report_leave_out(report, before, error);
+    }
+    if (report->count == report->has_baseline)
+        return report_accept(report, error); // which names the files
     report_finish(report);
     return true;
 }
@@ -75,7 +80,7 @@ bool command_report(const Options *options, Error *error)
     Report report = {0};
     OutputFile files[OUTPUT_COUNT];
     const bool ok = read_results(&report, options, error) && files_check(options, files, error) &&
-                    write_all(options, files, &report, error) && (!options->baseline || report_accept(&report, error));
+                    write_all(options, files, &report, error) && report_accept(&report, error);
     report_clear(&report);
     return ok;
 }

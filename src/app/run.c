@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "app/environment.h"
+#include "app/watchdog.h"
 #include "core/clock.h"
 #include "core/memory.h"
 #include "dd/gather.h"
@@ -185,6 +186,7 @@ static void on_new_plan(void *context, int64_t step, const Plan *old)
 static void on_progress(void *context, int64_t steps_done)
 {
     MemberRun *run = context;
+    watchdog_note_progress();
     progress_update(&run->progress, steps_done, clock_seconds());
 }
 
@@ -223,26 +225,43 @@ static bool write_trace(MemberRun *run, Error *error)
     return output_file_close(output, error);
 }
 
+static Request request_of(const MemberRun *run)
+{
+    const Options *options = run->options;
+    return (Request){.argc = options->argc,
+                     .argv = options->argv,
+                     .label = options->label,
+                     .input_name = input_name(options),
+                     .built_in = options->case_name != NULL,
+                     .changes = options->changes.text,
+                     .change_count = options->changes.count,
+                     .unused_flags = run->unused_flags,
+                     .options = &options->run};
+}
+
+static void name_member(json_t *record, const char *name, int index, int count)
+{
+    json_object_set_new(record, "member",
+                        json_pack("{so si si}", "name", value_text(name), "index", index, "count", count));
+}
+
 // `failure` is NULL for a run that finished.
 static void make_record(MemberRun *run, const Error *failure)
 {
-    const Options *options = run->options;
-    const Request request = {.argc = options->argc,
-                             .argv = options->argv,
-                             .label = options->label,
-                             .input_name = input_name(options),
-                             .built_in = options->case_name != NULL,
-                             .changes = options->changes.text,
-                             .change_count = options->changes.count,
-                             .unused_flags = run->unused_flags,
-                             .options = &options->run};
+    const Request request = request_of(run);
     const RunSetup *setup = run->simulation ? simulation_setup(run->simulation) : NULL;
     run->record = failure ? record_failure(&request, run->system, setup, failure)
                           : record_run(&request, run->system, setup, &run->result);
     if (*run->place)
-        json_object_set_new(run->record, "member",
-                            json_pack("{so si si}", "name", value_text(run->place), "index", run->member->index,
-                                      "count", run->member->count));
+        name_member(run->record, run->place, run->member->index, run->member->count);
+}
+
+json_t *run_record_of_absent(const MemberRun *run, const char *name, int index, const Error *cause)
+{
+    const Request request = request_of(run);
+    json_t *record = record_failure(&request, run->system, NULL, cause);
+    name_member(record, name, index, run->member->count);
+    return record;
 }
 
 static bool log_outcome(MemberRun *run, const Speed *speed, Error *error)

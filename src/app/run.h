@@ -37,6 +37,9 @@ bool run_compute(MemberRun *run, Error *error);
 // Ends the log, and makes the result of a run that did not finish. Returns whether run and files have succeeded.
 bool run_end(MemberRun *run, bool ok, Error *error);
 
+// A new record for a member that gives none of its own, and that was to make the same run as this one.
+json_t *run_record_of_absent(const MemberRun *run, const char *name, int index, const Error *cause);
+
 // Fails on the first rank if the verdict is INVALID.
 bool run_is_valid(const MemberRun *run, Error *error);
 void run_clear(MemberRun *run);

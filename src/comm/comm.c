@@ -8,7 +8,7 @@
 #include "comm/internal.h"
 #include "core/memory.h"
 
-static Comm *wrap(MPI_Comm mpi)
+Comm *comm_wrap(MPI_Comm mpi)
 {
     if (mpi == MPI_COMM_NULL)
         return NULL;
@@ -38,7 +38,7 @@ Comm *comm_start(void)
 {
     int provided = 0;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
-    Comm *world = wrap(MPI_COMM_WORLD);
+    Comm *world = comm_wrap(MPI_COMM_WORLD);
     if (world->size > 1)
         error_on_abort(end_all_ranks);
     return world;
@@ -77,7 +77,7 @@ Comm *comm_split(const Comm *comm, int group)
     MPI_Comm part = MPI_COMM_NULL;
     if (comm)
         MPI_Comm_split(comm->mpi, group < 0 ? MPI_UNDEFINED : group, comm->rank, &part);
-    return wrap(part);
+    return comm_wrap(part);
 }
 
 Comm *comm_subset(const Comm *comm, bool member)
@@ -90,7 +90,7 @@ Comm *comm_node(const Comm *comm)
     MPI_Comm node = MPI_COMM_NULL;
     if (comm)
         MPI_Comm_split_type(comm->mpi, MPI_COMM_TYPE_SHARED, comm->rank, MPI_INFO_NULL, &node);
-    return wrap(node);
+    return comm_wrap(node);
 }
 
 void comm_destroy(Comm *comm)

@@ -17,8 +17,11 @@ struct Comm {
     unsigned deliveries; // calls of comm_deliver so far
 };
 
+// The group of a communicator, which it takes over; NULL for MPI_COMM_NULL.
+Comm *comm_wrap(MPI_Comm mpi);
+
 // Makes an MPI call, and shows it in the trace.
 #define TRACED(function, ...) (trace_begin(#function), function(__VA_ARGS__), trace_end())
 
-// Tags from 0 to 99 are the exchanges'.
+// Tags from 0 to 99 are the exchanges', and those from 999 on the roll calls'.
 enum { TAG_COUNTS = 100, TAG_ITEMS = TAG_COUNTS + 2, TAG_TEST, TAG_CLOCK, TAG_UNUSED };

@@ -38,5 +38,5 @@ void error_on_abort(void (*end_all_ranks)(int status))
 
 void error_name_origin(const char *text)
 {
-    snprintf(origin, sizeof origin, "%s: ", text);
+    snprintf(origin, sizeof origin, "%s%s", text, *text ? ": " : "");
 }

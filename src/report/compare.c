@@ -25,7 +25,7 @@ static int by_value(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-void screening_judge(json_t *records, double tolerance)
+void screening_judge(json_t *records, const ScreeningRules *rules)
 {
     double *speeds = NEW(double, json_array_size(records));
     size_t n, valid = 0;
@@ -36,17 +36,43 @@ void screening_judge(json_t *records, double tolerance)
     qsort(speeds, valid, sizeof *speeds, by_value);
     // Of two in the middle it is the faster, so that a slow half does not lower its own bar.
     const double median = valid > 0 ? speeds[valid / 2] : NAN;
+    const double reference = fmax(median, rules->baseline);
     free(speeds);
 
     json_array_foreach (records, n, record) {
         const char *verdict = text_in(record, "verdict");
         const Finding finding = strcmp(verdict, "VALID") == 0
-                                    ? judge_speed(number_in(record, "ns_per_day") / median, tolerance)
+                                    ? judge_speed(number_in(record, "ns_per_day") / reference, rules->tolerance)
                                 : strcmp(verdict, "INVALID") == 0 ? FINDING_WRONG
                                                                   : FINDING_FAILED;
         json_object_set_new(record, "screening",
-                            json_pack("{ss so sf}", "finding", finding_name(finding), "median_ns_per_day",
-                                      value_number(median), "tolerance_percent", tolerance));
+                            json_pack("{ss so sf so so}", "finding", finding_name(finding), "median_ns_per_day",
+                                      value_number(median), "tolerance_percent", rules->tolerance,
+                                      "baseline_ns_per_day", value_number(rules->baseline), "required_members",
+                                      rules->required_members ? json_integer(rules->required_members) : json_null()));
+    }
+}
+
+static double screening_figure(const Result *result, const char *key)
+{
+    return number_in(json_object_get(result->record, "screening"), key);
+}
+
+// Ranks that share a GPU have one name, and count once: a node that has lost a GPU still starts all its ranks.
+static void find_missing(Report *report)
+{
+    report->missing = json_array();
+    const Result *end = report->results + report->count;
+    for (const Result *first = report->results + report->has_baseline, *next = first; first < end; first = next) {
+        json_t *names = json_object();
+        for (; next < end && next->file == first->file; next++)
+            json_object_set_new(names, next->name, json_null());
+        const double required = screening_figure(first, "required_members");
+        if ((double)json_object_size(names) < required)
+            json_array_append_new(report->missing,
+                                  value_format("%s has only %zu of the %.0f members that must be there", first->file,
+                                               json_object_size(names), required));
+        json_decref(names);
     }
 }
 
@@ -73,17 +99,31 @@ static bool same_case(const Result *a, const Result *b)
     return same_input(a, b) && a->atoms == b->atoms && value_equal(a->tiles, b->tiles) && same_settings(a, b);
 }
 
-static void find_cases(Report *report)
+// What the results of one case share.
+typedef struct {
+    const Result *first;
+    double best;        // ns/day of the fastest valid one, or NAN
+    const json_t *grid; // of the first that has one
+} Case;
+
+// Returns the cases by their numbers.
+static Case *find_cases(Report *report)
 {
+    Case *cases = NEW(Case, report->count + 1);
     for (Result *result = report->results; result < report->results + report->count; result++) {
-        const Result *first = report->results;
-        while (first < result && !same_case(first, result))
-            first++;
-        result->case_number = first < result ? first->case_number : ++report->case_count;
+        int number = 1;
+        while (number <= report->case_count && !same_case(cases[number].first, result))
+            number++;
+        if (number > report->case_count)
+            cases[++report->case_count] = (Case){result, NAN, NULL};
+        Case *own = &cases[result->case_number = number];
+        own->best = result->valid ? fmax(own->best, result->ns_per_day) : own->best;
+        own->grid = own->grid ? own->grid : result->grid;
     }
+    return cases;
 }
 
-static void judge(const Report *report, Result *result)
+static void judge(const Report *report, const Case *own, Result *result)
 {
     const Result *baseline = report->has_baseline ? report->results : NULL;
     double reference = result->median, tolerance = result->screening_tolerance;
@@ -93,11 +133,13 @@ static void judge(const Report *report, Result *result)
         tolerance = result == baseline ? NAN : report->tolerance;
         result->relative_to = "the baseline";
     } else if (isnan(tolerance)) {
-        for (const Result *other = report->results; other < report->results + report->count; other++)
-            if (other->valid && other->case_number == result->case_number)
-                reference = fmax(reference, other->ns_per_day);
+        reference = own->best;
         result->relative_to = "the best";
+    } else if (screening_figure(result, "baseline_ns_per_day") > reference) {
+        reference = screening_figure(result, "baseline_ns_per_day");
+        result->relative_to = "the baseline";
     }
+    result->judged = !isnan(tolerance);
     result->relative = result->valid ? result->ns_per_day / reference : NAN;
     if (result->valid && !isnan(tolerance))
         result->finding = isnan(reference) ? FINDING_INCOMPARABLE : judge_speed(result->relative, tolerance);
@@ -106,10 +148,14 @@ static void judge(const Report *report, Result *result)
 // ---- Scaling ----
 
 // Members of an ensemble or a screening share their node with the others, so they say nothing about scaling.
+static bool shows_scaling(const Result *result)
+{
+    return result->valid && !result->member;
+}
+
 static bool in_one_series(const Result *a, const Result *b, Scaling scaling)
 {
-    if (!a->valid || !b->valid || a->member || b->member || strcmp(a->label, b->label) != 0 ||
-        strcmp(a->backend, b->backend) != 0 || strcmp(a->device, b->device) != 0)
+    if (strcmp(a->label, b->label) != 0 || strcmp(a->backend, b->backend) != 0 || strcmp(a->device, b->device) != 0)
         return false;
     if (scaling == SCALING_STRONG)
         return a->case_number == b->case_number;
@@ -123,11 +169,28 @@ static double speed_per_resource(const Result *result)
     return result->atom_steps_per_second / result_resources(result);
 }
 
-static void find_series(const Report *report, Result *result, Scaling scaling)
+// Of the runs that differ only in their speed, just the fastest can be the base of a series. Returns those, and NULL.
+static const Result **find_bases(const Report *report)
+{
+    const Result **bases = NEW(const Result *, report->count + 1);
+    for (const Result *result = report->results; result < report->results + report->count; result++) {
+        if (!shows_scaling(result))
+            continue;
+        const Result **base = bases;
+        while (*base && !(result_resources(*base) == result_resources(result) &&
+                          (*base)->case_number == result->case_number && in_one_series(*base, result, SCALING_STRONG)))
+            base++;
+        *base = *base && speed_per_resource(*base) > speed_per_resource(result) ? *base : result;
+    }
+    return bases;
+}
+
+static void find_series(const Result *const *bases, Result *result, Scaling scaling)
 {
     const Result *base = result;
     bool varies = false;
-    for (const Result *other = report->results; other < report->results + report->count; other++) {
+    for (; *bases && shows_scaling(result); bases++) {
+        const Result *other = *bases;
         if (!in_one_series(result, other, scaling))
             continue;
         varies |= result_resources(other) != result_resources(result);
@@ -146,17 +209,9 @@ static int energy_parts(const Result *result)
     return !isnan(result->gpu_joules_per_ns) + 2 * !isnan(result->cpu_joules_per_ns);
 }
 
-// Than an earlier result of its case.
-static bool has_other_grid(const Result *first, const Result *result)
-{
-    while (first < result && (first->case_number != result->case_number || !first->grid))
-        first++;
-    return result->grid && !value_equal(first->grid, result->grid);
-}
-
 #define WARN(...) json_array_append_new(report->warnings, value_format(__VA_ARGS__))
 
-static void warn(Report *report)
+static void warn(Report *report, const Case *cases)
 {
     const Result *first = report->results, *other_version = NULL, *metered = NULL, *misplaced = NULL, *retuned = NULL,
                  *warned = NULL;
@@ -169,7 +224,7 @@ static void warn(Report *report)
         cold += result->cold;
         misplaced_count += *result->warning != '\0';
         misplaced = *result->warning ? result : misplaced;
-        retuned = has_other_grid(first, result) ? result : retuned;
+        retuned = result->grid && !value_equal(cases[result->case_number].grid, result->grid) ? result : retuned;
         other_version = strcmp(result->version, first->version) != 0 ? result : other_version;
         meters_differ |= metered && energy_parts(result) && energy_parts(result) != energy_parts(metered);
         metered = energy_parts(result) ? result : metered;
@@ -203,28 +258,62 @@ static void warn(Report *report)
 
 void report_finish(Report *report)
 {
-    find_cases(report);
+    Case *cases = find_cases(report);
+    const Result **bases = find_bases(report);
     for (Result *result = report->results; result < report->results + report->count; result++) {
-        judge(report, result);
+        judge(report, &cases[result->case_number], result);
         for (Scaling scaling = 0; scaling < SCALING_COUNT; scaling++)
-            find_series(report, result, scaling);
+            find_series(bases, result, scaling);
     }
-    warn(report);
+    find_missing(report);
+    warn(report, cases);
+    free(bases);
+    free(cases);
+}
+
+// ---- The outcome ----
+
+void report_leave_out(Report *report, int first, const Error *cause)
+{
+    while (report->count > first)
+        json_decref(report->results[--report->count].record);
+    if (!report->unread)
+        report->unread = json_array();
+    json_array_append_new(report->unread, make_printable(value_text(cause->message)));
+}
+
+// Fails with as many of the sentences as a message holds.
+static bool is_empty(const json_t *sentences, Status status, Error *error)
+{
+    json_t *text = json_string("");
+    size_t told = 0;
+    for (; told < json_array_size(sentences) && json_string_length(text) < sizeof error->message / 2; told++)
+        text = value_join(text, "; ", json_incref(json_array_get(sentences, told)));
+    if (told < json_array_size(sentences))
+        text = value_join(text, "; ", value_format("and %zu more", json_array_size(sentences) - told));
+    const bool empty = told == 0 || error_set(error, status, "%s", json_string_value(text));
+    json_decref(text);
+    return empty;
 }
 
 bool report_accept(const Report *report, Error *error)
 {
-    const Result *worst = report->results;
-    int flagged = 0;
+    if (!is_empty(report->unread, STATUS_BAD_INPUT, error) || !is_empty(report->missing, STATUS_FAILED, error))
+        return false;
+    const Result *worst = NULL;
+    int judged = 0, flagged = 0;
     for (const Result *result = report->results; result < report->results + report->count; result++) {
-        flagged += result->finding > FINDING_OK;
-        worst = result->finding > worst->finding ? result : worst;
+        judged += result->judged;
+        if (!result->judged || result->finding <= FINDING_OK)
+            continue;
+        flagged++;
+        worst = worst && worst->finding >= result->finding ? worst : result;
     }
-    if (flagged == 0)
+    if (!worst)
         return true;
     const Status status = worst->finding == FINDING_SLOW     ? STATUS_SLOW
                           : worst->finding == FINDING_FAILED ? STATUS_FAILED
                                                              : STATUS_INVALID;
-    return error_set(error, status, "%d of %d did not pass%s %s (%s)", flagged, report->count - report->has_baseline,
+    return error_set(error, status, "%d of %d did not pass%s %s (%s)", flagged, judged,
                      flagged > 1 ? ", among them" : ":", worst->name, finding_name(worst->finding));
 }

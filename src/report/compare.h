@@ -25,6 +25,7 @@ typedef struct Result {
 
     // From report_finish.
     int case_number;         // from 1. Results of one case are comparable
+    bool judged;             // against a baseline or in a screening, so that its finding decides the exit status
     double relative;         // its ns/day over that of `relative_to`
     const char *relative_to; // "the baseline", "the median" or "the best"
     Finding finding;
@@ -43,6 +44,8 @@ typedef struct {
     double tolerance;  // percent below the baseline
     json_t *texts;     // keeps the names
     json_t *warnings;  // sentences
+    json_t *unread;    // why each of the files that are left out could not be read; or NULL
+    json_t *missing;   // a sentence for each screening that has too few members
 } Report;
 
 // ---- Reading (results.c) ----
@@ -52,15 +55,28 @@ bool report_add(Report *report, json_t *records, const char *file, const char *n
 bool report_read(Report *report, const char *path, const char *name, Error *error);
 void report_clear(Report *report);
 
+// Replaces the control characters in all of a value's strings, and returns the value.
+json_t *make_printable(json_t *value);
+
 // ---- Judging (compare.c) ----
 
-// Notes in each of the members' records whether it is ok, slow, wrong or failed. Slow is more than `tolerance` percent
-// below the median of the valid ones.
-void screening_judge(json_t *records, double tolerance);
+typedef struct {
+    double tolerance;     // percent
+    double baseline;      // ns/day, or NAN
+    int required_members; // or 0
+} ScreeningRules;
+
+// Notes the rules in each of the members' records, and whether it is ok, slow, wrong or failed. Slow is more than the
+// tolerance below the median of the valid ones, or below the baseline.
+void screening_judge(json_t *records, const ScreeningRules *rules);
+
+// After a file has failed to be read: drops the results from number `first` on, and keeps the cause.
+void report_leave_out(Report *report, int first, const Error *cause);
 
 void report_finish(Report *report);
 
-// Whether no result has a finding against it. The status is that of the gravest.
+// Whether every file was read, no screening lacks members, and no judged result has a finding against it. The status is
+// that of the first of these to fail, and among findings that of the gravest.
 bool report_accept(const Report *report, Error *error);
 
 const char *finding_name(Finding finding);
@@ -78,6 +94,8 @@ static inline int result_resources(const Result *result)
 json_t *table_create(const Report *report);
 bool table_holds_numbers(const char *heading);
 
+// At least three digits, and no exponent; empty for NAN.
+json_t *describe_figure(double value);
 json_t *describe_hardware(const Result *result);
 // What a case is, and how it differs from the first.
 json_t *describe_case(const Report *report, int case_number);

@@ -4,6 +4,8 @@
 #include <stdarg.h>
 #include <string.h>
 
+#include "core/memory.h"
+
 void html(FILE *file, const char *markup, ...)
 {
     va_list values;
@@ -14,8 +16,13 @@ void html(FILE *file, const char *markup, ...)
             continue;
         }
         json_t *text = *markup == '@' ? va_arg(values, json_t *) : value_text(va_arg(values, const char *));
-        for (const char *next = json_string_value(text); *next; next++)
-            fprintf(file, strchr("<>&\"'", *next) ? "&#%d;" : "%c", *next);
+        for (const char *next = json_string_value(text); *next;) {
+            const size_t plain = strcspn(next, "<>&\"'");
+            fwrite(next, 1, plain, file);
+            next += plain;
+            if (*next)
+                fprintf(file, "&#%d;", *next++);
+        }
         json_decref(text);
     }
     va_end(values);
@@ -24,6 +31,26 @@ void html(FILE *file, const char *markup, ...)
 const char *html_hue(const Result *result)
 {
     return result->finding == FINDING_SLOW ? "slow" : result->finding > FINDING_SLOW ? "bad" : "c0";
+}
+
+const char *html_void(const Result *result)
+{
+    return result->finding == FINDING_WRONG ? "void" : "";
+}
+
+void html_verdict(FILE *file, const Result *const *results, int count)
+{
+    const Result *worst = results[count - 1];
+    html(file, "<mark class=\"$\">$</mark>", worst->valid ? "good" : "bad", worst->verdict);
+    const bool said = !worst->valid && strcmp(worst->verdict, "VALID") != 0; // by the verdict
+    if (worst->finding != FINDING_NONE && !said)
+        html(file, " <mark class=\"$\">$</mark>", worst->finding == FINDING_OK ? "good" : html_hue(worst),
+             finding_name(worst->finding));
+    int warned = 0;
+    while (warned < count && !*results[warned]->warned_checks)
+        warned++;
+    if (warned < count)
+        html(file, "<small class=\"slow\">warning: <b>$</b></small>", results[warned]->warned_checks);
 }
 
 // ---- Axes ----
@@ -126,43 +153,60 @@ static void plot_begin(Plot *plot)
 
 // ---- Ranking ----
 
-static double speed_in(const Result *result, bool ns_per_day)
+static int slowest_first(const void *a, const void *b)
 {
-    return ns_per_day ? result->ns_per_day : 1e-6 * result->atom_steps_per_second;
+    const double one = (*(const Result *const *)a)->ns_per_day, other = (*(const Result *const *)b)->ns_per_day;
+    return (one > other) - (one < other);
 }
 
-void plot_ranking(FILE *file, const Result *const *fastest_first, int count, bool one_case)
+void plot_ranking(FILE *file, const Result *const *results, int count)
 {
-    Plot plot = {file, 1160, axis_new("results, from the slowest to the fastest", false),
-                 axis_new(one_case ? "ns/day" : "Matom-steps/s", false)};
-    axis_hold(&plot.x, count);
-    axis_hold(&plot.y, 1.03 * speed_in(fastest_first[0], one_case));
-    plot_begin(&plot);
-    for (int n = 0; n < count; n++) {
-        const Result *result = fastest_first[n];
-        plot_dot(&plot, html_hue(result), result->finding > FINDING_OK ? 4.5 : 2.5, count - n,
-                 speed_in(result, one_case), result);
+    Plot plot = {file, 1160, axis_new("results, from the slowest to the fastest", false), axis_new("ns/day", false)};
+    const Result **ranked = NEW(const Result *, count);
+    int finished = 0;
+    for (int n = 0; n < count; n++)
+        if (!isnan(results[n]->ns_per_day))
+            ranked[finished++] = results[n];
+    qsort(ranked, finished, sizeof *ranked, slowest_first);
+    if (finished > 1) {
+        axis_hold(&plot.x, fmax(finished, 6)); // so that the ticks are whole numbers
+        axis_hold(&plot.y, 1.03 * ranked[finished - 1]->ns_per_day);
+        fputs("<figure><div class=\"legend\"><span class=\"c0\">Valid</span><span class=\"slow\">Slow</span>"
+              "<span class=\"bad\">Wrong or not comparable</span></div>\n",
+              file);
+        plot_begin(&plot);
+        for (int n = 0; n < finished; n++)
+            plot_dot(&plot, html_hue(ranked[n]), ranked[n]->finding > FINDING_OK ? 4.5 : 2.5, n + 1,
+                     ranked[n]->ns_per_day, ranked[n]);
+        fputs("</svg></figure>\n", file);
     }
-    fputs("</svg>\n", file);
+    free(ranked);
 }
 
 // ---- Scaling ----
 
+// The series of one figure, each with a colour of its own.
 typedef struct {
     const Result *first, *end;
     Scaling scaling;
     bool gpus;
+    const Result *bases[HUES - 1];
+    int count;
 } Curves;
 
 static const Result *base_of(const Curves *curves, const Result *result)
 {
-    return (result->gpus > 0) == curves->gpus ? result->scaling[curves->scaling].base : NULL;
+    for (int n = 0; n < curves->count; n++)
+        if (result->scaling[curves->scaling].base == curves->bases[n])
+            return curves->bases[n];
+    return NULL;
 }
 
 static double height_of(const Curves *curves, const Result *result, bool efficiency)
 {
-    return efficiency ? 100 * result->scaling[curves->scaling].efficiency
-                      : speed_in(result, curves->scaling == SCALING_STRONG);
+    if (efficiency)
+        return 100 * result->scaling[curves->scaling].efficiency;
+    return curves->scaling == SCALING_STRONG ? result->ns_per_day : 1e-6 * result->atom_steps_per_second;
 }
 
 // The fastest of the series' runs of the next size, or NULL.
@@ -181,7 +225,7 @@ static const Result *next_point(const Curves *curves, const Result *base, const 
 static void draw_series(const Plot *plot, const Curves *curves, const Result *base, int hue, bool efficiency)
 {
     char name[8], curve[16], guide[16];
-    snprintf(name, sizeof name, "c%d", hue % HUES);
+    snprintf(name, sizeof name, "c%d", hue);
     snprintf(curve, sizeof curve, "curve %s", name);
     snprintf(guide, sizeof guide, "guide %s", name);
     const Result *point = base;
@@ -211,36 +255,61 @@ static void draw_curves(FILE *file, const Curves *curves, bool efficiency)
         axis_hold(&plot.y, height / result->scaling[curves->scaling].efficiency); // the ideal
     }
     plot_begin(&plot);
-    int hue = 0;
-    for (const Result *base = curves->first; base < curves->end; base++)
-        if (base_of(curves, base) == base)
-            draw_series(&plot, curves, base, hue++, efficiency);
+    for (int n = 0; n < curves->count; n++)
+        draw_series(&plot, curves, curves->bases[n], n, efficiency);
     fputs("</svg>\n", file);
+}
+
+static void draw_figure(FILE *file, const Curves *curves, bool with_heading)
+{
+    const bool strong = curves->scaling == SCALING_STRONG;
+    if (with_heading)
+        fprintf(file,
+                "<section><h2>%s scaling over %s</h2><p>%s Dashes are the ideal, and efficiency is relative to the "
+                "smallest run.</p>\n",
+                strong ? "Strong" : "Weak", curves->gpus ? "GPUs" : "threads",
+                strong ? "One case on ever more hardware." : "The case grows with the hardware.");
+    fputs("<figure><div class=\"legend\">\n", file);
+    for (int n = 0; n < curves->count; n++) {
+        const Result *base = curves->bases[n];
+        fprintf(file, "<span class=\"c%d\">", n);
+        html(file, "@</span>\n",
+             value_format("%s%s%s (%s), %s, %d atoms%s", base->label, *base->label ? ": " : "", base->device,
+                          base->backend, base->input, strong ? base->atoms : base->atoms / result_resources(base),
+                          strong ? "" : " each"));
+    }
+    fputs("</div><div class=\"plots\">\n", file);
+    draw_curves(file, curves, false);
+    draw_curves(file, curves, true);
+    fputs("</div></figure>\n", file);
+}
+
+// Strong scaling is in ns/day, so each case has a figure of its own.
+static bool fits_figure(const Curves *curves, const Result *base)
+{
+    return curves->count < LENGTH(curves->bases) && (curves->count == 0 || curves->scaling == SCALING_WEAK ||
+                                                     base->case_number == curves->bases[0]->case_number);
 }
 
 void plot_scaling(FILE *file, const Report *report, Scaling scaling, bool gpus)
 {
-    const Curves curves = {report->results, report->results + report->count, scaling, gpus};
-    const bool strong = scaling == SCALING_STRONG;
-    int series = 0;
-    for (const Result *base = curves.first; base < curves.end; base++) {
-        if (base_of(&curves, base) != base)
-            continue;
-        if (series == 0)
-            fprintf(file,
-                    "<section><h2>%s scaling over %s</h2><p>%s Dashes are the ideal, and efficiency is relative to "
-                    "the smallest run.</p><div class=\"legend\">\n",
-                    strong ? "Strong" : "Weak", gpus ? "GPUs" : "threads",
-                    strong ? "One case on ever more hardware." : "The case grows with the hardware.");
-        fprintf(file, "<span class=\"c%d\">", series++ % HUES);
-        html(file, "@</span>\n",
-             value_format("%s%s%s, %s, %d atoms%s", base->label, *base->label ? ": " : "", base->device, base->input,
-                          strong ? base->atoms : base->atoms / result_resources(base), strong ? "" : " each"));
-    }
-    if (series == 0)
-        return;
-    fputs("</div><div class=\"plots\">\n", file);
-    draw_curves(file, &curves, false);
-    draw_curves(file, &curves, true);
-    fputs("</div></section>\n", file);
+    Curves curves = {
+        .first = report->results, .end = report->results + report->count, .scaling = scaling, .gpus = gpus};
+    bool *drawn = NEW(bool, report->count);
+    int figures = 0;
+    do {
+        curves.count = 0;
+        for (int n = 0; n < report->count; n++) {
+            const Result *base = &report->results[n];
+            if (base->scaling[scaling].base != base || (base->gpus > 0) != gpus || drawn[n] ||
+                !fits_figure(&curves, base))
+                continue;
+            curves.bases[curves.count++] = base;
+            drawn[n] = true;
+        }
+        if (curves.count > 0)
+            draw_figure(file, &curves, figures++ == 0);
+    } while (curves.count > 0);
+    fputs(figures > 0 ? "</section>\n" : "", file);
+    free(drawn);
 }

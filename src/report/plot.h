@@ -12,8 +12,14 @@ void html(FILE *file, const char *markup, ...);
 // The class that colours a result by its finding.
 const char *html_hue(const Result *result);
 
-// Every result with a speed as a dot, slowest first, for when there are too many for bars.
-void plot_ranking(FILE *file, const Result *const *fastest_first, int count, bool one_case);
+// The class that strikes out the figures of a result that is wrong; empty for the others.
+const char *html_void(const Result *result);
+
+// Marks for the verdict, the finding and the checks' warnings of some results, of which the worst is the last.
+void html_verdict(FILE *file, const Result *const *results, int count);
+
+// Those of one case's results that have a speed as dots, slowest first, for when there are too many for bars.
+void plot_ranking(FILE *file, const Result *const *results, int count);
 
 // A section with speed and efficiency against GPUs, or against threads; nothing if there is no such series.
 void plot_scaling(FILE *file, const Report *report, Scaling scaling, bool gpus);

@@ -8,7 +8,7 @@
 #include "report/compare.h"
 
 // Control characters would let a name steer the terminal, or break a row of a table.
-static json_t *make_printable(json_t *value)
+json_t *make_printable(json_t *value)
 {
     for (size_t n = 0; n < json_array_size(value); n++)
         make_printable(json_array_get(value, n));
@@ -175,4 +175,6 @@ void report_clear(Report *report)
     free(report->results);
     json_decref(report->texts);
     json_decref(report->warnings);
+    json_decref(report->unread);
+    json_decref(report->missing);
 }

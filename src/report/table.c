@@ -3,12 +3,11 @@
 #include <string.h>
 
 #include "core/memory.h"
-#include "report/compare.h"
+#include "report/groups.h"
 
 // ---- Cells ----
 
-// At least three digits, and no exponent.
-static json_t *figure(double value)
+json_t *describe_figure(double value)
 {
     return isnan(value) ? json_string("") : value_format("%.*f", value < 1 ? 4 : value < 100 ? 2 : 1, value);
 }
@@ -43,12 +42,12 @@ static json_t *all_cells(const Result *result)
     json_object_set_new(row, "Hardware", describe_hardware(result));
     json_object_set_new(row, "Case", value_format("%d", result->case_number));
     json_object_set_new(row, "Ranks", value_format("%.0zu", json_array_size(result->ranks)));
-    json_object_set_new(row, "ns/day", figure(result->ns_per_day));
-    json_object_set_new(row, "Matom-steps/s", figure(1e-6 * result->atom_steps_per_second));
+    json_object_set_new(row, "ns/day", describe_figure(result->ns_per_day));
+    json_object_set_new(row, "Matom-steps/s", describe_figure(1e-6 * result->atom_steps_per_second));
     json_object_set_new(row, "Relative", percentage(result->relative));
     json_object_set_new(row, "Strong eff.", percentage(result->scaling[SCALING_STRONG].efficiency));
     json_object_set_new(row, "Weak eff.", percentage(result->scaling[SCALING_WEAK].efficiency));
-    json_object_set_new(row, "kJ/ns", figure(1e-3 * result->joules_per_ns));
+    json_object_set_new(row, "kJ/ns", describe_figure(1e-3 * result->joules_per_ns));
     json_object_set_new(row, "Verdict", json_string(result->verdict));
     json_object_set_new(row, "Warnings", json_string(result->warned_checks));
     json_object_set_new(row, "Finding", json_string(finding_name(result->finding)));
@@ -168,25 +167,32 @@ json_t *describe_finding(const Result *result)
     }
 }
 
+static json_t *describe_test(const Report *report, const Result *judged)
+{
+    if (report->has_baseline)
+        return value_format("Acceptance, within %g%% of %s", report->tolerance, report->results->name);
+    const double baseline = number_in(json_object_get(judged->record, "screening"), "baseline_ns_per_day");
+    json_t *text = value_format("Screening, within %g%% of the median", judged->screening_tolerance);
+    return isnan(baseline) ? text : value_join(text, " and of ", value_format("the baseline's %.4g ns/day", baseline));
+}
+
 json_t *describe_outcome(const Report *report)
 {
-    const Result *first = report->results, *screened = NULL;
+    const Result *judged = NULL;
     int counts[FINDING_FAILED + 1] = {0};
-    for (const Result *result = first; result < first + report->count; result++) {
-        const bool in_screening = !isnan(result->screening_tolerance);
-        counts[result->finding] += report->has_baseline || in_screening;
-        screened = in_screening ? result : screened;
+    for (const Result *result = report->results; result < report->results + report->count; result++) {
+        counts[result->finding] += result->judged;
+        judged = result->judged ? result : judged;
     }
-    if (!report->has_baseline && !screened)
-        return json_string("");
     json_t *text = json_string("");
+    if (!judged)
+        return text;
     for (Finding finding = FINDING_OK; finding <= FINDING_FAILED; finding++)
         if (counts[finding] > 0)
             text = value_join(text, ", ", value_format("%d %s", counts[finding], finding_name(finding)));
-    return value_join(report->has_baseline
-                          ? value_format("Acceptance, within %g%% of %s", report->tolerance, first->name)
-                          : value_format("Screening, within %g%% of the median", screened->screening_tolerance),
-                      ": ", text);
+    if (json_array_size(report->missing) > 0)
+        text = value_join(text, ", ", json_string("but members are missing"));
+    return value_join(describe_test(report, judged), ": ", text);
 }
 
 // ---- Text ----
@@ -228,6 +234,25 @@ static void write_line(FILE *file, const char **gap, json_t *text)
     json_decref(text);
 }
 
+static void write_lines(FILE *file, const char **gap, const char *lead, const json_t *sentences)
+{
+    for (size_t n = 0; n < json_array_size(sentences); n++)
+        write_line(file, gap, value_format("%s: %s", lead, json_string_value(json_array_get(sentences, n))));
+}
+
+static void write_groups(FILE *file, const Report *report)
+{
+    const char *gap = "\n";
+    Groups repeats = groups_of_repeats(report), ensembles = groups_of_ensembles(report);
+    for (const Group *group = repeats.group; group < repeats.group + repeats.count; group++)
+        if (group->count > 1)
+            write_line(file, &gap, value_join(describe_names(group), ": ", describe_repeats(group)));
+    for (const Group *group = ensembles.group; group < ensembles.group + ensembles.count; group++)
+        write_line(file, &gap, value_join(describe_names(group), ": ", describe_ensemble(group)));
+    groups_clear(&repeats);
+    groups_clear(&ensembles);
+}
+
 void write_text(FILE *file, const Report *report)
 {
     const Result *first = report->results, *end = first + report->count;
@@ -244,9 +269,12 @@ void write_text(FILE *file, const Report *report)
     free(widths);
     json_decref(table);
 
+    write_groups(file, report);
+
     gap = "\n";
-    for (size_t n = 0; n < json_array_size(report->warnings); n++)
-        write_line(file, &gap, value_format("Warning: %s", json_string_value(json_array_get(report->warnings, n))));
+    write_lines(file, &gap, "Warning", report->warnings);
+    write_lines(file, &gap, "Left out", report->unread);
+    write_lines(file, &gap, "Missing", report->missing);
     for (const Result *result = first; result < end; result++)
         if (result->finding > FINDING_OK)
             write_line(file, &gap,

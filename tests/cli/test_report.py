@@ -2,6 +2,7 @@
 import codecs
 import csv
 import json
+import re
 import unittest
 from html.parser import HTMLParser
 
@@ -85,8 +86,9 @@ class Reports(Case):
         rows = self.rows("one.json strong.json weak.json elsewhere.json")
         self.assertEqual([(row["gpus"], row["strong_efficiency"], row["weak_efficiency"]) for row in rows.values()],
                          [("1", "1", "1"), ("4", "0.75", ""), ("8", "", "0.9"), ("2", "", "")])
-        for heading in "Speed", "Strong scaling over GPUs", "Weak scaling over GPUs", "Where the time goes", "Energy":
+        for heading in "Speed", "Strong scaling over GPUs", "Weak scaling over GPUs", "Energy":
             self.assertIn(heading, self.page.texts)
+        self.assertIn("Where the time goes on the devices", self.page.texts)
         self.assertIn("strong: 75 % efficiency", self.page.texts)
 
     def test_warnings(self):
@@ -152,9 +154,10 @@ class Reports(Case):
 
     def test_many_results(self):
         for n in range(500):
-            self.write(str(n), speed=1 - n / 1000)
+            self.write(str(n), speed=1 - n / 1000, label=f"machine {n}")
         self.assertEqual(len(self.rows(" ".join(self.names()))), 500)
-        self.assertEqual((self.page.tags.count("tr"), self.page.tags.count("circle")), (501, 500))
+        self.assertEqual(self.page.tags.count("circle"), 500)
+        self.assertLessEqual({f"machine {n}" for n in range(500)}, set(self.page.texts))
         self.assertLess(self.page.tags.count("svg"), 50)
 
     def test_bad_files(self):
@@ -167,6 +170,59 @@ class Reports(Case):
             self.write("a", **fields)
             self.fails("report a.json -html page", 1, cause)
         self.assertEqual(self.names(), ["a.json"])
+
+    def test_damaged_files_among_others(self):
+        self.write("a")
+        self.write("d", speed=0.5)
+        (self.folder / "b.json").write_bytes(STORED.read_bytes()[:500])
+        (self.folder / "c.json").write_text(f"[{STORED.read_text()}, 1]")
+        for more in "", "-baseline a.json":
+            self.assertEqual(set(self.rows(f"a.json b.json c.json d.json {more}", 1)) - {"baseline"}, {"a", "d"})
+            self.assertRegex(self.out, r"\nLeft out: b\.json is not JSON.*\nLeft out: c\.json is not a result")
+            self.assertRegex("\n".join(self.page.texts), r"Files left out\s+b\.json is not JSON.*\s+c\.json is not")
+        self.fails("report a.json b.json c.json -quiet", 1, r"^b\.json is not JSON.*; c\.json is not a result")
+        self.fails("report b.json c.json", 1, r"^b\.json is not JSON.*; c\.json is not a result")
+
+    def after(self, text, count=1):
+        """The texts of the page that follow this one."""
+        texts = [text for text in self.page.texts if text.strip()]
+        return texts[texts.index(text) + 1:][:count]
+
+    def test_fastest_of_each_case(self):
+        self.write("small", label="A")
+        self.write("wrong", speed=2, verdict="INVALID",
+                   change=lambda r: r["checks"][0].update(outcome="failed", value=2 * r["checks"][0]["limit"]))
+        self.write("large", size=8, speed=0.5, label="B")
+        self.rows("wrong.json small.json")
+        self.assertEqual(self.after("Fastest valid run", 2), [f"{SPEED:.2f} ns/day", "A: small"])
+        self.rows("wrong.json large.json small.json")
+        self.assertRegex("|".join(self.after("Result", 10)),
+                         rf"^{SPEED:.2f} ns/day\|1 of 2 valid\|Case 1\|.*\|A: small\|"
+                         rf"{SPEED / 2:.4f} ns/day\|1 of 1 valid\|Case 2\|.*\|B: large$")
+
+    def test_repeats(self):
+        for name, speed, label, flag in (("a", 0.9, "A", "-v"), ("b", 1, "A", "-v"), ("c", 1.3, "A", "-v"),
+                                         ("d", 2, "B", "-v"), ("e", 2, "A", "-nooverlap")):
+            self.write(name, speed=speed, label=label, command=["halyard", "mdrun", "-json", name, flag])
+        self.rows("a.json b.json c.json d.json e.json")
+        self.assertIn(f"\n\nc, b, a: 3 repeats from {0.9 * SPEED:.2f} to {1.3 * SPEED:.2f} ns/day, "
+                      f"with a median of {SPEED:.2f} and a spread of 40.0%\n", self.out)
+        self.assertEqual(self.after("spread 40.0%", 3), ["VALID", "A", "c, b, a"])
+
+    def test_ensembles(self):
+        for name, index, speed in ("a", 0, 1), ("b", 1, 0.5), ("c", 0, 0.25):
+            self.write(name, speed=speed, size=1 + index, member={"name": name, "index": index, "count": 2})
+        self.rows("a.json b.json c.json")
+        self.assertRegex(self.out, rf"\na, b: an ensemble of 2 .* total of {1.5 * SPEED:.2f} ns/day\nc: .* no total")
+        self.assertEqual(self.after("Ensemble", 3), [f"{1.5 * SPEED:.2f} ns/day", "VALID", "a, b"])
+
+    def test_no_two_series_of_a_figure_share_a_colour(self):
+        for n in range(20):
+            self.write(str(n), gpus=1 + n % 2, label=f"machine {n // 2}")
+        self.rows(" ".join(self.names()))
+        figures = [re.findall(r'<span class="(c\d)">machine', part)
+                   for part in self.text("page.html").split("<figure>")]
+        self.assertEqual([(len(hues), len(set(hues))) for hues in figures[1:]], [(7, 7), (3, 3)])
 
     def test_needs_no_mpi(self):
         self.succeeds(f"report '{STORED}'", OMPI_MCA_pml="absent")

@@ -1,10 +1,8 @@
-"""Result files: of one run, of an ensemble, and of a screening."""
+"""Result files: of one run, and of an ensemble."""
 import hashlib
 import os
 import re
-import signal
 import socket
-import time
 import unittest
 
 from harness import STALE_LIST, WATER, Case
@@ -81,52 +79,6 @@ class Ensembles(Case):
         self.assertRegex(done.stderr, r"halyard: error: b: .*step \d+")
         self.assertNotIn("total", done.stderr)
         self.assertEqual([self.result(f"{folder}/r.json")["verdict"] for folder in "ab"], ["VALID", "FAILED"])
-
-
-class Screening(Case):
-    def findings(self):
-        return [member["screening"]["finding"] for member in self.result("screen.json")]
-
-    def await_words(self, process, words):
-        text = b""
-        while words not in text:
-            more = os.read(process.stderr.fileno(), 4096)
-            self.assertTrue(more, text)
-            text += more
-        return time.monotonic()
-
-    def test_slow_member(self):
-        process = self.start_apart(2 * ["screen -case water -nsteps -1 -nstlist 5 -resetstep 0 -tolerance 50 -v"])
-        # Rank 0 shows its progress, and is then held for eight times as long as it has run.
-        start = self.await_words(process, b"members")
-        running = max(self.await_words(process, b"\rstep") - start, 0.5)
-        self.signal_rank(0, signal.SIGSTOP)
-        self.signal_rank(1, signal.SIGTERM)
-        time.sleep(8 * running)
-        self.signal_rank(0, signal.SIGTERM)
-        self.signal_rank(0, signal.SIGCONT)
-        done = self.finish(process, 4)
-        self.assertEqual(self.findings(), ["slow", "ok"])
-        self.assertIn(f"\n{HOST} rank 0: slow: ", done.stdout)
-        self.assertIn(f"halyard: error: 1 of 2 did not pass: {HOST} rank 0 (slow)", done.stderr)
-        self.assertIn(f"\n{HOST} rank 0: slow: ", self.succeeds("report screen.json").stdout)
-
-    def test_wrong_and_failed_members(self):
-        run = f"{os.environ['HALYARD_WRONG']} screen -case water -nsteps 5"
-        done = self.finish(self.start(f"-np 1 {run} : -np 1 env WRONG=1 {run} : -np 1 {run} -nb gpu",
-                                      program=os.environ["MPIEXEC"]), 2)
-        self.assertEqual(self.findings(), ["ok", "wrong", "failed"])
-        self.assertRegex(done.stdout, rf"\n{HOST} rank 1: wrong: forces.*\n{HOST} rank 2: failed: -nb gpu asks")
-
-    def test_whole_nodes(self):
-        self.succeeds("screen -per node -case water -nsteps 5", ranks=2)
-        self.assertEqual(self.names(), ["screen.json"])
-        node, = self.result("screen.json")
-        self.assertEqual((node["member"]["name"], len(node["ranks"]), node["screening"]["finding"]), (HOST, 2, "ok"))
-
-    def test_no_member_can_start(self):
-        self.fails("screen -case water -nb gpu", 1, "-nb gpu asks", ranks=2)
-        self.assertEqual(self.names(), [])
 
 
 if __name__ == "__main__":

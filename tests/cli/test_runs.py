@@ -2,12 +2,14 @@
 import math
 import os
 import re
+import shlex
 import signal
 import struct
 import subprocess
 import unittest
+from pathlib import Path
 
-from harness import PATIENCE, WATER, Case, energy_blocks, read_frame
+from harness import HALYARD, PATIENCE, WATER, Case, energy_blocks, read_frame
 
 
 class Logs(Case):
@@ -185,7 +187,7 @@ class Commands(Case):
             shown[command] = flags(text)
         self.assertEqual(self.succeeds("report -h").stdout, self.succeeds("help report").stdout)
         self.assertEqual(shown["report"], set("backup tolerance baseline csv html v quiet h version".split()))
-        self.assertEqual(everything - shown["mdrun"], set("per tolerance baseline csv html".split()))
+        self.assertEqual(everything - shown["mdrun"], set("per members deadline tolerance baseline csv html".split()))
         self.assertEqual(set.union(*shown.values()), everything)
         self.assertEqual(shown["devices"] & {"nb", "nsteps"}, {"nb"})
 
@@ -194,6 +196,22 @@ class Commands(Case):
         self.assertRegex(listing, r"\Acuda +no device: .+\ncpu +0: ")
         self.assertEqual(re.findall(r"^ +(\d) +\S+ +(\w+) +1 +[-,\d]+ +\S+ +cpu 0", listing, re.MULTILINE),
                          [("0", "domain"), ("1", "domain"), ("2", "PME")])
+
+    def test_binding_that_leaves_cores_idle(self):
+        cpus = sorted(os.sched_getaffinity(0))
+        cores = {Path(f"/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list").read_text() for cpu in cpus}
+        if len(cores) < 2:
+            self.skipTest("there is only one core")
+        bound = f"-c {cpus[0]} {shlex.quote(HALYARD)}"
+        whole = {"OMP_NUM_THREADS": "", "SLURM_CPUS_ON_NODE": "", "NCPUS": ""}
+        warning = "Warning: the launcher's binding leaves cores of the node idle"
+        done = self.succeeds(f"{bound} mdrun -case water -nsteps 1 -json r", program="taskset", **whole)
+        self.assertIn(warning, done.stderr)
+        self.assertIn(warning, self.text("md.log"))
+        self.assertEqual(self.result("r.json")["ranks"][0]["warnings"], ["idle_cores"])
+        for flags, change, warns in (("", {}, True), ("-ntomp 1", {}, False), ("", {"SLURM_CPUS_ON_NODE": "1"}, False)):
+            listing = self.succeeds(f"{bound} devices {flags}", program="taskset", **{**whole, **change}).stdout
+            self.assertEqual(warning in listing, warns)
 
     def test_installed_copy(self):
         subprocess.run([os.environ["CMAKE"], "--install", os.environ["BUILD"], "--prefix", self.folder / "prefix"],
