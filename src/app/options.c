@@ -249,14 +249,17 @@ static bool check_command(const Options *options, Error *error)
     const Words tolerance = flag_typed(options, flag_named("-tolerance", &(bool){false}));
     if (options->tolerance < 0 || options->tolerance >= 100)
         return BAD_USAGE("-tolerance is a percentage from 0 to below 100, not %s", tolerance.word[1]);
+    if (options->deadline > 0 && options->deadline <= 3600 * options->run.max_hours)
+        return BAD_USAGE("-deadline %d must be longer than -maxh, which is %g seconds", options->deadline,
+                         3600 * options->run.max_hours);
+    if (!options->strict && !options->baseline)
+        return BAD_USAGE("-nostrict needs a -baseline");
     if (options->command == COMMAND_RUNS || options->command == COMMAND_SCORE)
         return check_tender_operands(options, error);
     if (options->command != COMMAND_REPORT)
         return true;
     if (tolerance.count > 0 && !options->baseline)
         return BAD_USAGE("-tolerance needs a -baseline");
-    if (!options->strict && !options->baseline)
-        return BAD_USAGE("-nostrict needs a -baseline");
     return options->results.count > 0 || BAD_USAGE("no results: write `halyard report A.json B.json ...`");
 }
 

@@ -46,7 +46,7 @@ typedef struct {
     int argc;
     char *const *argv;
     Command command;
-    bool help, version, verbose, quiet, backup;
+    bool help, version, verbose, quiet, backup, strict;
 
     const char *case_name; // NULL: read input_path
     InputChanges changes;
@@ -57,8 +57,9 @@ typedef struct {
     const char *label;                            // or NULL
     Words results;                                // the operands, such as the files that `report` reads
     const char *baseline, *delivered;
-    bool strict;
-    double tolerance; // percent
+    double tolerance;     // percent
+    int required_members; // of a screening; 0: any number
+    int deadline;         // seconds for each of its phases; 0: chosen
 
     // With their extensions. An output that the command does not write has an empty path.
     char input_path[PATH_MAX], output_path[OUTPUT_COUNT][PATH_MAX];

@@ -138,6 +138,7 @@ static bool read_record(Result *result, Error *error)
 static void discredit(Result *result)
 {
     result->valid = false;
+    result->verdict = "INCONSISTENT";
     result->finding = FINDING_INCONSISTENT;
     result->ns_per_day = result->atom_steps_per_second = NAN;
     result->joules_per_ns = result->gpu_joules_per_ns = result->cpu_joules_per_ns = NAN;
@@ -201,4 +202,6 @@ void report_clear(Report *report)
     free(report->results);
     json_decref(report->texts);
     json_decref(report->warnings);
+    json_decref(report->unread);
+    json_decref(report->missing);
 }

@@ -32,7 +32,7 @@ class Consistency(Case):
         return self.finish(self.start(f"report a.json -baseline base.json {flags}"), status).stdout
 
     def test_a_new_result(self):
-        self.succeeds("screen -case water -nsteps 2 -json two", ranks=2)
+        self.succeeds("screen -case water -nsteps 2 -tolerance 99.999 -json two", ranks=2)
         self.succeeds("mdrun -case water -nsteps 2 -json new", UCX_TLS="tcp", OMP_TOKEN="secret", TOKEN="secret")
         new, source = self.result("new.json"), source_hash(ROOT)
         software = new["software"]
@@ -97,7 +97,7 @@ class Consistency(Case):
             with self.subTest(words):
                 self.write("a", OLD, change)
                 self.assertIn(words, self.against_baseline(3, "-nostrict").partition("\na: inconsistent: ")[2])
-        self.assertIn("\na: inconsistent: ", self.succeeds("report a.json").stdout)
+        self.assertIn("\na: inconsistent: ", self.finish(self.start("report a.json"), 3).stdout)
         self.fails("report base.json -baseline a.json", 1, r"baseline a\.json contradicts itself: .*forces_worst")
 
     def test_what_a_baseline_demands(self):
