@@ -39,7 +39,7 @@ void log_place_warnings(FILE *file, const RankPlace *places, int ranks);
 // Writes nothing for a single rank.
 void log_transports(FILE *file, const TransportSummary *transports);
 // After the run: says so if shared memory ran out, and why.
-void log_lost_sharing(FILE *file, const TransportSummary *summary);
+void log_lost_sharing(FILE *file, const TransportSummary *transports);
 
 void log_overlap(FILE *file, const Overlap *overlap);
 
