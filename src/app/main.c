@@ -4,6 +4,7 @@
 
 #include "app/agreement.h"
 #include "app/commands.h"
+#include "app/launcher.h"
 #include "app/output_file.h"
 #include "output/provenance.h"
 
@@ -13,7 +14,7 @@ static void print_version(void)
     provenance_print_source(stdout);
 }
 
-static bool dispatch(const Options *options, const Comm *world, Error *error)
+static bool dispatch(const Options *options, Launch launch, const Comm *world, Error *error)
 {
     if (options->help && comm_rank(world) == 0)
         command_help(options->command);
@@ -25,7 +26,8 @@ static bool dispatch(const Options *options, const Comm *world, Error *error)
         return command_report(options, error);
     if (options->command == COMMAND_RUNS || options->command == COMMAND_SCORE)
         return command_tender(options, error);
-    return (options->command == COMMAND_DEVICES ? command_devices : command_run)(options, world, error);
+    return launcher_check(launch, world, error) &&
+           (options->command == COMMAND_DEVICES ? command_devices : command_run)(options, world, error);
 }
 
 int main(int argc, char **argv)
@@ -36,12 +38,13 @@ int main(int argc, char **argv)
     Options options;
     Error error = {0};
     const bool parsed = options_parse(argc, argv, &options, &error);
+    const Launch launch = launcher_read();
     // Reports and scores are made on login nodes and laptops, where MPI may not start. But if Open MPI has launched
     // other command lines beside this one, their ranks wait for it.
     const char *lines = getenv("OMPI_NUM_APP_CTX");
     Comm *world = !commands[options.command].operands || (lines && strcmp(lines, "1") != 0) ? comm_start() : NULL;
     const bool ok = comm_agree(world, parsed, &error) && agree_on_command(&options, world, &error) &&
-                    dispatch(&options, world, &error) &&
+                    dispatch(&options, launch, world, &error) &&
                     comm_agree(world, stream_flush(stdout, "standard output", &error), &error);
     if (!ok && comm_rank(world) == 0)
         fprintf(stderr, "halyard: error: %s\n", error.message);

@@ -65,6 +65,19 @@ class Agreement(Case):
         self.refused([short, short, long, short], "^rank 3 differs from rank 2 in the flag -nsteps$")
         self.accepted([short, long])
 
+    def test_tasks_that_mpi_has_not_joined(self):
+        before = sorted(self.folder.rglob("*"))
+        for variable in "SLURM_STEP_NUM_TASKS", "PMI_SIZE":
+            self.fails(RUN, 1, rf"started 8 tasks \({variable}\), but MPI sees one rank", **{variable: "8"})
+        self.assertEqual(sorted(self.folder.rglob("*")), before)
+
+    def test_one_rank_in_a_larger_allocation(self):
+        self.succeeds("devices", SLURM_NTASKS="8")
+        self.succeeds("devices", SLURM_NTASKS="8", SLURM_STEP_NUM_TASKS="1")
+        self.succeeds("devices", SLURM_STEP_NUM_TASKS="8", SLURM_PTY_PORT="1")
+        self.succeeds("devices", SLURM_STEP_NUM_TASKS="8", HALYARD_SEPARATE_COPIES="1")
+        self.accepted(["SLURM_STEP_NUM_TASKS=8 | devices"])
+
     def test_harmless_differences(self):
         self.accepted(["mdrun -s a/topol -nsteps 1 -json r -g one",
                        "OMP_NUM_THREADS=2 | mdrun -nsteps 01 -s b/topol -ntomp 2 -pin off -nb cpu -dlb auto -g two"])
