@@ -1,5 +1,6 @@
 #include "comm/comm.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <time.h>
@@ -41,6 +42,11 @@ Comm *comm_start(void)
     Comm *world = comm_wrap(MPI_COMM_WORLD);
     if (world->size > 1)
         error_on_abort(end_all_ranks);
+    if (provided < MPI_THREAD_FUNNELED && world->rank == 0)
+        fprintf(stderr,
+                "Warning: %s does not provide MPI_THREAD_FUNNELED, so it may fail beside Halyard's threads; use an MPI "
+                "that supports threads.\n",
+                comm_library());
     return world;
 }
 
