@@ -1,8 +1,10 @@
 // The choice of a transport, and MPI's use of the buffers of a device that works behind the host's back. Run on 3
 // ranks. The adversary's buffers are host memory, so it can pass for a CUDA device under an MPI that supports CUDA.
 #include <mpi.h>
+#include <stdio.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "backends/backend.h"
 #include "comm/exchange.h"
@@ -22,11 +24,21 @@ static Transport routes[RANKS];
 static TransportSummary summary;
 static Error error;
 
-// These two take the place of the library's.
+static char said[1024]; // on standard error, during the last choice
+
+// These take the place of the library's.
+#ifdef MPICH_VERSION
+int MPIX_GPU_query_support(int gpu_type, int *is_supported)
+{
+    *is_supported = gpu_type == 0 && mpi_claims_cuda;
+    return MPI_SUCCESS;
+}
+#else
 int MPIX_Query_cuda_support(void)
 {
     return mpi_claims_cuda;
 }
+#endif
 
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): each MPI has its own names
 int MPI_Sendrecv(const void *out, int out_count, MPI_Datatype out_type, int to, int out_tag, void *in, int in_count,
@@ -43,10 +55,23 @@ int MPI_Sendrecv(const void *out, int out_count, MPI_Datatype out_type, int to, 
 static bool choose(const Backend *backend, Transport wanted)
 {
     Device *device = device_open(backend, 0, 1, &error);
+    FILE *capture = tmpfile();
+    const int terminal = dup(STDERR_FILENO);
+    dup2(fileno(capture), STDERR_FILENO);
     const bool ok =
         transport_choose(device, device_stream(device, "local", false), world, wanted, share, routes, &summary, &error);
+    dup2(terminal, STDERR_FILENO);
+    close(terminal);
+    memset(said, 0, sizeof said);
+    assert_true(pread(fileno(capture), said, sizeof said - 1, 0) >= 0);
+    fclose(capture);
     device_close(device);
     return ok;
+}
+
+static bool only_rank_0_said(const char *text)
+{
+    return (strstr(said, text) != NULL) == (comm_rank(world) == 0);
 }
 
 static void chosen(const Backend *backend, Transport wanted, Transport got, const char *reason)
@@ -68,11 +93,22 @@ static void an_mpi_without_cuda_gets_no_device_pointer(void **state)
     chosen(&like_cuda, TRANSPORT_AUTO, STAGED,
            "peer needs CUDA devices of one node that reach each other; this MPI does not report support for CUDA");
     assert_true(summary.through_host);
-    refused(&like_cuda, GPU_AWARE, "does not report support for CUDA");
     refused(&like_cuda, PEER, "between ranks 0 and 1");
     mpi_claims_cuda = true;
     refused(&adversary_backend, GPU_AWARE, "cuda and cpu back ends only");
     assert_int_equal(test_messages, 0);
+}
+
+static void the_user_may_vouch_for_an_mpi(void **state)
+{
+    mpi_claims_cuda = false;
+    chosen(&like_cuda, GPU_AWARE, GPU_AWARE, "asks");
+    assert_true(only_rank_0_said("use -transport staged"));
+    setenv("GMX_FORCE_GPU_AWARE_MPI", "1", 1);
+    chosen(&like_cuda, TRANSPORT_AUTO, GPU_AWARE, "intact");
+    mpi_damages = true;
+    chosen(&like_cuda, TRANSPORT_AUTO, STAGED, "damaged");
+    unsetenv("GMX_FORCE_GPU_AWARE_MPI");
 }
 
 static void a_claim_of_support_is_tested(void **state)
@@ -267,6 +303,7 @@ int main(int argc, char **argv)
     like_cuda = adversary_backend;
     like_cuda.cuda_pointers = true;
     const struct CMUnitTest tests[] = {cmocka_unit_test(an_mpi_without_cuda_gets_no_device_pointer),
+                                       cmocka_unit_test(the_user_may_vouch_for_an_mpi),
                                        cmocka_unit_test(a_claim_of_support_is_tested),
                                        cmocka_unit_test(each_pair_has_its_own),
                                        cmocka_unit_test(staged_pairs_share_memory_where_both_ends_can),

@@ -1,20 +1,34 @@
 // MPI is given the device's own buffers, which it then treats as addresses.
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "comm/transports/internal.h"
 #include "core/memory.h"
 
-// An extension of Open MPI, MPICH and their descendants. It is weak so that the library that runs answers, if it can.
+// Extensions of MPICH and of Open MPI. They are weak so that the library that runs answers, if it can.
+// NOLINTNEXTLINE(readability-redundant-declaration)
+extern int MPIX_GPU_query_support(int gpu_type, int *is_supported) __attribute__((weak));
 extern int MPIX_Query_cuda_support(void) __attribute__((weak)); // NOLINT(readability-redundant-declaration)
 
-// An MPI that does not know device pointers crashes on them, so it is asked before it is tested.
-static const char *obstacle_to_gpu_aware(const Device *device)
+// MPICH has both, but before version 4 the second can abort.
+static bool mpi_reports_cuda(void)
+{
+    enum { CUDA_IN_MPICH = 0 };
+    int supported = 0;
+    if (MPIX_GPU_query_support)
+        return MPIX_GPU_query_support(CUDA_IN_MPICH, &supported) == MPI_SUCCESS && supported;
+    return MPIX_Query_cuda_support && MPIX_Query_cuda_support();
+}
+
+// An MPI that does not know device pointers crashes on them, so it is asked before it is tested, unless the user
+// vouches for it.
+static const char *obstacle_to_gpu_aware(const Device *device, bool forced)
 {
     if (device_info(device)->host_addressable)
         return NULL;
     if (!device_has_cuda_pointers(device))
         return "MPI can take the buffers of the cuda and cpu back ends only";
-    return MPIX_Query_cuda_support && MPIX_Query_cuda_support() ? NULL : "this MPI does not report support for CUDA";
+    return forced || mpi_reports_cuda() ? NULL : "this MPI does not report support for CUDA";
 }
 
 // Each rank sends to those 1, 2, 4... places on, which takes in its own node and others. MPI has different protocols
@@ -27,6 +41,12 @@ static bool gpu_aware_works(Device *device, Stream *stream, const Comm *able)
         words[w] = ~(able->rank ^ w);
     int *outbox = DEVICE_TABLE(device, words, WORDS), *inbox = DEVICE_TABLE(device, words, WORDS);
     stream_wait(stream); // which ends the run if the device has failed
+    // An MPI may report support that the network library under it lacks.
+    if (able->rank == 0 && able->size > 1 && !device_info(device)->host_addressable)
+        fputs("Note: testing MPI with GPU memory. If the job crashes here, MPI or its UCX lacks CUDA support; use "
+              "-transport staged.\n",
+              stderr);
+    MPI_Barrier(able->mpi);
     bool intact = true;
     for (int distance = 1; distance < able->size; distance *= 2) {
         const int to = (able->rank + distance) % able->size, from = (able->rank + able->size - distance) % able->size;
@@ -45,7 +65,7 @@ static bool gpu_aware_works(Device *device, Stream *stream, const Comm *able)
 static bool test(TransportChoice *choice, Error *error)
 {
     const Comm *comm = choice->comm;
-    const char *obstacle = obstacle_to_gpu_aware(choice->device);
+    const char *obstacle = obstacle_to_gpu_aware(choice->device, choice->wanted || getenv("GMX_FORCE_GPU_AWARE_MPI"));
     Error why = {0};
     Comm *able = comm_subset(comm, !obstacle);
     if (able && !comm_agree(able, gpu_aware_works(choice->device, choice->stream, able), &why))
