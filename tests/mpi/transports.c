@@ -91,7 +91,8 @@ static void refused(const Backend *backend, Transport wanted, const char *cause)
 static void an_mpi_without_cuda_gets_no_device_pointer(void **state)
 {
     chosen(&like_cuda, TRANSPORT_AUTO, STAGED,
-           "peer needs CUDA devices of one node that reach each other; this MPI does not report support for CUDA");
+           "--gpu-bind isolates the GPUs; this MPI does not report support for CUDA");
+    assert_true(only_rank_0_said("Warning: ranks 0 and 1 share a node"));
     assert_true(summary.through_host);
     refused(&like_cuda, PEER, "between ranks 0 and 1");
     mpi_claims_cuda = true;
@@ -125,6 +126,7 @@ static void a_claim_of_support_is_tested(void **state)
 static void each_pair_has_its_own(void **state)
 {
     chosen(&cpu_backend, TRANSPORT_AUTO, GPU_AWARE, "host memory");
+    assert_string_equal(said, "");
     assert_true(choose(comm_rank(world) == 2 ? &adversary_backend : &cpu_backend, TRANSPORT_AUTO));
     assert_true(summary.pairs[GPU_AWARE] == 1 && summary.pairs[STAGED] == 2);
 }

@@ -38,12 +38,31 @@ static void copy_number(const TransportChoice *choice, const Comm *node, int *bu
     free(offers);
 }
 
+// Collective.
+static void warn_of_fallback(TransportChoice *choice, int left_out)
+{
+    Error first = {0};
+    const bool fine = left_out < 0 || !device_has_cuda_pointers(choice->device) ||
+                      error_set(&first, STATUS_FAILED, "ranks %d and %d", choice->comm->rank, left_out);
+    if (comm_agree(choice->comm, fine, &first))
+        return;
+    choice->needs = "peer failed inside a node, perhaps because --gpus-per-task or --gpu-bind isolates the GPUs; ";
+    if (choice->comm->rank == 0)
+        fprintf(
+            stderr,
+            "Warning: %s share a node but cannot reach each other's GPU memory, so a slower transport replaces peer. "
+            "The likely cause is that srun's --gpus-per-task or --gpu-bind isolates the GPUs; use --gpus-per-node.\n",
+            first.message);
+}
+
 static bool test(TransportChoice *choice, Error *error)
 {
     const int left_out = choice_test_node(choice, copy_number);
     snprintf(choice->reason, sizeof choice->reason, "test messages between the devices arrived intact");
     if (!device_info(choice->device)->synchronous)
         choice->needs = "peer needs CUDA devices of one node that reach each other; ";
+    if (!choice->wanted)
+        warn_of_fallback(choice, left_out);
     const bool ok = left_out < 0 || !choice->wanted ||
                     error_set(error, STATUS_BAD_INPUT,
                               "-transport peer does not work between ranks %d and %d: it needs CUDA devices that can "
