@@ -16,11 +16,41 @@ site_flags=(-nb gpu -label 'My cluster')
 # For a job that is given no flags. Each run lasts three minutes on any hardware, and the second half is timed.
 default_flags=(-case water-1m -nsteps -1 -maxh 0.05 -resethway)
 
-# Slurm. Add --partition and --account. `srun --mpi=list` shows what else there is besides pmix.
+# Slurm. Add --partition and --account.
 sbatch_options=(--mem=0)
-srun_options=(--mpi=pmix)
 
-# PBS. Add -q and -A. The launcher gets -machinefile and -np, and should leave the ranks unbound.
+# PBS. Add -q and -A.
 qsub_options=(-l walltime=00:15:00)
 cores_per_node=64
-mpirun=(mpirun --bind-to none)
+
+# The MPI that Halyard was built with: openmpi, intel or cray.
+mpi=openmpi
+
+# Slurm uses srun_options, and `srun --mpi=list` shows what it offers. PBS uses mpirun, which should leave the ranks
+# unbound. It gets -n, and the node file after machinefile_option unless that is empty.
+case $mpi in
+openmpi)
+    srun_options=(--mpi=pmix)
+    mpirun=(mpirun --bind-to none)
+    machinefile_option=-machinefile
+    ;;
+intel)
+    export I_MPI_PIN=off
+    # Slurm's own PMI-2 library, wherever the site keeps it.
+    srun_options=(--mpi=pmi2 "--export=ALL,I_MPI_PMI_LIBRARY=/usr/lib64/libpmi2.so")
+    mpirun=(mpirun)
+    machinefile_option=-machinefile
+    ;;
+cray)
+    # This aborts at the start unless Halyard was linked with Cray's GTL library: build with the module
+    # craype-accel-nvidia80 or its like, or preload libmpi_gtl_cuda.so in load_environment.
+    ((gpus_per_node == 0)) || export MPICH_GPU_SUPPORT_ENABLED=1
+    srun_options=(--mpi=cray_shasta)
+    mpirun=(mpiexec --ppn "$ranks_per_node" --cpu-bind none) # of PALS, which reads the node file by itself
+    machinefile_option=
+    ;;
+*)
+    echo "site.sh: mpi is '$mpi', but must be openmpi, intel or cray" >&2
+    exit 1
+    ;;
+esac

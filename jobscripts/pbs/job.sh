@@ -13,8 +13,9 @@ mkdir -p "$results"
 [[ $1 == screen ]] || set -- "$@" -g "$results/result"
 
 # The node file has a line for each rank.
+[[ -z $machinefile_option ]] || mpirun+=("$machinefile_option" "$PBS_NODEFILE")
 status=0
-"${mpirun[@]}" -machinefile "$PBS_NODEFILE" -np "$(wc -l <"$PBS_NODEFILE")" \
+"${mpirun[@]}" -n "$(wc -l <"$PBS_NODEFILE")" \
     "$halyard" "$@" -json "$results/result" -pin on -noconfout "${site_flags[@]}" || status=$?
 [[ ! -e $results/result.json ]] ||
     "$halyard" report "$results/result.json" -html "$results/report" -csv "$results/report"

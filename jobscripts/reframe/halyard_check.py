@@ -34,7 +34,7 @@ class HalyardCheck(rfm.RunOnlyRegressionTest):
         self.num_tasks_per_node = gpus or self.cpu_ranks_per_node
         self.num_tasks = self.nodes * self.num_tasks_per_node
         # Halyard pins each rank to cores near its GPU, if the launcher leaves it the choice.
-        unbound = {"srun": ["--cpu-bind=none"], "mpirun": ["--bind-to", "none"]}
+        unbound = {"srun": ["--cpu-bind=none", "--kill-on-bad-exit=1"], "mpirun": ["--bind-to", "none"]}
         self.job.launcher.options += unbound.get(self.current_partition.launcher_type.registered_name, [])
         self.executable_opts = ["mdrun", "-case", self.case, "-nsteps", "-1", "-maxh", str(self.hours), "-resethway",
                                 "-nb", "gpu" if gpus else "cpu", "-pin", "on", "-noconfout", "-json", "result.json",

@@ -18,7 +18,7 @@ status=0
 launch() {
     local per_node=$(($1 < ranks_per_node ? $1 : ranks_per_node))
     srun --nodes=$(($1 / per_node)) --ntasks="$1" --ntasks-per-node=$per_node --distribution=block --cpu-bind=none \
-        "${srun_options[@]}" "$halyard" "${@:2}" -pin on -noconfout "${site_flags[@]}" || status=$?
+        --kill-on-bad-exit=1 "${srun_options[@]}" "$halyard" "${@:2}" -pin on -noconfout "${site_flags[@]}" || status=$?
 }
 
 # mdrun RANKS NAME [FLAG...]: writes NAME.log and NAME.json.
