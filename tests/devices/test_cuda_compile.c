@@ -78,12 +78,25 @@ static void a_failure_brings_the_compilers_log(void **state)
     assert_non_null(strstr(error.message, "layout differs"));
 }
 
+static void gpus_that_the_toolkit_does_not_know(void **state)
+{
+    (void)state;
+    Error error;
+    size_t bytes = 0;
+    char *ptx = cuda_compile(&contend_code, NULL, 990, &bytes, &error);
+    assert_true(ptx && strnlen(ptx, bytes) == bytes - 1 && strstr(ptx, ".entry contend"));
+    free(ptx);
+    assert_null(cuda_compile(&contend_code, NULL, 30, &bytes, &error));
+    assert_non_null(strstr(error.message, "has dropped this GPU's architecture, sm_30"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST_IN_FOLDER(the_dialect_compiles),
         TEST_IN_FOLDER(the_cache_answers_only_the_same_question),
         TEST_IN_FOLDER(a_failure_brings_the_compilers_log),
+        TEST_IN_FOLDER(gpus_that_the_toolkit_does_not_know),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -66,8 +66,8 @@ static nvrtcResult create_program(nvrtcProgram *program, const char *source)
     return result;
 }
 
-static void *compile(const char *name, const char *source, const char *const *options, int option_count, size_t *bytes,
-                     Error *error)
+static void *compile(const char *name, const char *source, const char *const *options, int option_count, bool ptx,
+                     size_t *bytes, Error *error)
 {
     nvrtcProgram program = NULL;
     char *cubin = NULL;
@@ -75,10 +75,10 @@ static void *compile(const char *name, const char *source, const char *const *op
     if (result == NVRTC_SUCCESS)
         result = nvidia.nvrtcCompileProgram(program, option_count, options);
     if (result == NVRTC_SUCCESS)
-        result = nvidia.nvrtcGetCUBINSize(program, bytes);
+        result = (ptx ? nvidia.nvrtcGetPTXSize : nvidia.nvrtcGetCUBINSize)(program, bytes);
     if (result == NVRTC_SUCCESS) {
         cubin = NEW(char, *bytes);
-        result = nvidia.nvrtcGetCUBIN(program, cubin);
+        result = (ptx ? nvidia.nvrtcGetPTX : nvidia.nvrtcGetCUBIN)(program, cubin);
     }
     if (result != NVRTC_SUCCESS) {
         size_t log_bytes = 0;
@@ -95,12 +95,33 @@ static void *compile(const char *name, const char *source, const char *const *op
     return cubin;
 }
 
+// The newest that NVRTC knows and that is no newer than the GPU's.
+static bool choose_architecture(int of_gpu, int *chosen, Error *error)
+{
+    int count = 0, major = 0, minor = 0;
+    nvidia.nvrtcGetNumSupportedArchs(&count);
+    int *known = NEW(int, count + 1); // in ascending order
+    nvidia.nvrtcGetSupportedArchs(known);
+    const int oldest = known[0];
+    *chosen = 0;
+    for (int i = 0; i < count && known[i] <= of_gpu; i++)
+        *chosen = known[i];
+    free(known);
+    nvidia.nvrtcVersion(&major, &minor);
+    return *chosen > 0 || error_set(error, STATUS_FAILED,
+                                    "CUDA %d.%d has dropped this GPU's architecture, sm_%d, and starts at sm_%d; build "
+                                    "Halyard with an older CUDA toolkit",
+                                    major, minor, of_gpu, oldest);
+}
+
 void *cuda_compile(const KernelCode *code, const void *flavour, int architecture, size_t *bytes, Error *error)
 {
-    if (!nvidia_load_nvrtc(error))
+    int chosen = 0;
+    if (!nvidia_load_nvrtc(error) || !choose_architecture(architecture, &chosen, error))
         return NULL;
+    const bool ptx = chosen != architecture;
     char target[32];
-    snprintf(target, sizeof target, "-arch=sm_%d", architecture);
+    snprintf(target, sizeof target, "-arch=%s_%d", ptx ? "compute" : "sm", chosen);
     // Not --use_fast_math, which would also cost sinf, cosf and their kin their accuracy. C++20 is the first to have
     // C's designated initialisers.
     const char *const options[] = {target,      "-std=c++20",      "-lineinfo",
@@ -110,7 +131,7 @@ void *cuda_compile(const KernelCode *code, const void *flavour, int architecture
     const uint64_t key = key_of(source, options, LENGTH(options));
     void *cubin = cache_load(code->name, key, bytes);
     if (!cubin) {
-        cubin = compile(code->name, source, options, LENGTH(options), bytes, error);
+        cubin = compile(code->name, source, options, LENGTH(options), ptx, bytes, error);
         if (cubin)
             cache_store(code->name, key, cubin, *bytes);
     }

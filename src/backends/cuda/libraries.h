@@ -27,7 +27,8 @@
 
 #define NVRTC_FUNCTIONS(X)                                                                                   \
     X(nvrtcVersion) X(nvrtcGetErrorString) X(nvrtcCreateProgram) X(nvrtcDestroyProgram)                      \
-    X(nvrtcCompileProgram) X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN)
+    X(nvrtcCompileProgram) X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN) \
+    X(nvrtcGetPTXSize) X(nvrtcGetPTX) X(nvrtcGetNumSupportedArchs) X(nvrtcGetSupportedArchs)
 
 #define CUFFT_FUNCTIONS(X) X(cufftPlanMany) X(cufftDestroy) X(cufftSetStream) X(cufftExecR2C) X(cufftExecC2R) X(cufftExecC2C)
 // clang-format on
