@@ -27,19 +27,17 @@ cores_per_node=64
 mpi=openmpi
 
 # Slurm uses srun_options, and `srun --mpi=list` shows what it offers. PBS uses mpirun, which should leave the ranks
-# unbound. It gets -n, and the node file after machinefile_option unless that is empty.
+# unbound. It gets -n, and the node file after machinefile_option (-machinefile) unless that is set to nothing.
 case $mpi in
 openmpi)
     srun_options=(--mpi=pmix)
     mpirun=(mpirun --bind-to none)
-    machinefile_option=-machinefile
     ;;
 intel)
     export I_MPI_PIN=off
     # Slurm's own PMI-2 library, wherever the site keeps it.
     srun_options=(--mpi=pmi2 "--export=ALL,I_MPI_PMI_LIBRARY=/usr/lib64/libpmi2.so")
     mpirun=(mpirun)
-    machinefile_option=-machinefile
     ;;
 cray)
     # This aborts at the start unless Halyard was linked with Cray's GTL library: build with the module

@@ -13,7 +13,7 @@ mkdir -p "$results"
 [[ $1 == screen ]] || set -- "$@" -g "$results/result"
 
 # The node file has a line for each rank.
-[[ -z $machinefile_option ]] || mpirun+=("$machinefile_option" "$PBS_NODEFILE")
+[[ -z ${machinefile_option=-machinefile} ]] || mpirun+=("$machinefile_option" "$PBS_NODEFILE")
 status=0
 "${mpirun[@]}" -n "$(wc -l <"$PBS_NODEFILE")" \
     "$halyard" "$@" -json "$results/result" -pin on -noconfout "${site_flags[@]}" || status=$?

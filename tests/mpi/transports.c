@@ -127,6 +127,8 @@ static void each_pair_has_its_own(void **state)
 {
     chosen(&cpu_backend, TRANSPORT_AUTO, GPU_AWARE, "host memory");
     assert_string_equal(said, "");
+    assert_true(choose(comm_rank(world) == 0 ? &like_cuda : &cpu_backend, TRANSPORT_AUTO));
+    assert_null(strstr(said, "Warning"));
     assert_true(choose(comm_rank(world) == 2 ? &adversary_backend : &cpu_backend, TRANSPORT_AUTO));
     assert_true(summary.pairs[GPU_AWARE] == 1 && summary.pairs[STAGED] == 2);
 }

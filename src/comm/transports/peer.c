@@ -38,12 +38,16 @@ static void copy_number(const TransportChoice *choice, const Comm *node, int *bu
     free(offers);
 }
 
-// Collective.
+// Collective. It says nothing of a rank on the processor, such as a PME rank with `-pme cpu`.
 static void warn_of_fallback(TransportChoice *choice, int left_out)
 {
     Error first = {0};
-    const bool fine = left_out < 0 || !device_has_cuda_pointers(choice->device) ||
+    const bool own = device_has_cuda_pointers(choice->device);
+    bool *on_cuda = NEW(bool, choice->comm->size);
+    comm_share(choice->comm, &own, on_cuda, sizeof own);
+    const bool fine = left_out < 0 || !own || !on_cuda[left_out] ||
                       error_set(&first, STATUS_FAILED, "ranks %d and %d", choice->comm->rank, left_out);
+    free(on_cuda);
     if (comm_agree(choice->comm, fine, &first))
         return;
     choice->needs = "peer failed inside a node, perhaps because --gpus-per-task or --gpu-bind isolates the GPUs; ";
