@@ -313,9 +313,8 @@ bool report_accept(const Report *report, Error *error)
     if (!is_empty(report->unread, STATUS_BAD_INPUT, error) || !is_empty(report->missing, STATUS_FAILED, error))
         return false;
     const Result *worst = NULL;
-    int judged = 0, flagged = 0;
+    int flagged = 0;
     for (const Result *result = report->results; result < report->results + report->count; result++) {
-        judged += result->judged;
         if (!result->judged || result->finding <= FINDING_OK)
             continue;
         flagged++;
@@ -326,6 +325,6 @@ bool report_accept(const Report *report, Error *error)
     const Status status = worst->finding == FINDING_SLOW     ? STATUS_SLOW
                           : worst->finding == FINDING_FAILED ? STATUS_FAILED
                                                              : STATUS_INVALID;
-    return error_set(error, status, "%d of %d did not pass%s %s (%s)", flagged, judged,
+    return error_set(error, status, "%d of %d did not pass%s %s (%s)", flagged, report->count - report->has_baseline,
                      flagged > 1 ? ", among them" : ":", worst->name, finding_name(worst->finding));
 }

@@ -175,6 +175,8 @@ static json_t *describe_test(const Report *report, const Result *judged)
 {
     if (report->has_baseline)
         return value_format("Acceptance, within %g%% of %s", report->tolerance, report->results->name);
+    if (isnan(judged->screening_tolerance))
+        return json_string("Results that contradict themselves");
     const double baseline = number_in(json_object_get(judged->record, "screening"), "baseline_ns_per_day");
     json_t *text = value_format("Screening, within %g%% of the median", judged->screening_tolerance);
     return isnan(baseline) ? text : value_join(text, " and of ", value_format("the baseline's %.4g ns/day", baseline));
@@ -186,7 +188,7 @@ json_t *describe_outcome(const Report *report)
     int counts[FINDING_FAILED + 1] = {0};
     for (const Result *result = report->results; result < report->results + report->count; result++) {
         counts[result->finding] += result->judged;
-        judged = result->judged ? result : judged;
+        judged = result->judged && (!judged || isnan(judged->screening_tolerance)) ? result : judged;
     }
     json_t *text = json_string("");
     if (!judged)

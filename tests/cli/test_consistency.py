@@ -97,7 +97,9 @@ class Consistency(Case):
             with self.subTest(words):
                 self.write("a", OLD, change)
                 self.assertIn(words, self.against_baseline(3, "-nostrict").partition("\na: inconsistent: ")[2])
-        self.assertIn("\na: inconsistent: ", self.finish(self.start("report a.json"), 3).stdout)
+        plain = self.finish(self.start("report a.json"), 3).stdout
+        self.assertIn("\na: inconsistent: ", plain)
+        self.assertIn("\nResults that contradict themselves: 1 inconsistent\n", plain)
         self.fails("report base.json -baseline a.json", 1, r"baseline a\.json contradicts itself: .*forces_worst")
 
     def test_what_a_baseline_demands(self):
