@@ -59,7 +59,7 @@ bool run_set_up(MemberRun *run, Error *error)
     const RunSetup *setup = simulation_setup(run->simulation);
     const RankPlace *own = &setup->places[comm_rank(member->ranks)];
     if (options->command == COMMAND_SCREEN && options->screened == SCREEN_RANKS && *own->pci)
-        snprintf(run->place, sizeof run->place, "%s %s", own->host, own->pci);
+        snprintf(run->place, sizeof run->place, "%s %s", own->host, place_gpu_name(own));
     if (*run->place)
         error_name_origin(run->place);
     run->unused_flags = options_not_applied(options, setup, &run->system->settings);

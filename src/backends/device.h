@@ -24,8 +24,9 @@ typedef struct Fft Fft;
 
 typedef struct {
     char name[128];
-    char pci[16];    // the address, as in 0000:3b:00.0; empty if there is none, or the API does not tell
-    char driver[64]; // its version, as the API tells it; empty for the CPU
+    char pci[16];           // the address, as in 0000:3b:00.0; empty if there is none, or the API does not tell
+    char driver[64];        // its version, as the API tells it; empty for the CPU
+    unsigned char uuid[16]; // all zeros if the API does not tell; node/gpu_identity.h tells GPUs apart
     bool gpu;
     bool mps;              // NVIDIA's MPS lets the processes that share it run together, rather than in turns
     bool synchronous;      // work is done when the call that queues it returns

@@ -7,9 +7,7 @@
 
 static bool same_device(const RankPlace *a, const RankPlace *b)
 {
-    // A launcher may show each rank its own GPU as number 0.
-    return a->device_index == b->device_index && strcmp(a->host, b->host) == 0 && strcmp(a->backend, b->backend) == 0 &&
-           strcmp(a->pci, b->pci) == 0;
+    return strcmp(a->host, b->host) == 0 && strcmp(a->backend, b->backend) == 0 && strcmp(a->gpu_id, b->gpu_id) == 0;
 }
 
 bool planning_shares_gpus(const RunSetup *setup)

@@ -65,18 +65,15 @@ static bool judge_room(const Node *node)
 
 // ---- GPUs ----
 
-static int gpu_users(const Node *node, const VisibleGpu *gpu)
+static int gpu_users(const Node *node, const GpuIdentity *gpu)
 {
     int users = 0;
     for (NodeRank *rank = node->ranks; rank < node->end; rank++)
-        if (rank->binding->gpu >= 0) {
-            const VisibleGpu *taken = &rank->request->gpus[rank->binding->gpu];
-            users += taken->twin == gpu->twin && strcmp(taken->pci, gpu->pci) == 0;
-        }
+        users += rank->binding->gpu >= 0 && strcmp(rank->request->gpus[rank->binding->gpu].id, gpu->id) == 0;
     return users;
 }
 
-static bool is_near(const Node *node, const VisibleGpu *gpu, const CpuSet *cpus)
+static bool is_near(const Node *node, const GpuIdentity *gpu, const CpuSet *cpus)
 {
     CpuSet near;
     topology_near(node->topology, gpu->pci, &near);
@@ -90,7 +87,7 @@ static void choose_gpus(const Node *node)
     for (int pass = 0; pass < 2 * node->count; pass++)
         for (NodeRank *rank = node->ranks; rank < node->end; rank++)
             for (int n = 0; n < rank->request->choice_count && rank->binding->gpu < 0; n++) {
-                const VisibleGpu *gpu = &rank->request->gpus[rank->request->choices[n]];
+                const GpuIdentity *gpu = &rank->request->gpus[rank->request->choices[n]];
                 if (gpu_users(node, gpu) <= pass / 2 && (pass % 2 || is_near(node, gpu, &rank->region)))
                     rank->binding->gpu = rank->request->choices[n];
             }

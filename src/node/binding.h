@@ -3,15 +3,10 @@
 #pragma once
 
 #include "core/error.h"
+#include "node/gpu_identity.h"
 #include "node/topology.h"
 
 enum { MAX_NODE_GPUS = 64 };
-
-// Ranks may see different GPUs, under different indices, so a GPU is known by its address.
-typedef struct {
-    char pci[16];
-    int twin; // counts the rank's GPUs before it with the same address: parts of one card, or cards with none
-} VisibleGpu;
 
 typedef struct {
     bool works;
@@ -21,7 +16,7 @@ typedef struct {
     int threads;    // 0: one for each core of its share
     CpuSet allowed; // by the launcher
     int gpu_count;  // 0 if it needs none
-    VisibleGpu gpus[MAX_NODE_GPUS];
+    GpuIdentity gpus[MAX_NODE_GPUS];
     int choice_count, choices[MAX_NODE_GPUS]; // those that it may take, in order of preference
 } BindingRequest;
 

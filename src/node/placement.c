@@ -178,13 +178,10 @@ static bool request_device(const PlacementRequest *options, const Comm *node, co
         return true;
     request->mps = first.mps;
     const int devices = backend_device_count(backend, error);
-    for (int g = 0; g < devices && g < MAX_NODE_GPUS; g++) {
-        VisibleGpu *gpu = &request->gpus[request->gpu_count++];
-        request->choices[request->choice_count++] = g;
-        memcpy(gpu->pci, backend_device_info(backend, g).pci, sizeof gpu->pci);
-        for (int before = 0; before < g; before++)
-            gpu->twin += strcmp(request->gpus[before].pci, gpu->pci) == 0;
-    }
+    request->gpu_count = request->choice_count = devices < MAX_NODE_GPUS ? devices : MAX_NODE_GPUS;
+    for (int g = 0; g < request->gpu_count; g++)
+        request->choices[g] = g;
+    gpu_identify(backend, request->gpu_count, request->gpus);
     return apply_gpu_list(options, turn, user_count, does_all, request, error);
 }
 
@@ -233,6 +230,14 @@ static bool check_pin_flags(const PlacementRequest *options, Error *error)
 
 // ---- Bindings ----
 
+static void name_gpu(const GpuIdentity *gpu, const BindingRequest *requests, int ranks, RankPlace *place)
+{
+    memcpy(place->gpu_id, gpu->id, sizeof place->gpu_id);
+    for (int r = 0; r < ranks; r++)
+        for (int g = 0; g < requests[r].gpu_count; g++)
+            place->part_of_card |= gpu_parts_of_one_card(gpu, &requests[r].gpus[g]);
+}
+
 // Collective over the node, whose first rank decides for all.
 static bool find_binding(const PlacementRequest *options, const Comm *node, BindingRequest *request, RankPlace *place,
                          Error *error)
@@ -256,6 +261,8 @@ static bool find_binding(const PlacementRequest *options, const Comm *node, Bind
     const Binding *binding = &bindings[comm_rank(node)];
     place->gpu = binding->gpu >= 0;
     place->device_index = place->gpu ? binding->gpu : 0;
+    if (ok && place->gpu)
+        name_gpu(&request->gpus[binding->gpu], requests, ranks, place);
     place->threads = binding->threads;
     place->cpus = binding->cpus;
     place->pinning = binding->pinning;

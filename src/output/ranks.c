@@ -85,7 +85,7 @@ void log_places(FILE *file, const RankPlace *places, int ranks)
         else
             fprintf(file, "%-6s  %7d  %-*s  %-*s  %s %d: %s%s%s\n", ranks == 1 ? "all" : roles[place->role],
                     place->threads, cores, place->cores, numa, place->numa, place->backend, place->device_index,
-                    place->device, *place->pci ? " at " : "", place->pci);
+                    place->device, *place->pci ? " at " : "", place_gpu_name(place));
     }
     print_pinning(file, places, ranks);
     log_place_warnings(file, places, ranks);

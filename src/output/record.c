@@ -113,9 +113,9 @@ static json_t *rank_place(const RunSetup *setup, int rank)
     set(object, "device",
         place->role == ROLE_IDLE
             ? json_null()
-            : json_pack("{ss si so sb so so}", "backend", place->backend, "index", place->device_index, "name",
+            : json_pack("{ss si so sb so so so}", "backend", place->backend, "index", place->device_index, "name",
                         value_text(place->device), "gpu", place->gpu, "pci", value_text_if_any(place->pci), "driver",
-                        value_text_if_any(place->driver)));
+                        value_text_if_any(place->driver), "id", value_text_if_any(place->gpu_id)));
     json_t *warnings = json_array();
     for (int w = 0; w < WARNING_COUNT; w++)
         if (place->warnings & 1U << w)

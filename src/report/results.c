@@ -56,9 +56,9 @@ static bool read_ranks(Result *result, json_error_t *problem)
         result->threads += threads < INT_MAX - result->threads ? threads : 0;
         json_object_set_new(hosts, host, json_null());
         if (json_is_true(json_object_get(device, "gpu"))) {
-            // A batch system may show each rank its GPU as number 0, so the number is only the second choice.
-            const char *pci = text_in(device, "pci");
-            json_t *key = value_format("%s %s %g", host, pci, *pci ? 0 : number_in(device, "index"));
+            // Older results have no id. A batch system may show each rank its GPU as number 0, so that comes last.
+            const char *id = text_in(device, *text_in(device, "id") ? "id" : "pci");
+            json_t *key = value_format("%s %s %g", host, id, *id ? 0 : number_in(device, "index"));
             json_object_set_new(gpus, json_string_value(key), json_null());
             json_decref(key);
         }

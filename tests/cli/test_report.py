@@ -51,6 +51,14 @@ class Reports(Case):
         with open(self.folder / "table.csv", newline="", encoding="utf-8") as file:
             return {row["name"]: row for row in csv.DictReader(file)}
 
+    def test_parts_of_a_card_count_as_gpus(self):
+        def slice_cards(result):
+            for number, rank in enumerate(result["ranks"]):
+                rank["device"]["id"] = f"{rank['device']['pci']}/{number}"
+        self.write("cards", gpus=2)
+        self.write("slices", gpus=2, change=slice_cards)
+        self.assertEqual([row["gpus"] for row in self.rows("cards.json slices.json").values()], ["2", "4"])
+
     def test_stored_result(self):
         SCHEMA.validate(json.loads(STORED.read_text()))
         (self.folder / "a.json").write_bytes(codecs.BOM_UTF8 + STORED.read_bytes().replace(b"\n", b"\r\n"))

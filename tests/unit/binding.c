@@ -4,9 +4,9 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "core/memory.h"
+#include "support/nodes.h"
 #include "support/testing.h"
 
 enum { CORES = 16, GPUS = 8, MOST_RANKS = 40, UNPLACED_BUS = 0xf0 };
@@ -26,55 +26,14 @@ static Binding bindings[MOST_RANKS];
 static int ranks;
 static Error error;
 
-static void open_object(FILE *file, const char *type, int index, unsigned cpus, unsigned numas)
-{
-    fprintf(file,
-            "<object type=\"%s\" os_index=\"%d\" cpuset=\"%#x\" complete_cpuset=\"%#x\" nodeset=\"%#x\" "
-            "complete_nodeset=\"%#x\">\n",
-            type, index, cpus, cpus, numas, numas);
-}
-
-static void write_gpu(FILE *file, int bus)
-{
-    fprintf(file,
-            "<object type=\"PCIDev\" pci_busid=\"0000:%02x:00.0\" pci_type=\"0302 [10de:2330] [10de:16c1] a1\"/>\n",
-            bus);
-}
-
-static void write_socket(FILE *file, int socket)
-{
-    open_object(file, "Package", socket, 0x00ff00ffU << 8 * socket, 1 << socket);
-    open_object(file, "NUMANode", socket, 0x00ff00ffU << 8 * socket, 1 << socket);
-    fputs("</object>\n", file);
-    for (int core = 8 * socket; core < 8 * socket + 8; core++) {
-        open_object(file, "Core", core, 0x10001U << core, 1 << socket);
-        for (int cpu = core; cpu < 2 * CORES; cpu += CORES) {
-            open_object(file, "PU", cpu, 1U << cpu, 1 << socket);
-            fputs("</object>\n", file);
-        }
-        fputs("</object>\n", file);
-    }
-    for (int gpu = 4 * socket; gpu < 4 * socket + 4; gpu++)
-        write_gpu(file, 0x1a + 0x10 * gpu);
-    fputs("</object>\n", file);
-}
-
 static int load_node(void **state)
 {
-    char path[] = "/tmp/halyard-node-XXXXXX";
-    FILE *file = fdopen(mkstemp(path), "w");
-    fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<!DOCTYPE topology SYSTEM \"hwloc2.dtd\">\n"
-          "<topology version=\"2.0\">\n",
-          file);
-    open_object(file, "Machine", 0, ~0U, 3);
-    write_socket(file, 0);
-    write_socket(file, 1);
-    write_gpu(file, UNPLACED_BUS);
-    fputs("</object>\n</topology>\n", file);
-    fclose(file);
-    setenv("HWLOC_XMLFILE", path, 1);
+    PretendedGpu gpus[GPUS + 1] = {[GPUS] = {UNPLACED_BUS, -1}};
+    for (int g = 0; g < GPUS; g++)
+        gpus[g] = (PretendedGpu){0x1a + 0x10 * g, g / 4};
+    pretend_node(2, CORES, gpus, LENGTH(gpus));
     topology = topology_load(true);
-    unlink(path);
+    pretend_no_node();
     topology->slots = topology->count; // whatever a batch system has given the test
     return topology->count != 2 * CORES;
 }
@@ -102,6 +61,7 @@ static void launch(int count, int threads, int gpus)
         for (int g = 0; g < gpus; g++) {
             requests[r].choices[requests[r].choice_count++] = g;
             snprintf(requests[r].gpus[g].pci, sizeof requests->gpus->pci, "0000:%02x:00.0", (0x1a + 0x10 * g) & 0xff);
+            snprintf(requests[r].gpus[g].id, sizeof requests->gpus->id, "#%d", g);
         }
     }
 }

@@ -99,6 +99,9 @@ static DeviceInfo cuda_device_info(int index, int threads)
     nvidia.cuDeviceGetPCIBusId(info.pci, sizeof info.pci, device);
     for (char *digit = info.pci; *digit; digit++)
         *digit = (char)tolower(*digit);
+    CUuuid uuid = {0};
+    nvidia.cuDeviceGetUuid_v2(&uuid, device); // the first version gives a MIG slice its card's
+    memcpy(info.uuid, uuid.bytes, sizeof info.uuid);
     return info;
 }
 

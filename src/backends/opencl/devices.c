@@ -1,5 +1,6 @@
 #include "backends/opencl/devices.h"
 
+#include <glob.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -111,12 +112,33 @@ Dialect opencl_dialect(cl_device_id device)
     return dialect;
 }
 
+// AMD's answer lacks the PCI domain, so it names a GPU only if the node has just one at that bus and slot.
+static void find_amd_address(cl_device_id device, DeviceInfo *info)
+{
+    struct {
+        cl_uint type;
+        cl_uchar unused[17], bus, slot, function;
+    } topology = {0}; // AMD's cl_device_topology_amd, which Khronos's headers lack
+    ASK(device, CL_DEVICE_TOPOLOGY_AMD, topology);
+    if (topology.type != CL_DEVICE_TOPOLOGY_TYPE_PCIE_AMD)
+        return;
+    char pattern[64];
+    snprintf(pattern, sizeof pattern, "/sys/bus/pci/drivers/amdgpu/*:%02x:%02x.%x", topology.bus, topology.slot,
+             topology.function);
+    glob_t found = {0};
+    if (glob(pattern, 0, NULL, &found) == 0 && found.gl_pathc == 1)
+        snprintf(info->pci, sizeof info->pci, "%s", strrchr(found.gl_pathv[0], '/') + 1);
+    globfree(&found);
+}
+
 static void find_pci_address(cl_device_id device, DeviceInfo *info)
 {
     cl_device_pci_bus_info_khr address;
     if (has_extension(device, "cl_khr_pci_bus_info") && ASK(device, CL_DEVICE_PCI_BUS_INFO_KHR, address) == CL_SUCCESS)
         snprintf(info->pci, sizeof info->pci, "%04hx:%02hhx:%02hhx.%hhx", address.pci_domain, address.pci_bus,
                  address.pci_device, address.pci_function);
+    else if (has_extension(device, "cl_amd_device_attribute_query"))
+        find_amd_address(device, info);
 }
 
 DeviceInfo opencl_device_info(int index, int threads)
@@ -142,5 +164,7 @@ DeviceInfo opencl_device_info(int index, int threads)
     ASK(device, CL_DRIVER_VERSION, driver);
     snprintf(info.driver, sizeof info.driver, "%.63s", driver);
     find_pci_address(device, &info);
+    if (has_extension(device, "cl_khr_device_uuid"))
+        ASK(device, CL_DEVICE_UUID_KHR, info.uuid);
     return info;
 }

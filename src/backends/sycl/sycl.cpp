@@ -82,6 +82,10 @@ static DeviceInfo describe_device(int index, int)
     if (device.has(sycl::aspect::ext_intel_pci_address))
         snprintf(info.pci, sizeof info.pci, "%s",
                  device.get_info<sycl::ext::intel::info::device::pci_address>().c_str());
+    if (device.has(sycl::aspect::ext_intel_device_info_uuid)) {
+        const auto uuid = device.get_info<sycl::ext::intel::info::device::uuid>();
+        std::copy(uuid.begin(), uuid.end(), info.uuid);
+    }
 #endif
     info.gpu = device.is_gpu();
     info.team = TEAM;
