@@ -14,7 +14,13 @@ if(HALYARD_CUDA)
   list(APPEND library_sources ${cuda_sources})
 endif()
 
-# Likewise OpenCL. VkFFT is a header.
+# HIP needs nothing to build, because src/backends/hip declares the few calls that it makes.
+set(HALYARD_ROCM_PATH /opt/rocm CACHE PATH "Where the program looks for ROCm, after LD_LIBRARY_PATH")
+target_link_options(halyard_settings INTERFACE LINKER:-rpath,${HALYARD_ROCM_PATH}/lib)
+file(GLOB hip_sources CONFIGURE_DEPENDS src/backends/hip/*.c src/backends/cuda_hip/*.c)
+list(APPEND library_sources ${hip_sources})
+
+# OpenCL needs only headers too. VkFFT is a header.
 find_path(OPENCL_INCLUDE_DIR CL/cl.h)
 find_path(VKFFT_INCLUDE_DIR vkFFT.h)
 set(opencl_found OFF)
@@ -40,5 +46,6 @@ endif()
 target_link_libraries(halyard_settings INTERFACE ${CMAKE_DL_LIBS})
 include(${CMAKE_CURRENT_LIST_DIR}/Embed.cmake)
 file(GLOB kernel_files RELATIVE ${PROJECT_SOURCE_DIR}/src CONFIGURE_DEPENDS src/*/kernels/*.h)
-list(APPEND kernel_files backends/kernel.h backends/cuda/dialect.h backends/opencl/dialect.h)
+list(APPEND kernel_files backends/kernel.h backends/cuda_hip/dialect.h backends/cuda/dialect.h backends/hip/dialect.h
+     backends/opencl/dialect.h)
 embed_files(kernel_sources ${PROJECT_SOURCE_DIR}/src ${kernel_files})

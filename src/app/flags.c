@@ -97,7 +97,7 @@ const CommandFlag flags[] = {
     {FLAG("prune",     CHOICE,  run.kernels.prune,       RUNS,   RUN,   "auto|fused|separate", "prune pair lists in the pair kernel, or in their own")},
     {FLAG("simd",      NAME,    run.simd,                RUNS,   RUN,   "auto|avx512|avx2|neon|portable", "the instruction set of the CPU back end"), .applied = with_cpu_rank},
 
-    {FLAG("backend",   NAME,    backend_name,              PLACED, NONE,  "auto|cpu|cuda|opencl|sycl", "`halyard devices` lists those that exist"), .heading = "Ranks, threads and devices"},
+    {FLAG("backend",   NAME,    backend_name,              PLACED, NONE,  "auto|cpu|cuda|hip|opencl|sycl", "`halyard devices` lists those that exist"), .heading = "Ranks, threads and devices"},
     {FLAG("nb",        CHOICE,  run.placement.pair_target, PLACED, NONE,  TARGETS, NULL)},
     {FLAG("pme",       CHOICE,  run.placement.mesh_target, PLACED, NONE,  TARGETS, "where all but the PME mesh runs; where that runs (the same)"), .applied = beside_mesh},
     {FLAG("npme",      INT,     run.placement.mesh_ranks,  PLACED, RUN,   "N", NULL), .least = -1},

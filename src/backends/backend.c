@@ -30,7 +30,8 @@ const Backend opencl_backend = {.name = "opencl", .device_count = count_without_
 
 const Backend *backend_at(int index)
 {
-    static const Backend *const backends[] = {&cuda_backend, &cpu_backend, &opencl_backend, &sycl_backend};
+    static const Backend *const backends[] = {&cuda_backend, &hip_backend, &cpu_backend, &opencl_backend,
+                                              &sycl_backend};
     return index < LENGTH(backends) ? backends[index] : NULL;
 }
 

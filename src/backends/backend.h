@@ -23,8 +23,8 @@ typedef enum { OBJECT_BUFFER, OBJECT_PINNED, OBJECT_STREAM, OBJECT_EVENT, OBJECT
 
 // backends/peer.h says what these do.
 typedef struct {
-    bool (*export_buffer)(void *buffer, PeerHandle *handle);
-    void *(*open)(const PeerHandle *handle);
+    bool (*export_buffer)(Context *context, void *buffer, PeerHandle *handle);
+    void *(*open)(Context *context, const PeerHandle *handle);
     void (*close)(Context *context, void *remote);
     void (*put)(Context *context, void *stream, void *remote, size_t offset, const void *buffer, size_t from,
                 size_t bytes);
@@ -78,7 +78,6 @@ struct Backend {
     void (*unpin)(Context *context, void *host, void *handle);
     const PeerCalls *peer;
     const GraphCalls *graphs;
-    bool cuda_pointers; // its buffers are addresses in CUDA's unified address space
 };
 
-extern const Backend cpu_backend, cuda_backend, opencl_backend;
+extern const Backend cpu_backend, cuda_backend, hip_backend, opencl_backend;

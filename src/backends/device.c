@@ -83,11 +83,6 @@ const DeviceInfo *device_info(const Device *device)
     return &device->info;
 }
 
-bool device_has_cuda_pointers(const Device *device)
-{
-    return device->backend->cuda_pointers;
-}
-
 bool device_check(const Device *device, Error *error)
 {
     if (device->context.failed)

@@ -22,6 +22,9 @@ typedef struct Event Event;
 typedef struct Kernel Kernel;
 typedef struct Fft Fft;
 
+// Whose device addresses a GPU's buffers are, so that a library for that API, such as an MPI, can take them.
+typedef enum { POINTERS_NONE, POINTERS_CUDA, POINTERS_HIP, POINTERS_LEVEL_ZERO } PointerKind;
+
 typedef struct {
     char name[128];
     char pci[16];           // the address, as in 0000:3b:00.0; empty if there is none, or the API does not tell
@@ -34,9 +37,10 @@ typedef struct {
     bool threaded;         // kernels run on the host's threads, which therefore need the rank's cores
     bool slow_events;      // ordering two streams costs the host as much as several launches
     bool vector_atomics;   // as in backends/kernel.h
-    int team;              // lanes
-    int processors;        // multiprocessors, or threads
-    size_t memory;         // bytes
+    PointerKind pointers;
+    int team;       // lanes
+    int processors; // multiprocessors, or threads
+    size_t memory;  // bytes
 } DeviceInfo;
 
 // The back ends that Halyard knows, the best first, whether or not they work here. NULL after the last.
@@ -57,7 +61,6 @@ const char *simd_name(void);
 Device *device_open(const Backend *backend, int index, int threads, Error *error);
 void device_close(Device *device);
 const DeviceInfo *device_info(const Device *device);
-bool device_has_cuda_pointers(const Device *device); // as its buffers, so that a library for CUDA can take them
 bool device_check(const Device *device, Error *error);
 
 // Waits for the whole device, and frees one buffer, pinned block, kernel or FFT early. Its timings stay. NULL is

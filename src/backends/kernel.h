@@ -1,9 +1,9 @@
 // The language of kernels: the subset of C that CUDA, OpenCL and SYCL also accept, plus a dialect header per back end.
 // Every kernel file includes this header first. SYCL compiles them all together, so no two may define the same name.
 //
-// A kernel runs on *teams* of TEAM lanes: 32 on a GPU, one lane on a CPU. A team is a warp, wavefront or sub-group.
-// Teams never wait for each other. All lanes of a team must reach each team_ call together, so a kernel that uses one
-// may not return early by lane.
+// A kernel runs on *teams* of TEAM lanes: 16, 32 or 64 on a GPU, and one lane on a CPU. A team is a warp, wavefront or
+// sub-group. Teams never wait for each other. All lanes of a team must reach each team_ call together, so a kernel that
+// uses one may not return early by lane. A ballot is kept only in a TeamMask.
 //
 // OpenCL finds a kernel's buffers by reading its struct, so each is declared with GLOBAL, and none is in an array.
 //
@@ -27,7 +27,9 @@
 // Those two also state its preference between local memory and cache: a GPU's driver sets aside what that many teams
 // need, and leaves the rest to the cache.
 //
-// Host code sees TEAM as the CPU's, whatever the device, so no type and no count of lanes may depend on it there.
+// Host code sees TEAM as the CPU's, whatever the device, so no type and no count of lanes may depend on it there: the
+// host asks device_info, and scratch with a place for each lane has WIDEST_TEAM of them. The tests' emulation makes
+// TEAM a variable, so it has no place in an enumeration or in #if either.
 //
 // A dialect defines:
 //     DEVICE, GLOBAL, LOCAL        qualifiers of functions, buffers and local memory
@@ -47,6 +49,8 @@
 
 #include "core/kernels/sums.h"
 #include "core/kernels/vector.h"
+
+enum { WIDEST_TEAM = 64 };
 
 // An int of an array in a kernel's arguments, by an index that is not a constant.
 #ifndef value_at

@@ -4,12 +4,14 @@
 
 bool peer_export(Device *device, void *buffer, PeerHandle *handle)
 {
-    return device->backend->peer && !device->context.failed && device->backend->peer->export_buffer(buffer, handle);
+    return device->backend->peer && !device->context.failed &&
+           device->backend->peer->export_buffer(&device->context, buffer, handle);
 }
 
 void *peer_open(Device *device, const PeerHandle *handle)
 {
-    return device->backend->peer && !device->context.failed ? device->backend->peer->open(handle) : NULL;
+    return device->backend->peer && !device->context.failed ? device->backend->peer->open(&device->context, handle)
+                                                            : NULL;
 }
 
 void peer_close(Device *device, void *remote)

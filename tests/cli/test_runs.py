@@ -194,7 +194,7 @@ class Commands(Case):
 
     def test_devices(self):
         listing = self.succeeds("devices -npme 1", ranks=3).stdout
-        self.assertRegex(listing, r"\Acuda +no device: .+\ncpu +0: ")
+        self.assertRegex(listing, r"\Acuda +no device: .+\nhip +no device: .+\ncpu +0: ")
         self.assertEqual(re.findall(r"^ +(\d) +\S+ +(\w+) +1 +[-,\d]+ +\S+ +cpu 0", listing, re.MULTILINE),
                          [("0", "domain"), ("1", "domain"), ("2", "PME")])
 

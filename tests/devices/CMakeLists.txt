@@ -45,19 +45,19 @@ add_compile_options(-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/tests/=../tests/)
 
 add_executable(test_device test_device.c ${probe_sources})
 target_link_libraries(test_device PRIVATE test_support halyard_library)
-foreach(backend cpu adversary cuda opencl)
+foreach(backend cpu adversary cuda hip opencl)
   add_test(NAME device_${backend} COMMAND test_device ${backend})
 endforeach()
 add_test(NAME device_opencl_barriers COMMAND test_device opencl)
 
 add_executable(test_resources test_resources.c)
 target_link_libraries(test_resources PRIVATE test_support halyard_library)
-foreach(backend cpu adversary cuda opencl)
+foreach(backend cpu adversary cuda hip opencl)
   add_test(NAME resources_${backend} COMMAND test_resources ${backend})
 endforeach()
 
-set_tests_properties(device_cuda device_opencl device_opencl_barriers resources_cuda resources_opencl
-                     PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT "${cache_environment}")
+set_tests_properties(device_cuda device_hip device_opencl device_opencl_barriers resources_cuda resources_hip
+                     resources_opencl PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT "${cache_environment}")
 set_property(TEST device_opencl_barriers APPEND PROPERTY ENVIRONMENT HALYARD_OPENCL_BARRIERS=1)
 
 add_executable(test_adversary test_adversary.c)
@@ -67,7 +67,10 @@ add_test(NAME adversary COMMAND test_adversary)
 if(TARGET halyard_library_teams)
   add_executable(test_device_teams test_device.c)
   target_link_libraries(test_device_teams PRIVATE test_support halyard_library_teams)
-  add_test(NAME device_teams COMMAND test_device_teams cpu)
+  foreach(width 16 32 64)
+    add_test(NAME device_teams_${width} COMMAND test_device_teams cpu)
+    set_property(TEST device_teams_${width} PROPERTY ENVIRONMENT HALYARD_TEST_TEAM=${width})
+  endforeach()
 
   add_executable(test_teams test_teams.c)
   target_link_libraries(test_teams PRIVATE test_support halyard_library_teams)

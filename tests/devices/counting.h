@@ -62,7 +62,7 @@ static int counting_configure(int argc, char **argv)
 {
     real = argc != 2 ? NULL : strcmp(argv[1], "adversary") == 0 ? &adversary_backend : backend_named(argv[1]);
     if (!real) {
-        fprintf(stderr, "usage: %s cpu|cuda|opencl|sycl|adversary\n", argv[0]);
+        fprintf(stderr, "usage: %s cpu|cuda|hip|opencl|sycl|adversary\n", argv[0]);
         return 1;
     }
     Error why;

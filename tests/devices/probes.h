@@ -49,7 +49,7 @@ DEVICE void cooperate(Lane lane, const CooperateArgs *args, NoFlavour flavour)
     report.mirrored = shared[TEAM - 1 - lane.index];
     args->reports[lane_item(lane)] = report;
 }
-TUNED_KERNEL(cooperate, CooperateArgs, NoFlavour, .scratch_bytes = 32 * sizeof(int), .resident_teams = 16)
+TUNED_KERNEL(cooperate, CooperateArgs, NoFlavour, .scratch_bytes = WIDEST_TEAM * sizeof(int), .resident_teams = 16)
 
 typedef struct {
     Float4 vector;

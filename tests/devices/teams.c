@@ -6,6 +6,7 @@
 #include <string.h>
 #include <ucontext.h>
 
+#include "backends/kernel.h"
 #include "core/memory.h"
 
 // Not a power of two, so that the tops of the stacks fall in different sets of the cache.
@@ -19,8 +20,8 @@ typedef union {
 // What the lanes hand in at one team call.
 typedef struct {
     const char *site;
-    unsigned ballot;
-    Value values[TEAM];
+    TeamMask ballot;
+    Value values[WIDEST_TEAM];
 } Meeting;
 
 typedef struct {
@@ -35,12 +36,23 @@ typedef struct {
     int turn, scramble; // the lane that runs is turn ^ scramble
     Meeting meetings[2];
 
-    jmp_buf caller, lanes[TEAM];
-    char stacks[TEAM][STACK_BYTES];
+    jmp_buf caller, lanes[WIDEST_TEAM];
+    char stacks[WIDEST_TEAM][STACK_BYTES];
 } Team;
 
 static _Thread_local Team *current; // lasts as long as its thread
 static const char returned[] = "the kernel's end";
+
+int teams_width = 32;
+
+__attribute__((constructor)) static void choose_width(void)
+{
+    const char *width = getenv("HALYARD_TEST_TEAM");
+    if (width)
+        teams_width = (int)strtol(width, NULL, 10);
+    if (teams_width != 16 && teams_width != 32 && teams_width != 64)
+        error_abort("HALYARD_TEST_TEAM must be 16, 32 or 64");
+}
 
 static int running_lane(const Team *team)
 {
@@ -52,7 +64,7 @@ static void begin_round(Team *team)
 {
     team->round++;
     team->turn = 0;
-    team->scramble = (int)(((unsigned)team->team * 40503U + team->round) * 2654435761U >> 27);
+    team->scramble = (int)(((unsigned)team->team * 40503U + team->round) * 2654435761U / (UINT32_MAX / TEAM + 1));
     team->meetings[team->round % 2].ballot = 0;
 }
 
@@ -67,7 +79,7 @@ static const Meeting *meet(const char *site, bool condition, Value value)
     else if (site != meeting->site && strcmp(site, meeting->site) != 0)
         error_abort("the lanes of team %d of kernel %s disagree: lane %d is at %s, and lane %d at %s", team->team,
                     team->code->name, team->scramble, meeting->site, lane, site);
-    meeting->ballot |= (unsigned)condition << lane;
+    meeting->ballot |= (TeamMask)condition << lane;
     meeting->values[lane] = value;
 
     if (_setjmp(team->lanes[lane]))
@@ -80,7 +92,7 @@ static const Meeting *meet(const char *site, bool condition, Value value)
     _longjmp(team->lanes[running_lane(team)], 1);
 }
 
-unsigned teams_ballot(const char *site, bool condition)
+uint64_t teams_ballot(const char *site, bool condition)
 {
     return meet(site, condition, (Value){0})->ballot;
 }

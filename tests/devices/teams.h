@@ -1,5 +1,6 @@
 // A GPU's teams on the CPU. The tests build the library a second time with this header ahead of every file, which
-// makes a team 32 coroutines wide, so that the kernels' lane logic runs, and can be debugged, without a GPU.
+// makes each lane a coroutine, so that the kernels' lane logic runs, and can be debugged, without a GPU. A team has 32
+// lanes, or the 16 or 64 that $HALYARD_TEST_TEAM names.
 //
 // Each lane runs alone from one team call to the next, and the lanes' order changes every time, so lanes that share
 // memory with no team call between the write and the read get wrong values. (Any team call orders memory here; on a
@@ -9,7 +10,9 @@
 
 #include "backends/device.h"
 
-#define TEAM 32
+extern int teams_width;
+
+#define TEAM teams_width
 #define RUN_TEAMS teams_run
 
 #define TEAMS_QUOTE(text) #text
@@ -23,6 +26,6 @@
     ((void)(lane), teams_shuffle_float(TEAMS_SITE("team_shuffle_float", __LINE__), value, source))
 
 void teams_run(const KernelCode *code, const void *args, const void *flavour, int first, int end, void *scratch);
-unsigned teams_ballot(const char *site, bool condition);
+uint64_t teams_ballot(const char *site, bool condition);
 int teams_shuffle_int(const char *site, int value, int source);
 float teams_shuffle_float(const char *site, float value, int source);

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "backends/backend.h"
-#include "backends/cuda/compile.h"
+#include "backends/cuda/cuda.h"
 #include "core/memory.h"
 #include "devices/everything.h"
 #include "md/simulation.h"

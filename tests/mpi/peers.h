@@ -33,13 +33,13 @@ static void destroy_shared(Context *context, ObjectKind kind, void *handle)
         cpu_backend.destroy(context, kind, handle);
 }
 
-static bool export_shared(void *buffer, PeerHandle *handle)
+static bool export_shared(Context *context, void *buffer, PeerHandle *handle)
 {
     memcpy(handle, (char *)buffer - ID_PAGE, sizeof(int));
     return true;
 }
 
-static void *open_shared(const PeerHandle *handle)
+static void *open_shared(Context *context, const PeerHandle *handle)
 {
     int id = 0;
     memcpy(&id, handle, sizeof id);

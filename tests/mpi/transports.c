@@ -18,7 +18,8 @@ enum { RANKS = 3, PAIRS = 3 };
 
 static Comm *world;
 static Backend like_cuda;
-static bool mpi_claims_cuda, mpi_damages, share;
+static PointerKind pointers = POINTERS_CUDA;
+static bool mpi_claims_cuda, mpi_claims_rocm, mpi_damages, share;
 static int test_messages;
 static Transport routes[RANKS];
 static TransportSummary summary;
@@ -30,13 +31,18 @@ static char said[1024]; // on standard error, during the last choice
 #ifdef MPICH_VERSION
 int MPIX_GPU_query_support(int gpu_type, int *is_supported)
 {
-    *is_supported = gpu_type == 0 && mpi_claims_cuda;
+    *is_supported = (gpu_type == 0 && mpi_claims_cuda) || (gpu_type == 2 && mpi_claims_rocm);
     return MPI_SUCCESS;
 }
 #else
 int MPIX_Query_cuda_support(void)
 {
     return mpi_claims_cuda;
+}
+
+int MPIX_Query_rocm_support(void)
+{
+    return mpi_claims_rocm;
 }
 #endif
 
@@ -50,6 +56,13 @@ int MPI_Sendrecv(const void *out, int out_count, MPI_Datatype out_type, int to, 
     if (mpi_damages && in_count > 1000 && comm_rank(world) == 1)
         ((int *)in)[in_count - 1] ^= 1;
     return result;
+}
+
+static DeviceInfo with_pointers(int index, int threads)
+{
+    DeviceInfo info = adversary_backend.device_info(index, threads);
+    info.pointers = pointers;
+    return info;
 }
 
 static bool choose(const Backend *backend, Transport wanted)
@@ -96,8 +109,22 @@ static void an_mpi_without_cuda_gets_no_device_pointer(void **state)
     assert_true(summary.through_host);
     refused(&like_cuda, PEER, "between ranks 0 and 1");
     mpi_claims_cuda = true;
-    refused(&adversary_backend, GPU_AWARE, "cuda and cpu back ends only");
+    refused(&adversary_backend, GPU_AWARE, "cannot take the buffers");
     assert_int_equal(test_messages, 0);
+}
+
+static void mpi_is_asked_about_the_devices_own_api(void **state)
+{
+    mpi_claims_cuda = true;
+    pointers = POINTERS_HIP;
+    chosen(&like_cuda, TRANSPORT_AUTO, STAGED, "does not report support for ROCm");
+    mpi_claims_rocm = true;
+    chosen(&like_cuda, TRANSPORT_AUTO, GPU_AWARE, "intact");
+    assert_true(only_rank_0_said("lacks ROCm support"));
+    pointers = POINTERS_LEVEL_ZERO;
+    chosen(&like_cuda, TRANSPORT_AUTO, STAGED, "does not report support for Level Zero");
+    chosen(&like_cuda, GPU_AWARE, GPU_AWARE, "asks");
+    pointers = POINTERS_CUDA;
 }
 
 static void the_user_may_vouch_for_an_mpi(void **state)
@@ -305,8 +332,9 @@ int main(int argc, char **argv)
 {
     world = comm_start();
     like_cuda = adversary_backend;
-    like_cuda.cuda_pointers = true;
+    like_cuda.device_info = with_pointers;
     const struct CMUnitTest tests[] = {cmocka_unit_test(an_mpi_without_cuda_gets_no_device_pointer),
+                                       cmocka_unit_test(mpi_is_asked_about_the_devices_own_api),
                                        cmocka_unit_test(the_user_may_vouch_for_an_mpi),
                                        cmocka_unit_test(a_claim_of_support_is_tested),
                                        cmocka_unit_test(each_pair_has_its_own),

@@ -6,7 +6,7 @@
 #define UNROLL
 #define NO_UNROLL
 
-typedef unsigned TeamMask;
+typedef uint64_t TeamMask;
 
 typedef struct {
     int index, team;
@@ -45,13 +45,13 @@ DEVICE float team_shuffle_float(Lane lane, float value, int source)
 
 DEVICE int bit_count(TeamMask mask)
 {
-    return __builtin_popcount(mask);
+    return __builtin_popcountll(mask);
 }
 
 // The index of the first bit that is set. The mask must not be 0.
 DEVICE int lowest_bit(TeamMask mask)
 {
-    return __builtin_ctz(mask);
+    return __builtin_ctzll(mask);
 }
 
 // Returns the old value.

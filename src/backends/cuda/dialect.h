@@ -1,40 +1,22 @@
-// CUDA's dialect of backends/kernel.h. Only NVRTC reads it; backends/cpu/dialect.h says what each function does.
+// CUDA's dialect of backends/kernel.h.
 #pragma once
 
-#define DEVICE static __device__ __forceinline__
-#define GLOBAL
-#define LOCAL
-#define UNROLL _Pragma("unroll")
-#define NO_UNROLL _Pragma("unroll 1")
-#define restrict __restrict__
+#include "backends/cuda_hip/dialect.h"
 
-// backends/cuda/compile.c writes the entry point of the one kernel that is wanted.
-#define KERNEL(function, Args)
-#define TUNED_KERNEL(function, Args, Flavour, ...)
+#if RESIDENT_TEAMS > 0
+#define LAUNCH_BOUNDS __launch_bounds__(BLOCK_TEAMS *TEAM, (RESIDENT_TEAMS + BLOCK_TEAMS - 1) / BLOCK_TEAMS)
+#else
+#define LAUNCH_BOUNDS __launch_bounds__(BLOCK_TEAMS *TEAM)
+#endif
+#define ARGUMENTS const __grid_constant__
 
-#include "core/kernels/vector.h"
-
-#define TEAM 32
 #define ALL_LANES 0xFFFFFFFFU
 
 typedef unsigned TeamMask;
 
-typedef struct {
-    int index, team;
-    void *scratch;
-} Lane;
-
-template <int block_teams, int scratch_bytes> DEVICE Lane this_lane()
+DEVICE int same_in_team(int value)
 {
-    // The shuffle shows the compiler that a warp has one value, so that whatever follows from `team` may use the
-    // uniform registers and branch without diverging.
-    const int warp = block_teams == 1 ? 0 : __shfl_sync(ALL_LANES, threadIdx.x / TEAM, 0);
-    Lane lane = {(int)(threadIdx.x % TEAM), (int)blockIdx.x * block_teams + warp, nullptr};
-    if constexpr (scratch_bytes > 0) {
-        __shared__ Float4 scratch[block_teams][(scratch_bytes + sizeof(Float4) - 1) / sizeof(Float4)];
-        lane.scratch = scratch[warp];
-    }
-    return lane;
+    return __shfl_sync(ALL_LANES, value, 0);
 }
 
 DEVICE TeamMask team_ballot(Lane, bool condition)
@@ -78,31 +60,6 @@ DEVICE int lowest_bit(TeamMask mask)
     return __ffs(mask) - 1;
 }
 
-DEVICE int atomic_add_int(int *target, int value)
-{
-    return atomicAdd(target, value);
-}
-
-DEVICE bool atomic_set_if_empty(int *target, int value)
-{
-    return atomicCAS(target, -1, value) == -1;
-}
-
-DEVICE void atomic_add_float(float *target, float value)
-{
-    atomicAdd(target, value);
-}
-
-DEVICE void atomic_add_double(double *target, double value)
-{
-    atomicAdd(target, value);
-}
-
-DEVICE void atomic_add_local(int *target, int value)
-{
-    atomicAdd(target, value);
-}
-
 #if __CUDA_ARCH__ >= 900
 #define VECTOR_ATOMICS
 DEVICE void atomic_add_float4(Float4 *target, Float4 value)
@@ -110,14 +67,3 @@ DEVICE void atomic_add_float4(Float4 *target, Float4 value)
     atomicAdd((float4 *)target, make_float4(value.x, value.y, value.z, value.w));
 }
 #endif
-
-// One instruction, since denormals are flushed.
-DEVICE float fast_rsqrt(float x)
-{
-    return rsqrtf(x);
-}
-
-DEVICE float fast_exp(float x)
-{
-    return __expf(x);
-}

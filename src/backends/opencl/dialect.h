@@ -164,7 +164,7 @@ DEVICE Lane this_lane(LOCAL Float4 *scratch, int scratch_length, LOCAL int *exch
 {
     Lane lane = {(int)(LANE_IN_BLOCK % TEAM), (int)get_group_id(0) * BLOCK_TEAMS, scratch, exchange};
     if (BLOCK_TEAMS > 1) {
-        // The shuffle shows the compiler that a team has one value, as in backends/cuda/dialect.h.
+        // The shuffle shows the compiler that a team has one value, as in backends/cuda_hip/dialect.h.
         const int place = team_shuffle_int(lane, (int)(LANE_IN_BLOCK / TEAM), 0);
         lane.team += place;
         lane.scratch = scratch + place * scratch_length;

@@ -9,26 +9,38 @@
 // NOLINTNEXTLINE(readability-redundant-declaration)
 extern int MPIX_GPU_query_support(int gpu_type, int *is_supported) __attribute__((weak));
 extern int MPIX_Query_cuda_support(void) __attribute__((weak)); // NOLINT(readability-redundant-declaration)
+extern int MPIX_Query_rocm_support(void) __attribute__((weak)); // NOLINT(readability-redundant-declaration)
 
-// MPICH has both, but before version 4 the second can abort.
-static bool mpi_reports_cuda(void)
+// By PointerKind.
+static const struct {
+    const char *name, *refusal;
+    int in_mpich;
+    int (*ask_open_mpi)(void);
+} apis[] = {
+    [POINTERS_CUDA] = {"CUDA", "this MPI does not report support for CUDA", 0, MPIX_Query_cuda_support},
+    [POINTERS_HIP] = {"ROCm", "this MPI does not report support for ROCm", 2, MPIX_Query_rocm_support},
+    [POINTERS_LEVEL_ZERO] = {"Level Zero", "this MPI does not report support for Level Zero", 1, NULL},
+};
+
+// MPICH has Open MPI's question for CUDA too, but before version 4 that can abort.
+static bool mpi_reports_support(PointerKind kind)
 {
-    enum { CUDA_IN_MPICH = 0 };
     int supported = 0;
     if (MPIX_GPU_query_support)
-        return MPIX_GPU_query_support(CUDA_IN_MPICH, &supported) == MPI_SUCCESS && supported;
-    return MPIX_Query_cuda_support && MPIX_Query_cuda_support();
+        return MPIX_GPU_query_support(apis[kind].in_mpich, &supported) == MPI_SUCCESS && supported;
+    return apis[kind].ask_open_mpi && apis[kind].ask_open_mpi();
 }
 
 // An MPI that does not know device pointers crashes on them, so it is asked before it is tested, unless the user
 // vouches for it.
 static const char *obstacle_to_gpu_aware(const Device *device, bool forced)
 {
-    if (device_info(device)->host_addressable)
+    const DeviceInfo *info = device_info(device);
+    if (info->host_addressable)
         return NULL;
-    if (!device_has_cuda_pointers(device))
-        return "MPI can take the buffers of the cuda and cpu back ends only";
-    return forced || mpi_reports_cuda() ? NULL : "this MPI does not report support for CUDA";
+    if (info->pointers == POINTERS_NONE)
+        return "MPI cannot take the buffers of an OpenCL device";
+    return forced || mpi_reports_support(info->pointers) ? NULL : apis[info->pointers].refusal;
 }
 
 // Each rank sends to those 1, 2, 4... places on, which takes in its own node and others. MPI has different protocols
@@ -43,9 +55,10 @@ static bool gpu_aware_works(Device *device, Stream *stream, const Comm *able)
     stream_wait(stream); // which ends the run if the device has failed
     // An MPI may report support that the network library under it lacks.
     if (able->rank == 0 && able->size > 1 && !device_info(device)->host_addressable)
-        fputs("Note: testing MPI with GPU memory. If the job crashes here, MPI or its UCX lacks CUDA support; use "
-              "-transport staged.\n",
-              stderr);
+        fprintf(stderr,
+                "Note: testing MPI with GPU memory. If the job crashes here, MPI or its UCX lacks %s support; use "
+                "-transport staged.\n",
+                apis[device_info(device)->pointers].name);
     MPI_Barrier(able->mpi);
     bool intact = true;
     for (int distance = 1; distance < able->size; distance *= 2) {

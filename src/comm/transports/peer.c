@@ -42,12 +42,13 @@ static void copy_number(const TransportChoice *choice, const Comm *node, int *bu
 static void warn_of_fallback(TransportChoice *choice, int left_out)
 {
     Error first = {0};
-    const bool own = device_has_cuda_pointers(choice->device);
-    bool *on_cuda = NEW(bool, choice->comm->size);
-    comm_share(choice->comm, &own, on_cuda, sizeof own);
-    const bool fine = left_out < 0 || !own || !on_cuda[left_out] ||
+    const PointerKind pointers = device_info(choice->device)->pointers;
+    const bool own = pointers == POINTERS_CUDA || pointers == POINTERS_HIP;
+    bool *able = NEW(bool, choice->comm->size);
+    comm_share(choice->comm, &own, able, sizeof own);
+    const bool fine = left_out < 0 || !own || !able[left_out] ||
                       error_set(&first, STATUS_FAILED, "ranks %d and %d", choice->comm->rank, left_out);
-    free(on_cuda);
+    free(able);
     if (comm_agree(choice->comm, fine, &first))
         return;
     choice->needs = "peer failed inside a node, perhaps because --gpus-per-task or --gpu-bind isolates the GPUs; ";
@@ -64,14 +65,15 @@ static bool test(TransportChoice *choice, Error *error)
     const int left_out = choice_test_node(choice, copy_number);
     snprintf(choice->reason, sizeof choice->reason, "test messages between the devices arrived intact");
     if (!device_info(choice->device)->synchronous)
-        choice->needs = "peer needs CUDA devices of one node that reach each other; ";
+        choice->needs = "peer needs CUDA or HIP devices of one node that reach each other; ";
     if (!choice->wanted)
         warn_of_fallback(choice, left_out);
-    const bool ok = left_out < 0 || !choice->wanted ||
-                    error_set(error, STATUS_BAD_INPUT,
-                              "-transport peer does not work between ranks %d and %d: it needs CUDA devices that can "
-                              "reach each other's memory",
-                              choice->comm->rank, left_out);
+    const bool ok =
+        left_out < 0 || !choice->wanted ||
+        error_set(error, STATUS_BAD_INPUT,
+                  "-transport peer does not work between ranks %d and %d: it needs CUDA or HIP devices that can "
+                  "reach each other's memory",
+                  choice->comm->rank, left_out);
     return comm_agree(choice->comm, ok, error);
 }
 

@@ -131,13 +131,13 @@ DEVICE void fill_slots(Lane lane, const GridArgs *args)
     const int item = lane_item(lane), first = item - item % CLUSTER;
     if (item >= atoms_slots(atoms))
         return;
-    TeamMask with_lj = 0;
+    unsigned with_lj = 0;
     UNROLL
     for (int i = 0; i < CLUSTER; i++) {
         const int record = args->order[first + i];
-        with_lj |= (TeamMask)(record >= 0 && args->grid.topology[args->records[record].topology_index].has_lj) << i;
+        with_lj |= (unsigned)(record >= 0 && args->grid.topology[args->records[record].topology_index].has_lj) << i;
     }
-    const TeamMask own = (TeamMask)1 << (item - first);
+    const unsigned own = 1U << (item - first);
     const int slot =
         first + (with_lj & own ? bit_count(with_lj & (own - 1)) : bit_count(with_lj) + bit_count(~with_lj & (own - 1)));
 

@@ -48,10 +48,10 @@ DEVICE void write_row(Lane lane, const SearchArgs *args, Search *search)
 DEVICE int pair_mask(Lane lane, const SearchArgs *args, int cluster, int slot, int id)
 {
     const LOCAL SearchScratch *scratch = (LOCAL SearchScratch *)lane.scratch;
-    TeamMask suspects = 0;
+    unsigned suspects = 0;
     UNROLL
     for (int i = 0; i < CLUSTER; i++)
-        suspects |= (TeamMask)((unsigned)id - (unsigned)scratch->lowest[i] < (unsigned)scratch->span[i]) << i;
+        suspects |= (unsigned)((unsigned)id - (unsigned)scratch->lowest[i] < (unsigned)scratch->span[i]) << i;
     int mask = FULL_MASK;
     for (; suspects; suspects &= suspects - 1) {
         const int i = lowest_bit(suspects), difference = id - args->atoms.id[cluster * CLUSTER + i];

@@ -5,13 +5,14 @@
 
 // The lanes of an atom take neighbouring points along z, so that together they touch one or two sectors of memory.
 #define LANES_PER_ATOM_OF(team) ((team) < 4 ? 1 : 4)
+#define LANES_PER_ATOM LANES_PER_ATOM_OF(TEAM)
 
-enum { LANES_PER_ATOM = LANES_PER_ATOM_OF(TEAM) };
-
-// An atom's position and its charge on this grid, which is 0 for a filler. Fillers pad the slots to whole clusters, and
-// a cluster is whole teams, so no lane needs a test of bounds.
+// An atom's position and its charge on this grid, which is 0 for a filler. Fillers pad the slots to whole clusters, so
+// only a team that takes more than a cluster can run past them.
 DEVICE Float4 mesh_atom(const MeshArgs *args, MeshFlavour flavour, int slot)
 {
+    if (TEAM > CLUSTER * LANES_PER_ATOM && slot >= atoms_home_slots(&args->atoms))
+        return with_w(vec3(0, 0, 0), 0);
     Float4 xq = args->atoms.xq[slot];
     if (flavour.dispersion)
         xq.w = args->atoms.id[slot] >= 0 ? read_only(&args->lj_weights[args->atoms.topology_index[slot]]) : 0;
