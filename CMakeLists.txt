@@ -36,7 +36,7 @@ endif()
 set(warnings -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla $<$<BOOL:${HALYARD_WERROR}>:-Werror>)
 
 # Everything but main(). The files under cmake/ add to this list and to the settings.
-file(GLOB library_sources CONFIGURE_DEPENDS src/*/*.c src/backends/cpu/*.c src/comm/transports/*.c src/io/tpr/*.c)
+file(GLOB library_sources CONFIGURE_DEPENDS src/*/*.c src/backends/cpu/*.c src/comm/transports/*.c src/io/*/*.c)
 list(FILTER library_sources EXCLUDE REGEX "/app/main\\.c$")
 file(GLOB modules CONFIGURE_DEPENDS cmake/*.cmake)
 foreach(module ${modules})

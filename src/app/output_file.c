@@ -239,6 +239,24 @@ bool output_file_close(OutputFile *file, Error *error)
     return ok;
 }
 
+void output_file_discard(OutputFile *file)
+{
+    if (!file->stream)
+        return;
+    if (*file->draft)
+        unlink(file->draft);
+    fclose(file->stream);
+    file->stream = NULL;
+}
+
+FileHandle output_file_handle(const OutputFile *file, const char *name)
+{
+    if (!file->stream)
+        return (FileHandle){name, NULL, -1};
+    const char *path = *file->draft ? file->draft : is_written_in_place(file->path) ? NULL : file->path;
+    return (FileHandle){name, path, fileno(file->stream)};
+}
+
 static void write_json(FILE *stream, const json_t *document, int layout)
 {
     json_dumpf(document, stream, layout | JSON_REAL_PRECISION(10));

@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 
 #include "core/error.h"
+#include "io/frames/shared_file.h"
 #include "output/values.h"
 
 typedef struct {
@@ -41,9 +42,14 @@ FILE *output_file_open_live(OutputFile *file, Error *error);
 // not.
 FILE *output_file_open(OutputFile *file, Error *error);
 bool output_file_close(OutputFile *file, Error *error);
+// Closes a draft that is known not to be whole, and removes it.
+void output_file_discard(OutputFile *file);
 
-// Both, for a result. That of a `finished` run drops the earlier one, or goes to standard output if it cannot be
-// stored.
+// For the ranks to write an open file together, past its stream. Any rank may ask; `name` is for its messages.
+FileHandle output_file_handle(const OutputFile *file, const char *name);
+
+// Opens and closes, for a result. That of a `finished` run drops the earlier one, or goes to standard output if it
+// cannot be stored.
 bool output_file_write_json(OutputFile *file, const json_t *document, bool finished, Error *error);
 
 // Whether all that was written to a stream has arrived.

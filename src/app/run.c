@@ -6,10 +6,8 @@
 #include "app/environment.h"
 #include "app/watchdog.h"
 #include "core/clock.h"
-#include "core/memory.h"
-#include "dd/gather.h"
+#include "io/frames/frame_file.h"
 #include "io/input.h"
-#include "io/output.h"
 #include "output/log.h"
 #include "output/record.h"
 #include "output/trace.h"
@@ -39,9 +37,9 @@ bool run_read_input(MemberRun *run, Error *error)
                                      : input_read_file(options->input_path, &options->changes, error);
     if (!run->system || !input_replicate(run->system, options->tiles, error))
         return false;
-    if (options->command == COMMAND_FORCES && system_atom_count(run->system) > OUTPUT_FORCES_MAX_ATOMS)
+    if (options->command == COMMAND_FORCES && system_atom_count(run->system) > TRR_MOST_ATOMS)
         return error_set(error, STATUS_BAD_INPUT, "a .trr frame holds at most %d atoms, and the system has %d",
-                         OUTPUT_FORCES_MAX_ATOMS, system_atom_count(run->system));
+                         TRR_MOST_ATOMS, system_atom_count(run->system));
     return true;
 }
 
@@ -105,32 +103,25 @@ bool run_begin_files(MemberRun *run, Error *error)
     return comm_agree(run->member->ranks, !is_first(run) || begin_files(run, error), error);
 }
 
-// Room for a vector per atom of a tile on the first rank, and NULL elsewhere.
-static void *tile_vectors(const MemberRun *run)
+// Writes the atoms as they are now to a file of one frame.
+static bool write_frame(MemberRun *run, Output which, const FrameFormat *format, int64_t step, unsigned vectors,
+                        Error *error)
 {
-    return is_first(run) ? memory_allocate(run->system->tile_atoms, sizeof(float[3])) : NULL;
+    const Comm *domains = NULL;
+    if (!*run->options->output_path[which] || !simulation_has_domain(run->simulation, &domains))
+        return true;
+    OutputFile *output = &run->files[which];
+    if (!comm_agree(domains, !is_first(run) || output_file_open(output, error), error))
+        return false;
+    const Frame frame = simulation_frame(run->simulation, step, vectors);
+    const FileHandle handle = output_file_handle(output, run->options->output_path[which]);
+    if (frame_file_write(domains, handle, run->system, format, &frame, error))
+        return output_file_close(output, error);
+    output_file_discard(output);
+    return false;
 }
 
 // ---- Forces ----
-
-// The tiles are gathered even if the file cannot be opened, because the other ranks wait to send them.
-static bool write_forces(MemberRun *run, Error *error)
-{
-    OutputFile *output = &run->files[OUTPUT_FRAME];
-    Gather *gather = simulation_gather(run->simulation, GATHER_FORCES);
-    float(*forces)[3] = tile_vectors(run);
-    FILE *file = output_file_open(output, error);
-    if (file)
-        output_begin_forces(file, run->system);
-    for (int tile = 0; tile < system_tile_count(run->system); tile++) {
-        gather_tile(gather, tile, forces);
-        if (file)
-            output_add_forces(file, run->system, forces);
-    }
-    free(forces);
-    gather_destroy(gather);
-    return output_file_close(output, error);
-}
 
 static bool evaluate(MemberRun *run, Error *error)
 {
@@ -141,7 +132,7 @@ static bool evaluate(MemberRun *run, Error *error)
         log_energies(run->log, run->system, &energies, TERM_POTENTIAL);
         log_lost_sharing(run->log, &simulation_setup(run->simulation)->transports);
     }
-    return write_forces(run, error);
+    return write_frame(run, OUTPUT_FRAME, &trr_start_format, energies.step, WITH_X | WITH_F, error);
 }
 
 // ---- Dynamics ----
@@ -188,33 +179,6 @@ static void on_progress(void *context, int64_t steps_done)
     MemberRun *run = context;
     watchdog_note_progress();
     progress_update(&run->progress, steps_done, clock_seconds());
-}
-
-static bool write_configuration(MemberRun *run, Error *error)
-{
-    OutputFile *output = &run->files[OUTPUT_CONFIGURATION];
-    if (!*run->options->output_path[OUTPUT_CONFIGURATION])
-        return true;
-    Gather *positions = simulation_gather(run->simulation, GATHER_POSITIONS);
-    Gather *velocities = simulation_gather(run->simulation, GATHER_VELOCITIES);
-    float(*x)[3] = tile_vectors(run), (*v)[3] = tile_vectors(run);
-    FILE *file = output_file_open(output, error);
-    Configuration configuration = {0};
-    if (file)
-        configuration = output_begin_configuration(file, run->system, &run->result.box);
-    for (int tile = 0; tile < system_tile_count(run->system); tile++) {
-        gather_tile(positions, tile, x);
-        gather_tile(velocities, tile, v);
-        if (file)
-            output_add_atoms(&configuration, x, v);
-    }
-    if (file)
-        output_end_configuration(&configuration);
-    free(x);
-    free(v);
-    gather_destroy(positions);
-    gather_destroy(velocities);
-    return output_file_close(output, error);
 }
 
 static bool write_trace(MemberRun *run, Error *error)
@@ -318,7 +282,8 @@ static bool advance(MemberRun *run, Error *error)
         return false;
     Error later; // the first failure is the one to tell
     bool ok = !is_first(run) || conclude(run, error);
-    ok = write_configuration(run, ok ? error : &later) && ok;
+    const int64_t step = run->result.last.step;
+    ok = write_frame(run, OUTPUT_CONFIGURATION, &gro_format, step, WITH_X | WITH_V, ok ? error : &later) && ok;
     return write_trace(run, ok ? error : &later) && ok;
 }
 

@@ -74,6 +74,25 @@ int *system_topology_indices(const System *system)
     return indices;
 }
 
+MoleculeCopy system_molecule_of(const System *system, int id)
+{
+    for (int block = 0, rest = id % system->tile_atoms;; block++) {
+        const MoleculeType *type = &system->molecule_types[system->blocks[block].type];
+        if (rest < system->blocks[block].copies * type->atoms)
+            return (MoleculeCopy){type, id - rest % type->atoms, block, rest / type->atoms};
+        rest -= system->blocks[block].copies * type->atoms;
+    }
+}
+
+MoleculeCopy system_next_molecule(const System *system, MoleculeCopy molecule)
+{
+    molecule.first += molecule.type->atoms;
+    for (molecule.copy++; molecule.copy >= system->blocks[molecule.block].copies; molecule.copy = 0)
+        molecule.block = (molecule.block + 1) % system->block_count;
+    molecule.type = &system->molecule_types[system->blocks[molecule.block].type];
+    return molecule;
+}
+
 int64_t system_interaction_count(const System *system, InteractionType type)
 {
     int64_t count = 0;

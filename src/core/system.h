@@ -96,6 +96,11 @@ static inline double settings_least_list_radius(const Settings *settings)
                                                                                       : settings->list_radius;
 }
 
+static inline double settings_time(const Settings *settings, int64_t step)
+{
+    return settings->start_time + (double)step * settings->dt;
+}
+
 static inline bool step_is_due(int64_t step, int interval)
 {
     return interval > 0 && step % interval == 0;
@@ -190,6 +195,16 @@ void system_tile_offset(const System *system, int tile, double offset[3]);
 
 // The topology index of each atom of a tile. The caller frees the array.
 int *system_topology_indices(const System *system);
+
+typedef struct {
+    const MoleculeType *type;
+    int first; // the id of its first atom
+    int block, copy;
+} MoleculeCopy;
+
+// The molecule that has an atom, and the one after a molecule.
+MoleculeCopy system_molecule_of(const System *system, int id);
+MoleculeCopy system_next_molecule(const System *system, MoleculeCopy molecule);
 
 // In the whole system.
 int64_t system_interaction_count(const System *system, InteractionType type);

@@ -88,7 +88,7 @@ static void grow_forest(Forest *forest, const System *system, const MoleculeType
 }
 
 // Walks the forest breadth first, with the links as the queue. A root is its own anchor.
-static AtomLink *link_molecule_type(const System *system, const MoleculeType *type)
+AtomLink *whole_type_links(const System *system, const MoleculeType *type)
 {
     Forest forest = {NEW(int, type->atoms), NEW(int, type->atoms), NEW(struct ForestEdge, 2 * (size_t)type->atoms), 0};
     grow_forest(&forest, system, type);
@@ -115,7 +115,7 @@ AtomLink *whole_molecule_links(const System *system)
     int first = 0;
     for (int b = 0; b < system->block_count; b++) {
         const MoleculeType *type = &system->molecule_types[system->blocks[b].type];
-        AtomLink *within = link_molecule_type(system, type);
+        AtomLink *within = whole_type_links(system, type);
         for (int copy = 0; copy < system->blocks[b].copies; copy++, first += type->atoms)
             for (int n = 0; n < type->atoms; n++)
                 links[first + n] = (AtomLink){first + within[n].atom, first + within[n].anchor};

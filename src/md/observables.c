@@ -43,7 +43,7 @@ bool observables_collect(Simulation *s, int64_t step, Energies *energies, Error 
     for (int d = 0; d < 3; d++)
         sums[SUM_MINUS_2_VIRIAL + d] += dispersion_pressure * volume;
 
-    *energies = (Energies){.step = step, .time = settings->start_time + (double)step * settings->dt};
+    *energies = (Energies){.step = step, .time = settings_time(settings, step)};
     double *term = energies->term;
     for (int t = 0; t < TERM_POTENTIAL; t++) {
         term[t] = sums[t];

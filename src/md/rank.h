@@ -75,6 +75,10 @@ struct Simulation {
         Dispersion dispersion;
     } observables;
     struct {
+        int *id; // pinned, as are the vectors
+        Float4 *vector[FRAME_VECTORS];
+    } frames;
+    struct {
         double lap_start, seconds[STAGE_COUNT];
         int64_t laps[STAGE_COUNT];
         RankTimings *all_ranks; // on rank 0, after a run

@@ -1,6 +1,5 @@
 // Sets up a rank for its role, and takes it down again.
 #include "core/memory.h"
-#include "dd/gather.h"
 #include "md/rank.h"
 
 RunOptions run_options_default(void)
@@ -202,12 +201,4 @@ bool simulation_evaluate(Simulation *s, Energies *energies, Error *error)
     const bool ok = s->ranks.role == ROLE_IDLE || evaluate(s, energies, error);
     comm_rest(s->ranks.world);
     return comm_agree(s->ranks.world, ok, error);
-}
-
-Gather *simulation_gather(const Simulation *s, Gathered what)
-{
-    const Atoms *atoms = &s->atoms;
-    const Float4 *arrays[] = {
-        [GATHER_FORCES] = atoms->force, [GATHER_POSITIONS] = atoms->xq, [GATHER_VELOCITIES] = atoms->velocity};
-    return s->domain ? gather_create(s->domain, &s->box, atoms, arrays[what]) : NULL;
 }

@@ -2,6 +2,7 @@
 // that group and give every rank the same outcome. Results are on rank 0, which always owns a domain.
 #pragma once
 
+#include "io/frames/frame.h"
 #include "md/options.h"
 #include "md/result.h"
 #include "md/setup.h"
@@ -30,13 +31,9 @@ bool simulation_run(Simulation *simulation, const Observer *observer, RunResult 
 // Asks the run to stop at the next search, on all ranks. Safe in a signal handler.
 void simulation_request_stop(void);
 
-typedef enum {
-    GATHER_FORCES,     // after an evaluation
-    GATHER_POSITIONS,  // after a run: those of its last step. They may lie outside the cell
-    GATHER_VELOCITIES, // half a step earlier
-} Gathered;
+// Whether this rank has a domain. If so, it gets the group of those that have, whose first is rank 0.
+bool simulation_has_domain(const Simulation *simulation, const Comm **domains);
 
-typedef struct Gather Gather; // see dd/gather.h
-
-// Every rank calls this, and then gather_tile for the same tiles. The caller destroys the gather before the simulation.
-Gather *simulation_gather(const Simulation *simulation, Gathered what);
+// This domain's atoms with the given vectors, until the next call: the forces after an evaluation, or the positions and
+// velocities of a run's last step. Not collective.
+Frame simulation_frame(Simulation *simulation, int64_t step, unsigned vectors);

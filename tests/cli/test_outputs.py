@@ -132,6 +132,39 @@ class Failures(Outputs):
         self.assertEqual((self.names(), self.text("page.html")), (["page.html", "t.csv"], page))
 
 
+class SeveralWriters(Outputs):
+    RUN = "mdrun -case peptide-38k -nsteps 0 -npme 0"
+
+    def assert_same_atoms(self, name, other):
+        """Positions may differ by a cell vector, which the unit tests check."""
+        first, second = ([line[:20] + line[44:] for line in self.text(n).splitlines()] for n in (name, other))
+        self.assertGreater(len(first), 38000)
+        self.assertEqual(first, second)
+
+    def test_they_write_what_one_rank_does(self):
+        self.succeeds(f"{self.RUN} -c one")
+        self.succeeds(f"{self.RUN} -c four", ranks=4)
+        self.assert_same_atoms("one.gro", "four.gro")
+
+        # The second rank stands for another node, with a disk of its own that holds the draft of a killed run.
+        mount = "mount -t tmpfs disk disk && touch disk/.halyard.1.part"
+        (self.folder / "disk").mkdir()
+        if subprocess.run(["unshare", "-m", "sh", "-c", mount], cwd=self.folder, capture_output=True).returncode:
+            self.skipTest("a disk cannot be made here")
+        line = f"{shlex.quote(HALYARD)} {self.RUN} -c disk/local"
+        self.succeeds(f"-np 1 {line} : -np 1 unshare -m sh -c {shlex.quote(f'{mount} && exec {line}')} : -np 1 {line}",
+                      program=os.environ["MPIEXEC"])
+        self.assert_same_atoms("one.gro", "disk/local.gro")
+
+    def test_one_of_them_fails(self):
+        process = self.start_apart(2 * [f"{ENDLESS} -replicate 2 2 2 -npme 0"])
+        self.await_first_step(process)
+        resource.prlimit(int(self.text("pid.1")), resource.RLIMIT_FSIZE, (1200000, 1200000))
+        self.signal_rank(0, signal.SIGTERM)
+        self.assert_kept(process, "cannot write confout.gro: File too large")
+        self.assertEqual(self.names(), ["md.log", "pid.0", "pid.1", "r.json"])
+
+
 class EarlierFiles(Outputs):
     def test_links_are_written_through(self):
         store = self.folder / "store"

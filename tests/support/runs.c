@@ -6,7 +6,6 @@
 #include "core/memory.h"
 #include "core/splitting.h"
 #include "core/units.h"
-#include "dd/gather.h"
 #include "support/evaluate.h"
 
 static const Backend *backend;
@@ -51,19 +50,21 @@ static void require(bool ok, const Error *error, const Comm *world)
 }
 
 // Every atom's vector, by id, for the caller to free.
-static double (*gather_all(const Simulation *simulation, const System *system, Gathered what))[3]
+static double (*gather_all(Simulation *simulation, const System *system, FrameVector what))[3]
 {
-    double(*all)[3] = memory_allocate(system_atom_count(system), sizeof *all);
-    float(*vectors)[3] = memory_allocate(system->tile_atoms, sizeof *vectors);
-    Gather *gather = simulation_gather(simulation, what);
-    for (int tile = 0; tile < system_tile_count(system); tile++) {
-        gather_tile(gather, tile, vectors);
-        for (int i = 0; i < system->tile_atoms; i++)
-            for (int d = 0; d < 3; d++)
-                all[tile * system->tile_atoms + i][d] = vectors[i][d];
+    const int atoms = system_atom_count(system);
+    double(*all)[3] = memory_allocate(atoms, sizeof *all);
+    const Comm *domains = NULL;
+    if (!simulation_has_domain(simulation, &domains))
+        return all;
+    const Frame frame = simulation_frame(simulation, 0, 1U << what);
+    for (int slot = 0; slot < frame.slots; slot++) {
+        const Float4 value = frame.vector[what][slot];
+        for (int d = 0; d < 3 && frame.id[slot] >= 0; d++)
+            all[frame.id[slot]][d] =
+                (float)((float[]){value.x, value.y, value.z}[d] + (what == FRAME_X ? frame.origin[d] : 0));
     }
-    gather_destroy(gather);
-    free(vectors);
+    comm_sum(domains, *all, 3 * atoms);
     return all;
 }
 
@@ -74,7 +75,7 @@ Forces runs_evaluate(const System *system, RunOptions options, const Comm *world
     require(simulation, &error, world);
     Forces forces = {0};
     require(simulation_evaluate(simulation, &forces.energies, &error), &error, world);
-    forces.f = gather_all(simulation, system, GATHER_FORCES);
+    forces.f = gather_all(simulation, system, FRAME_F);
     simulation_destroy(simulation);
     return forces;
 }
@@ -110,8 +111,8 @@ Trajectory runs_integrate(const System *system, RunOptions options, const Comm *
                                                               check->name, check->figure, check->limit, check->note),
                 &error, world);
 
-    trajectory.x = gather_all(simulation, system, GATHER_POSITIONS);
-    trajectory.v = gather_all(simulation, system, GATHER_VELOCITIES);
+    trajectory.x = gather_all(simulation, system, FRAME_X);
+    trajectory.v = gather_all(simulation, system, FRAME_V);
     simulation_destroy(simulation);
     return trajectory;
 }

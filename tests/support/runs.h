@@ -34,7 +34,7 @@ typedef struct {
     RunResult result;
     int frames;
     Energies *frame;         // of every logged step
-    double (*x)[3], (*v)[3]; // as simulation_gather gives them
+    double (*x)[3], (*v)[3]; // as simulation_frame gives them
 } Trajectory;
 
 // Fails the test if the verdict is INVALID.

@@ -1,10 +1,11 @@
 // Replication, and the .trr and .gro frames of a replicated system.
 #include "support/testing.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "core/memory.h"
-#include "io/output.h"
+#include "io/frames/frame_file.h"
 #include "io/tpr/cursor.h"
 #include "io/whole.h"
 #include "support/cases.h"
@@ -126,6 +127,29 @@ static void starting_position(const System *system, int id, double x[3])
         x[d] += system->x[id % system->tile_atoms][d];
 }
 
+// A temporary file with one frame, at its start. The vectors are by id, and come in slots of the opposite order.
+static FILE *written(const System *system, const FrameFormat *format, float (*vectors[FRAME_VECTORS])[3])
+{
+    const int atoms = system_atom_count(system);
+    int *ids = NEW(int, atoms + 1);
+    Float4 *slots = NEW(Float4, FRAME_VECTORS * (atoms + 1));
+    Frame frame = {system->settings.first_step, system->box, atoms + 1, ids};
+    for (int slot = 0; slot <= atoms; slot++) {
+        const int id = ids[slot] = atoms - 1 - slot;
+        for (FrameVector v = 0; v < FRAME_VECTORS && id >= 0; v++)
+            if (vectors[v]) {
+                frame.vector[v] = slots + v * (atoms + 1);
+                slots[v * (atoms + 1) + slot] = (Float4){vectors[v][id][0], vectors[v][id][1], vectors[v][id][2]};
+            }
+    }
+    FILE *file = tmpfile();
+    assert_true(frame_file_write(NULL, (FileHandle){"frame", NULL, fileno(file)}, system, format, &frame, &error));
+    assert_int_equal(fseek(file, 0, SEEK_SET), 0);
+    free(slots);
+    free(ids);
+    return file;
+}
+
 static void the_force_frame_reads_back(void **state)
 {
     System *system = input_read_case("peptide", &error);
@@ -135,12 +159,9 @@ static void the_force_frame_reads_back(void **state)
     float(*forces)[3] = memory_allocate(atoms, sizeof *forces);
     for (int n = 0; n < 3 * atoms; n++)
         forces[n / 3][n % 3] = (float)-n;
-    char *bytes;
-    size_t size;
-    FILE *file = open_memstream(&bytes, &size);
-    output_begin_forces(file, system);
-    for (int first = 0; first < atoms; first += system->tile_atoms)
-        output_add_forces(file, system, forces + first);
+    FILE *file = written(system, &trr_start_format, (float(*[])[3]){forces, NULL, forces});
+    char *bytes = NEW(char, 32 * atoms);
+    const size_t size = fread(bytes, 1, 32 * atoms, file);
     fclose(file);
 
     const unsigned char *start = (const unsigned char *)bytes;
@@ -210,12 +231,7 @@ static void the_configuration_reads_back_whole(void **state)
         }
     }
     v[1][0] = -1234.5F; // too wide for its column with four decimals
-    FILE *file = tmpfile();
-    Configuration configuration = output_begin_configuration(file, system, &system->box);
-    for (int first = 0; first < atoms; first += system->tile_atoms)
-        output_add_atoms(&configuration, x + first, v + first);
-    output_end_configuration(&configuration);
-    assert_int_equal(fseek(file, 0, SEEK_SET), 0);
+    FILE *file = written(system, &gro_format, (float(*[])[3]){x, v, NULL});
 
     char line[256];
     assert_string_equal(fgets(line, sizeof line, file), "Peptides and salt in water\n");
@@ -228,7 +244,9 @@ static void the_configuration_reads_back_whole(void **state)
         assert_near(column(line, 15, 5), (id + 1) % 100000, 0);
         for (int d = 0; d < 3; d++) {
             read[id][d] = column(line, 20 + 8 * d, 8);
-            assert_near(column(line, 44 + 8 * d, 8), v[id][d], 5.1e-5);
+            char want[16];
+            snprintf(want, sizeof want, id == 1 && d == 0 ? "%8.2f" : "%8.4f", v[id][d]);
+            assert_memory_equal(line + 44 + 8 * d, want, 8);
         }
         double position[3];
         starting_position(system, id, position);
