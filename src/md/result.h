@@ -67,6 +67,6 @@ typedef struct {
     StepSpread spread;
     Overlap overlap;
     Timeline timeline; // with -trace; the caller frees it
-    EnergyUse gpu_energy, cpu_energy;
+    EnergyUse energy[PART_COUNT];
     const RankTimings *ranks; // of every rank, idle ones too. The simulation owns them
 } RunResult;

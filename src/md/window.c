@@ -28,7 +28,7 @@ void window_open(Window *window, int64_t step)
     comm_sum(s->ranks.working, &(double){0}, 1); // a barrier
     memset(s->clock.seconds, 0, sizeof s->clock.seconds);
     memset(s->clock.laps, 0, sizeof s->clock.laps);
-    window->start_time = window->poll_time = s->clock.lap_start = clock_seconds();
+    window->start_time = s->clock.lap_start = clock_seconds();
     window->first_step = step;
     window->search_time = window->samples = 0;
 }
@@ -41,7 +41,7 @@ static void note_memory(Window *window)
 
 void window_note_search(Window *window, int64_t step)
 {
-    const double now = window->simulation->clock.lap_start, poll_period = 5;
+    const double now = window->simulation->clock.lap_start;
     const int interval = window->simulation->setup.plan.search_interval;
     if (window->search_time > 0 && step - window->search_step == interval) {
         if (window->samples % 1024 == 0)
@@ -51,10 +51,6 @@ void window_note_search(Window *window, int64_t step)
     window->search_time = now;
     window->search_step = step;
     note_memory(window);
-    if (now - window->poll_time > poll_period) {
-        meters_poll(window->meters);
-        window->poll_time = now;
-    }
 }
 
 static int compare_seconds(const void *a, const void *b)
@@ -123,7 +119,7 @@ static void gather_timings(const Window *window, RunResult *result)
 void window_close(Window *window, RunResult *result)
 {
     Simulation *s = window->simulation;
-    meters_stop(window->meters, &result->gpu_energy, &result->cpu_energy);
+    meters_stop(window->meters, result->energy);
     result->timed_steps = result->steps_done + 1 - window->first_step;
     result->wall_seconds = s->clock.lap_start - window->start_time;
     for (int r = 0; r < comm_size(s->ranks.working); r++)

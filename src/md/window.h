@@ -7,7 +7,7 @@
 typedef struct {
     Simulation *simulation;
     Meters *meters;
-    double start_time, poll_time;
+    double start_time;
     int64_t first_step;
     size_t device_bytes;
 

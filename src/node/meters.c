@@ -1,138 +1,178 @@
 #include "node/meters.h"
 
-#include <dlfcn.h>
-#include <errno.h>
-#include <glob.h>
+#include <math.h>
+#include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "core/clock.h"
 #include "core/memory.h"
-
-// The calls of NVIDIA's Management Library. Each int is a status, and 0 is success.
-typedef struct {
-    int (*init)(void);
-    int (*shutdown)(void);
-    int (*find)(const char *pci, void **gpu);
-    int (*energy)(void *gpu, unsigned long long *millijoules);
-    const char *(*explain)(int status);
-} Nvml;
+#include "node/sensors.h"
 
 typedef struct {
-    char folder[256];
-    double range, last; // microjoules; the counter goes from `range` back to 0
-    double used;
-} Package;
+    MeteredPart part;
+    const char *name;
+    FindSensors *find;
+    bool of_node; // else of a card
+    unsigned covers;
+    double period; // the seconds between readings
+} Source;
+
+// A counter of 32 bits wraps around in a minute or more. Intel's driver widens one, but only as it is read.
+#define WRAPPING 5.0
+#define SAMPLED 0.1
+
+// In order of preference.
+static const Source all_sources[] = {
+    {PART_GPUS, "NVML", find_nvml, false, COVERS_GPUS, INFINITY},
+    {PART_GPUS, "AMD SMI", find_amd_smi, false, COVERS_GPUS, WRAPPING},
+    {PART_GPUS, "Intel hwmon", find_intel_hwmon, false, COVERS_GPUS, WRAPPING},
+    {PART_GPUS, "amdgpu hwmon", find_amd_hwmon, false, COVERS_GPUS, SAMPLED},
+    {PART_GPUS, "Cray pm_counters", find_cray_accelerators, true, COVERS_GPUS, INFINITY},
+    {PART_PROCESSORS, "RAPL", find_rapl_packages, true, COVERS_PROCESSORS, WRAPPING},
+    {PART_PROCESSORS, "Grace hwmon", find_grace, true, COVERS_PROCESSORS | COVERS_MEMORY, SAMPLED},
+    {PART_PROCESSORS, "Cray pm_counters", find_cray_processors, true, COVERS_PROCESSORS, INFINITY},
+    {PART_MEMORY, "RAPL", find_rapl_memory, true, COVERS_MEMORY, WRAPPING},
+    {PART_MEMORY, "Cray pm_counters", find_cray_memory, true, COVERS_MEMORY, INFINITY},
+    {PART_NODES, "Cray pm_counters", find_cray_node, true, COVERS_NODES, INFINITY},
+};
+
+typedef struct {
+    const Source *source; // NULL if there is none
+    SensorSet own;
+    Error fault; // why there is no source; or the first reading that failed
+} Part;
 
 struct Meters {
     const Comm *comm;
-    Error gpu_fault, package_fault; // the status is STATUS_OK if there is none
+    Part parts[PART_COUNT];
 
-    Nvml nvml;
-    bool nvml_started;
-    void *gpu; // NULL unless this rank reads one
-    unsigned long long gpu_start;
-
-    int package_count;
-    Package *packages;
+    bool has_thread, ending;
+    pthread_t thread;
+    pthread_mutex_t lock; // over `parts` and `ending`
+    pthread_cond_t ended;
 };
 
-// ---- NVML ----
+// ---- Readings ----
 
-static bool nvml_succeeds(Meters *meters, int status)
+// Of the parts that were last read more than half their period ago, or else of all.
+static void read_sensors(Meters *meters, bool all)
 {
-    return status == 0 ||
-           error_set(&meters->gpu_fault, STATUS_FAILED, "NVML cannot read a GPU: %s", meters->nvml.explain(status));
+    for (Part *part = meters->parts; part < meters->parts + PART_COUNT; part++)
+        for (Sensor *sensor = part->own.sensors; sensor < part->own.sensors + part->own.count; sensor++)
+            if (part->fault.status == STATUS_OK &&
+                (all || clock_seconds() - sensor->last_time > part->source->period / 2))
+                sensor_advance(sensor, &part->fault);
 }
 
-static bool load_symbol(void *library, const char *name, void *member)
+static double shortest_period(const Meters *meters)
 {
-    void *address = dlsym(library, name);
-    memcpy(member, (const void *)&address, sizeof address);
-    return address;
+    double period = INFINITY;
+    for (const Part *part = meters->parts; part < meters->parts + PART_COUNT; part++)
+        period = part->own.count > 0 ? fmin(period, part->source->period) : period;
+    return period;
 }
 
-static void open_gpu(Meters *meters, const char *path, const char *pci)
+// Readings at the searches would be biased, because the device is idle then.
+static void *read_at_intervals(void *argument)
 {
-    Nvml *nvml = &meters->nvml;
-    void *library = dlopen(path, RTLD_LAZY);
-    if (!library || !load_symbol(library, "nvmlInit_v2", (void *)&nvml->init) ||
-        !load_symbol(library, "nvmlShutdown", (void *)&nvml->shutdown) ||
-        !load_symbol(library, "nvmlDeviceGetHandleByPciBusId_v2", (void *)&nvml->find) ||
-        !load_symbol(library, "nvmlDeviceGetTotalEnergyConsumption", (void *)&nvml->energy) ||
-        !load_symbol(library, "nvmlErrorString", (void *)&nvml->explain)) {
-        error_set(&meters->gpu_fault, STATUS_FAILED, "NVML cannot be loaded: %s", dlerror());
+    Meters *meters = argument;
+    sigset_t signals;
+    sigfillset(&signals);
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    pthread_mutex_lock(&meters->lock);
+    while (!meters->ending) {
+        read_sensors(meters, false);
+        double seconds = 0;
+        const double fraction = modf(clock_seconds() + shortest_period(meters), &seconds);
+        pthread_cond_timedwait(&meters->ended, &meters->lock,
+                               &(struct timespec){(time_t)seconds, (long)(1e9 * fraction)});
+    }
+    pthread_mutex_unlock(&meters->lock);
+    return NULL;
+}
+
+static void start_thread(Meters *meters)
+{
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(&meters->ended, &attributes);
+    pthread_mutex_init(&meters->lock, NULL);
+    meters->has_thread = isfinite(shortest_period(meters));
+    if (meters->has_thread && pthread_create(&meters->thread, NULL, read_at_intervals, meters) != 0)
+        error_abort("cannot start a thread for the energy meters");
+}
+
+// ---- The choice of sources ----
+
+// What this rank is to read.
+typedef struct {
+    MeterSite site;
+    bool card, node;
+    const char *nameless_gpu; // whose address is not known; or NULL
+} Duties;
+
+// Collective.
+static Duties share_duties(const Comm *comm, const DeviceInfo *device, MeterSources sources)
+{
+    Comm *node = comm_node(comm);
+    Duties duties = {.site = {sources, card_of_gpu(sources.sysfs, device->gpu ? device->pci : "")},
+                     .node = comm_rank(node) == 0,
+                     .nameless_gpu = device->gpu && !*device->pci ? device->name : NULL};
+    Card *cards = NEW(Card, comm_size(node));
+    comm_share(node, &duties.site.card, cards, sizeof *cards);
+    int first_user = 0;
+    while (strcmp(cards[first_user].pci[0], duties.site.card.pci[0]) != 0)
+        first_user++;
+    duties.card = duties.site.card.dies > 0 && first_user == comm_rank(node);
+    double count = duties.card;
+    comm_sum(node, &count, 1);
+    duties.site.node_cards = (int)count;
+    free(cards);
+    comm_destroy(node);
+    return duties;
+}
+
+static bool find_own_sensors(const Source *source, const Duties *duties, SensorSet *set, Error *error)
+{
+    if (!source->of_node && duties->nameless_gpu)
+        return source == all_sources && // which says it once
+               error_set(error, STATUS_FAILED, "the PCI address of %s is not known", duties->nameless_gpu);
+    return !(source->of_node ? duties->node : duties->card) || source->find(&duties->site, set, error);
+}
+
+// Collective. If the source does not work on every rank, its reason joins those of the sources before it.
+static void try_source(const Comm *comm, const Source *source, const Duties *duties, Part *part)
+{
+    Error why = {0};
+    if (comm_agree(comm, find_own_sensors(source, duties, &part->own, &why), &why)) {
+        part->source = source;
+        part->fault = (Error){0};
+        part->own.covers |= source->covers | (source->part == PART_GPUS ? duties->site.card.covers : 0);
         return;
     }
-    meters->nvml_started = nvml_succeeds(meters, nvml->init());
-    if (meters->nvml_started && !nvml_succeeds(meters, nvml->find(pci, &meters->gpu)))
-        meters->gpu = NULL;
+    sensors_clear(&part->own);
+    char *reasons = part->fault.message;
+    if (*why.message)
+        snprintf(reasons + strlen(reasons), sizeof why.message - strlen(reasons), "%s%.300s", *reasons ? "; " : "",
+                 why.message);
 }
-
-// ---- RAPL ----
-
-// Reads the first line of a zone's file.
-static bool read_zone(Meters *meters, const char *folder, const char *name, char text[64])
-{
-    char path[512];
-    snprintf(path, sizeof path, "%s/%s", folder, name);
-    errno = 0;
-    FILE *file = fopen(path, "r");
-    const bool ok = file && fgets(text, 64, file);
-    if (!ok)
-        error_set(&meters->package_fault, STATUS_FAILED, "cannot read %s: %s", path,
-                  errno ? strerror(errno) : "it is empty");
-    if (file)
-        fclose(file);
-    return ok;
-}
-
-static double read_number(Meters *meters, const char *folder, const char *name)
-{
-    char text[64];
-    return read_zone(meters, folder, name, text) ? strtod(text, NULL) : 0;
-}
-
-// Other zones, such as the cores or the whole platform, overlap with the packages.
-static void find_packages(Meters *meters, const char *powercap)
-{
-    char pattern[512], name[64];
-    snprintf(pattern, sizeof pattern, "%s/intel-rapl:*", powercap); // AMD's have this name too
-    glob_t zones = {0};
-    glob(pattern, 0, NULL, &zones);
-    meters->packages = NEW(Package, zones.gl_pathc);
-    for (size_t z = 0; z < zones.gl_pathc; z++) {
-        const char *folder = zones.gl_pathv[z];
-        if (!read_zone(meters, folder, "name", name) || strncmp(name, "package-", strlen("package-")) != 0)
-            continue;
-        Package *package = &meters->packages[meters->package_count++];
-        snprintf(package->folder, sizeof package->folder, "%s", folder);
-        package->range = read_number(meters, folder, "max_energy_range_uj");
-    }
-    globfree(&zones);
-    if (meters->package_count == 0 && meters->package_fault.status == STATUS_OK)
-        error_set(&meters->package_fault, STATUS_FAILED, "%s has no RAPL package", powercap);
-}
-
-// ---- Both ----
 
 Meters *meters_create(const Comm *comm, const DeviceInfo *device, MeterSources sources)
 {
     Meters *meters = NEW(Meters, 1);
     meters->comm = comm;
-    Comm *node = comm_node(comm);
-    char(*addresses)[sizeof device->pci] = memory_allocate(comm_size(node), sizeof *addresses);
-    comm_share(node, device->pci, addresses, sizeof *addresses);
-    int first_user = 0;
-    while (strcmp(addresses[first_user], device->pci) != 0)
-        first_user++;
-    if (device->gpu && !*device->pci)
-        error_set(&meters->gpu_fault, STATUS_FAILED, "the PCI address of %s is not known", device->name);
-    else if (device->gpu && first_user == comm_rank(node))
-        open_gpu(meters, sources.nvml, device->pci);
-    if (comm_rank(node) == 0)
-        find_packages(meters, sources.powercap);
-    free(addresses);
-    comm_destroy(node);
+    const Duties duties = share_duties(comm, device, sources);
+    double gpus = device->gpu;
+    comm_sum(comm, &gpus, 1);
+    if (gpus == 0)
+        error_set(&meters->parts[PART_GPUS].fault, STATUS_FAILED, "the run uses none");
+    for (const Source *source = all_sources; source < all_sources + LENGTH(all_sources); source++)
+        if (!meters->parts[source->part].source && (source->part != PART_GPUS || gpus > 0))
+            try_source(comm, source, &duties, &meters->parts[source->part]);
+    start_thread(meters);
     return meters;
 }
 
@@ -140,62 +180,69 @@ void meters_destroy(Meters *meters)
 {
     if (!meters)
         return;
-    if (meters->nvml_started)
-        meters->nvml.shutdown();
-    free(meters->packages);
+    pthread_mutex_lock(&meters->lock);
+    meters->ending = true;
+    pthread_cond_signal(&meters->ended);
+    pthread_mutex_unlock(&meters->lock);
+    if (meters->has_thread)
+        pthread_join(meters->thread, NULL);
+    for (int p = 0; p < PART_COUNT; p++)
+        sensors_clear(&meters->parts[p].own);
     free(meters);
 }
 
-void meters_poll(Meters *meters)
-{
-    for (Package *package = meters->packages; package < meters->packages + meters->package_count; package++) {
-        const double now = read_number(meters, package->folder, "energy_uj");
-        package->used += now - package->last + (now < package->last ? package->range : 0);
-        package->last = now;
-    }
-}
+// ---- Sums ----
 
 void meters_start(Meters *meters)
 {
-    if (meters->gpu)
-        nvml_succeeds(meters, meters->nvml.energy(meters->gpu, &meters->gpu_start));
-    meters_poll(meters);
-    for (int p = 0; p < meters->package_count; p++)
-        meters->packages[p].used = 0;
+    pthread_mutex_lock(&meters->lock);
+    read_sensors(meters, true);
+    for (Part *part = meters->parts; part < meters->parts + PART_COUNT; part++)
+        for (int s = 0; s < part->own.count; s++)
+            part->own.sensors[s].joules = 0;
+    pthread_mutex_unlock(&meters->lock);
 }
 
-static EnergyUse sum_over_ranks(const Comm *comm, int meters, double joules, Error *fault)
+static EnergyUse sum_over_ranks(const Comm *comm, Part *part)
 {
+    enum { COVER_BITS = 5 };
+    double sums[2 + COVER_BITS] = {part->own.count};
+    for (const Sensor *sensor = part->own.sensors; sensor < part->own.sensors + part->own.count; sensor++) {
+        sums[1] += sensor->joules;
+        if (sensor->joules == 0 && part->fault.status == STATUS_OK)
+            error_set(&part->fault, STATUS_FAILED, "the counter of %s did not advance in the timed window",
+                      sensor->name);
+    }
+    for (int bit = 0; bit < COVER_BITS; bit++)
+        sums[2 + bit] = part->own.covers >> bit & 1;
+    comm_sum(comm, sums, LENGTH(sums));
+
     EnergyUse use = {0};
-    double sums[2] = {meters, joules};
-    comm_sum(comm, sums, 2);
-    if (!comm_agree(comm, fault->status == STATUS_OK, fault))
-        snprintf(use.why_not, sizeof use.why_not, "%.*s", (int)sizeof use.why_not - 1, fault->message);
-    else if (sums[0] == 0)
-        snprintf(use.why_not, sizeof use.why_not, "the run uses none");
-    else
-        use = (EnergyUse){.meters = (int)sums[0], .joules = sums[1]};
+    if (!part->source || !comm_agree(comm, part->fault.status == STATUS_OK, &part->fault)) {
+        snprintf(use.why_not, sizeof use.why_not, "%.*s", (int)sizeof use.why_not - 1, part->fault.message);
+        return use;
+    }
+    use = (EnergyUse){.meters = (int)sums[0], .joules = sums[1], .source = part->source->name};
+    for (int bit = 0; bit < COVER_BITS; bit++)
+        use.covers |= (sums[2 + bit] > 0) << bit;
     return use;
 }
 
-static void require_advance(Error *fault, bool advanced)
+void meters_stop(Meters *meters, EnergyUse uses[PART_COUNT])
 {
-    if (!advanced && fault->status == STATUS_OK)
-        error_set(fault, STATUS_FAILED, "a counter did not advance in the timed window");
+    pthread_mutex_lock(&meters->lock);
+    read_sensors(meters, true);
+    for (int p = 0; p < PART_COUNT; p++)
+        uses[p] = sum_over_ranks(meters->comm, &meters->parts[p]);
+    pthread_mutex_unlock(&meters->lock);
 }
 
-void meters_stop(Meters *meters, EnergyUse *gpus, EnergyUse *packages)
+EnergyUse energy_of_gpus_and_processors(const EnergyUse uses[PART_COUNT])
 {
-    unsigned long long millijoules = 0;
-    if (meters->gpu && nvml_succeeds(meters, meters->nvml.energy(meters->gpu, &millijoules)))
-        require_advance(&meters->gpu_fault, millijoules > meters->gpu_start);
-    meters_poll(meters);
-    double microjoules = 0;
-    for (int p = 0; p < meters->package_count; p++) {
-        microjoules += meters->packages[p].used;
-        require_advance(&meters->package_fault, meters->packages[p].used > 0);
-    }
-    *gpus = sum_over_ranks(meters->comm, meters->gpu != NULL, 1e-3 * (double)(millijoules - meters->gpu_start),
-                           &meters->gpu_fault);
-    *packages = sum_over_ranks(meters->comm, meters->package_count, 1e-6 * microjoules, &meters->package_fault);
+    const EnergyUse *gpus = &uses[PART_GPUS], *processors = &uses[PART_PROCESSORS];
+    if (gpus->covers & processors->covers)
+        return *gpus;
+    return (EnergyUse){.meters = gpus->meters + processors->meters,
+                       .joules = gpus->joules + processors->joules,
+                       .covers = gpus->covers | processors->covers};
 }

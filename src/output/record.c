@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "output/checksum.h"
+#include "output/energy.h"
 #include "output/log.h"
 #include "output/provenance.h"
 
@@ -236,22 +237,6 @@ static json_t *tuning(const System *system, const RunSetup *setup)
                      kept->cutoff, "trials", trials);
 }
 
-static json_t *energy_part(const EnergyUse *use, double ns)
-{
-    const double joules = use->meters > 0 ? use->joules : NAN;
-    return json_pack("{so so si so}", "joules", value_number(joules), "joules_per_ns", value_number(joules / ns),
-                     "meters", use->meters, "why_unavailable", value_text(use->meters > 0 ? NULL : use->why_not));
-}
-
-static json_t *energy(const System *system, const RunResult *result)
-{
-    const EnergyUse *gpu = &result->gpu_energy, *cpu = &result->cpu_energy;
-    const double ns = 1e-3 * system->settings.dt * (double)result->timed_steps;
-    const double joules = (gpu->meters > 0 ? gpu->joules : 0) + (cpu->meters > 0 ? cpu->joules : 0);
-    return json_pack("{so so so}", "joules_per_ns", value_number(gpu->meters + cpu->meters > 0 ? joules / ns : NAN),
-                     "gpu", energy_part(gpu, ns), "cpu", energy_part(cpu, ns));
-}
-
 static json_t *memory(size_t host_bytes, size_t device_bytes)
 {
     return json_pack("{sI sI}", "host_bytes", (json_int_t)host_bytes, "device_bytes", (json_int_t)device_bytes);
@@ -301,7 +286,7 @@ json_t *record_run(const Request *request, const System *system, const RunSetup 
     set(record, "run", course(result));
     set(record, "window", window(result));
     set(record, "checks", checks(&result->verdict));
-    set(record, "energy", energy(system, result));
+    set(record, "energy", record_energy(system, result));
     set(record, "overlap", overlap(request->options, &result->overlap));
     set(record, "balancing", balancing(setup));
     set(record, "tuning", tuning(system, setup));

@@ -1,15 +1,7 @@
 #include <inttypes.h>
 
+#include "output/energy.h"
 #include "output/log.h"
-
-static void log_energy(FILE *file, const char *what, const EnergyUse *use, double seconds, double nanoseconds)
-{
-    if (use->meters == 0)
-        fprintf(file, "  Energy of the %s: unavailable (%s)\n", what, use->why_not);
-    else
-        fprintf(file, "  Energy of the %s: %.1f J, %.1f W, %.1f J/ns (%d, each whole, with all else that ran on it)\n",
-                what, use->joules, use->joules / seconds, use->joules / nanoseconds, use->meters);
-}
 
 void log_window(FILE *file, const System *system, const RunResult *result)
 {
@@ -28,11 +20,7 @@ void log_window(FILE *file, const System *system, const RunResult *result)
                 1e3 * spread->most);
     else
         fputs("  It is too short to show a spread of step times.\n", file);
-    const double nanoseconds = 1e-3 * system->settings.dt * (double)result->timed_steps;
-    log_energy(file, "GPUs", &result->gpu_energy, result->wall_seconds, nanoseconds);
-    log_energy(file, "CPU packages", &result->cpu_energy, result->wall_seconds, nanoseconds);
-    if (result->gpu_energy.meters > 0 && result->wall_seconds < 2)
-        fputs("  A GPU's counter can lag by 0.1 s, so its energy is rough in so short a window.\n", file);
+    log_energy_use(file, system, result);
     fputc('\n', file);
 }
 

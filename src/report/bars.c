@@ -1,6 +1,7 @@
 #include "report/bars.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "report/plot.h"
 
@@ -276,29 +277,58 @@ void bars_of_time(FILE *file, const Report *report, const CaseResults *cases)
     write_clock(file, report, cases, "host");
 }
 
+// ---- Energy ----
+
 // Joules per atom-step are watts over atom-steps per second.
-static double joules_per_atom_step(const Result *result)
+static void write_energy(FILE *file, const Result *result, EnergyKind kind, double most)
 {
-    return result->joules_per_ns * result->ns_per_day / 86400 / result->atom_steps_per_second;
+    const double joules = result->energy[kind].joules_per_ns;
+    const double per_atom_step = joules * result->ns_per_day / 86400 / result->atom_steps_per_second;
+    if (isnan(per_atom_step))
+        begin_bar(file, result, json_string(""), json_string("unavailable"));
+    else
+        begin_bar(file, result, with_unit(1e-3 * joules, "kJ/ns"),
+                  value_format("%.3g \u00b5J/atom-step", 1e6 * per_atom_step));
+    double end = 0;
+    if (kind == ENERGY_OF_PARTS)
+        extend_bar(file, "c2", "GPUs", result->gpu_joules_per_ns / most, &end);
+    extend_bar(file, kind == ENERGY_OF_PARTS ? "c1" : "c0", kind == ENERGY_OF_PARTS ? "Processors" : "Nodes",
+               joules / most - end, &end);
+    fputs(END_ROW, file);
 }
 
-static void write_energies(FILE *file, const Rows *rows, double most)
+// The rows whose figures cover these parts, on a scale of their own. The first table also has those without a figure.
+static void write_energies(FILE *file, const Rows *rows, EnergyKind kind, const char *covers, bool first)
 {
+    double most = 0;
+    for (int n = 0; n < rows->count; n++)
+        if (strcmp(middle_of(rows->group[n])->energy[kind].covers, covers) == 0)
+            most = fmax(most, middle_of(rows->group[n])->energy[kind].joules_per_ns);
+    html(file, "<p><b>Metered: $</b></p>\n", covers);
     begin_legend(file, "Energy");
-    fputs("<span class=\"c2\">GPUs</span><span class=\"c1\">Processors</span>" END_LEGEND, file);
+    fputs(kind == ENERGY_OF_PARTS ? "<span class=\"c2\">GPUs</span><span class=\"c1\">Processors</span>" END_LEGEND
+                                  : END_LEGEND,
+          file);
     for (int n = 0; n < rows->count; n++) {
         const Result *result = middle_of(rows->group[n]);
-        if (isnan(joules_per_atom_step(result)))
-            begin_bar(file, result, json_string(""), json_string("unavailable"));
-        else
-            begin_bar(file, result, with_unit(1e-3 * result->joules_per_ns, "kJ/ns"),
-                      value_format("%.3g \u00b5J/atom-step", 1e6 * joules_per_atom_step(result)));
-        double end = 0;
-        extend_bar(file, "c2", "GPUs", result->gpu_joules_per_ns / most, &end);
-        extend_bar(file, "c1", "Processors", result->cpu_joules_per_ns / most, &end);
-        fputs(END_ROW, file);
+        if (strcmp(result->energy[kind].covers, covers) == 0 || (first && !result_has_energy(result)))
+            write_energy(file, result, kind, most);
     }
     fputs("</tbody></table>\n", file);
+}
+
+static void write_energy_tables(FILE *file, const Rows *rows)
+{
+    int tables = 0;
+    for (EnergyKind kind = 0; kind < ENERGY_KINDS; kind++)
+        for (int n = 0; n < rows->count; n++) {
+            const char *covers = middle_of(rows->group[n])->energy[kind].covers;
+            int first = 0;
+            while (first < n && strcmp(middle_of(rows->group[first])->energy[kind].covers, covers) != 0)
+                first++;
+            if (*covers && first == n)
+                write_energies(file, rows, kind, covers, tables++ == 0);
+        }
 }
 
 void bars_of_energy(FILE *file, const Report *report, const CaseResults *cases)
@@ -307,15 +337,18 @@ void bars_of_energy(FILE *file, const Report *report, const CaseResults *cases)
     bool any = false;
     for (const CaseResults *own = cases; own < cases + report->case_count; own++) {
         const Rows rows = choose_rows(own);
-        double most = 0;
+        bool metered = false;
         for (int n = 0; n < rows.count; n++)
-            most = fmax(most, middle_of(rows.group[n])->joules_per_ns);
-        if (most == 0)
+            metered |= result_has_energy(middle_of(rows.group[n]));
+        if (!metered)
             continue;
-        fputs(any ? "" : "<p>Shorter is better. For repeats, this is the energy of the middle run.</p>\n", file);
+        if (!any)
+            fputs("<p>Shorter is better. Only the figures of one table cover the same parts, and so can be compared. "
+                  "For repeats, this is the energy of the middle run.</p>\n",
+                  file);
         any = true;
         write_case_heading(file, report, own);
-        write_energies(file, &rows, most);
+        write_energy_tables(file, &rows);
     }
     fputs(any ? "</section>\n" : "<p>Unavailable: no meter could be read.</p></section>\n", file);
 }

@@ -212,19 +212,40 @@ static void find_series(const Result *const *bases, Result *result, Scaling scal
 
 // ---- Warnings ----
 
-static int energy_parts(const Result *result)
+EnergyKind comparable_energy(const Result *const *results, int count)
 {
-    return !isnan(result->gpu_joules_per_ns) + 2 * !isnan(result->cpu_joules_per_ns);
+    for (EnergyKind kind = 0; kind < ENERGY_KINDS; kind++) {
+        const char *covers = NULL;
+        bool alike = true;
+        for (int n = 0; n < count; n++) {
+            const EnergyFigure *energy = results[n]->energy;
+            if (!result_has_energy(results[n]))
+                continue;
+            alike &= *energy[kind].covers && (!covers || strcmp(covers, energy[kind].covers) == 0);
+            covers = energy[kind].covers;
+        }
+        if (alike)
+            return kind;
+    }
+    return ENERGY_KINDS;
+}
+
+static bool energies_are_comparable(const Report *report)
+{
+    const Result **results = NEW(const Result *, report->count);
+    for (int n = 0; n < report->count; n++)
+        results[n] = &report->results[n];
+    const EnergyKind kind = comparable_energy(results, report->count);
+    free((void *)results);
+    return kind != ENERGY_KINDS;
 }
 
 #define WARN(...) json_array_append_new(report->warnings, value_format(__VA_ARGS__))
 
 static void warn(Report *report, const Case *cases)
 {
-    const Result *first = report->results, *other_version = NULL, *metered = NULL, *misplaced = NULL, *retuned = NULL,
-                 *warned = NULL;
+    const Result *first = report->results, *other_version = NULL, *misplaced = NULL, *retuned = NULL, *warned = NULL;
     int not_valid = 0, cold = 0, misplaced_count = 0, warned_count = 0;
-    bool meters_differ = false;
     for (const Result *result = first; result < first + report->count; result++) {
         not_valid += !result->valid;
         warned_count += *result->warned_checks != '\0';
@@ -234,8 +255,6 @@ static void warn(Report *report, const Case *cases)
         misplaced = *result->warning ? result : misplaced;
         retuned = result->grid && !value_equal(cases[result->case_number].grid, result->grid) ? result : retuned;
         other_version = strcmp(result->version, first->version) != 0 ? result : other_version;
-        meters_differ |= metered && energy_parts(result) && energy_parts(result) != energy_parts(metered);
-        metered = energy_parts(result) ? result : metered;
     }
     const int count = report->count;
     report->warnings = json_array();
@@ -264,8 +283,8 @@ static void warn(Report *report, const Case *cases)
     if (report->has_baseline && json_string_length(not_made) > 0)
         json_array_append(report->warnings, not_made);
     json_decref(not_made);
-    if (meters_differ)
-        WARN("The energies are not comparable: they do not all count the same parts, of GPUs and processors.");
+    if (!energies_are_comparable(report))
+        WARN("The energies are not comparable: they do not all count the same parts of the machine.");
 }
 
 void report_finish(Report *report)

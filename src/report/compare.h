@@ -17,6 +17,14 @@ typedef enum {
 } Finding;
 typedef enum { SCALING_STRONG, SCALING_WEAK, SCALING_COUNT } Scaling;
 
+// A result may have the energy of its whole nodes, and that of its GPUs and processors as far as they were metered.
+typedef enum { ENERGY_OF_NODES, ENERGY_OF_PARTS, ENERGY_KINDS } EnergyKind;
+
+typedef struct {
+    double joules_per_ns;
+    const char *covers; // in words; empty if there is no figure. Only figures that agree in it are comparable
+} EnergyFigure;
+
 // What a comparison needs of one record. Texts point into the record, hold no control characters, and are never NULL.
 // A number that the record lacks is NAN.
 typedef struct Result {
@@ -31,7 +39,9 @@ typedef struct Result {
     json_t *changes, *settings, *tiles, *ranks, *grid;
     int atoms, nodes, gpus, threads;
     bool valid, member, cold; // `cold`: the warm-up was timed
-    double ns_per_day, atom_steps_per_second, joules_per_ns, gpu_joules_per_ns, cpu_joules_per_ns;
+    double ns_per_day, atom_steps_per_second;
+    EnergyFigure energy[ENERGY_KINDS];
+    double gpu_joules_per_ns;
     double median, screening_tolerance; // of the screening that it was part of
 
     // From report_finish.
@@ -96,6 +106,9 @@ bool report_accept(const Report *report, Error *error);
 
 const char *finding_name(Finding finding);
 
+// A kind of energy in which all of these results that have any are comparable, or else ENERGY_KINDS.
+EnergyKind comparable_energy(const Result *const *results, int count);
+
 // For qsort, on doubles.
 int compare_numbers(const void *a, const void *b);
 
@@ -103,6 +116,11 @@ int compare_numbers(const void *a, const void *b);
 static inline int result_resources(const Result *result)
 {
     return result->gpus > 0 ? result->gpus : result->threads;
+}
+
+static inline bool result_has_energy(const Result *result)
+{
+    return *result->energy[ENERGY_OF_NODES].covers || *result->energy[ENERGY_OF_PARTS].covers;
 }
 
 // ---- Words and tables (table.c). Each json_t is a new string, but for the table. ----

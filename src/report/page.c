@@ -69,15 +69,18 @@ static json_t *ensemble_name(const Group *ensemble)
 static void write_best_of_case(FILE *file, const CaseResults *own)
 {
     const Result *thriftiest = NULL;
-    for (int n = 0; n < own->valid; n++)
-        if (own->results[n]->joules_per_ns < (thriftiest ? thriftiest->joules_per_ns : INFINITY))
+    const EnergyKind kind = comparable_energy(own->results, own->valid);
+    for (int n = 0; n < own->valid && kind != ENERGY_KINDS; n++)
+        if (own->results[n]->energy[kind].joules_per_ns <
+            (thriftiest ? thriftiest->energy[kind].joules_per_ns : INFINITY))
             thriftiest = own->results[n];
     if (has_total(own))
         write_best(file, "Highest total", ensemble_total(own->ensembles), "ns/day", ensemble_name(own->ensembles));
     if (own->fastest)
         write_best(file, "Fastest valid run", own->fastest->ns_per_day, "ns/day", full_name(own->fastest));
     if (thriftiest)
-        write_best(file, "Least energy", 1e-3 * thriftiest->joules_per_ns, "kJ/ns", full_name(thriftiest));
+        write_best(file, "Least energy", 1e-3 * thriftiest->energy[kind].joules_per_ns, "kJ/ns",
+                   value_join(full_name(thriftiest), "; ", json_string(thriftiest->energy[kind].covers)));
 }
 
 static void write_cards(const Page *page)
@@ -174,7 +177,9 @@ static void write_numbers(FILE *file, json_t *headings, const json_t *row, const
     const char *heading;
     json_t *unused;
     json_object_foreach (headings, heading, unused)
-        if (comes_last(heading))
+        if (strcmp(heading, "Metered") == 0)
+            html(file, "<$>$</$>", tag, text_in(row, heading), tag);
+        else if (comes_last(heading))
             html(file, "<$ class=\"number\">$</$>", tag, text_in(row, heading), tag);
     fputs("</tr>\n", file);
 }

@@ -78,14 +78,11 @@ static bool read_ranks(Result *result, json_error_t *problem)
 
 static void read_measures(Result *result)
 {
-    const json_t *record = result->record, *energy = json_object_get(record, "energy");
+    const json_t *record = result->record;
     const json_t *screening = json_object_get(record, "screening");
     const bool finished = result->valid || strcmp(result->verdict, "INVALID") == 0;
     result->ns_per_day = finished ? number_in(record, "ns_per_day") : NAN;
     result->atom_steps_per_second = finished ? number_in(record, "atom_steps_per_second") : NAN;
-    result->joules_per_ns = number_in(energy, "joules_per_ns");
-    result->gpu_joules_per_ns = number_in(json_object_get(energy, "gpu"), "joules_per_ns");
-    result->cpu_joules_per_ns = number_in(json_object_get(energy, "cpu"), "joules_per_ns");
     result->median = number_in(screening, "median_ns_per_day");
     result->screening_tolerance = number_in(screening, "tolerance_percent");
     result->timed_steps = number_in(json_object_get(record, "window"), "steps");
@@ -93,6 +90,36 @@ static void read_measures(Result *result)
     result->grid = json_object_get(json_object_get(record, "tuning"), "grid");
     result->cold = strcmp(text_in(json_object_get(record, "window"), "start"), "first_step") == 0;
     result->finding = result->valid ? FINDING_NONE : finished ? FINDING_WRONG : FINDING_FAILED;
+}
+
+// Results without the field `covers` come from NVML and RAPL. A run whose GPUs were not metered is not like one that
+// has none.
+static json_t *parts_covered(const Result *result, const json_t *energy)
+{
+    const bool gpus = !isnan(result->gpu_joules_per_ns);
+    const bool processors = !isnan(number_in(json_object_get(energy, "cpu"), "joules_per_ns"));
+    json_t *words = json_array(), *word;
+    size_t n;
+    json_array_foreach (json_object_get(energy, "covers"), n, word)
+        if (json_string_length(word) > 0)
+            json_array_append(words, word);
+    if (json_array_size(words) == 0)
+        json_array_append_new(words, json_string(!gpus ? "processors" : processors ? "GPUs, processors" : "GPUs"));
+    if (result->gpus > 0 && !gpus)
+        json_array_append_new(words, json_string("without the GPUs"));
+    return value_list(words, ", ");
+}
+
+static void read_energy(Report *report, Result *result)
+{
+    const json_t *energy = *result->contradictions ? NULL : json_object_get(result->record, "energy");
+    const double nodes = number_in(json_object_get(energy, "node"), "joules_per_ns");
+    const double parts = number_in(energy, "joules_per_ns");
+    const EnergyFigure none = {NAN, ""};
+    result->gpu_joules_per_ns = number_in(json_object_get(energy, "gpu"), "joules_per_ns");
+    result->energy[ENERGY_OF_NODES] = nodes > 0 ? (EnergyFigure){nodes, "whole nodes"} : none;
+    result->energy[ENERGY_OF_PARTS] =
+        parts > 0 ? (EnergyFigure){parts, keep(report, parts_covered(result, energy))} : none;
 }
 
 static bool not_a_result(const Result *result, const char *why, Error *error)
@@ -141,7 +168,6 @@ static void discredit(Result *result)
     result->verdict = "INCONSISTENT";
     result->finding = FINDING_INCONSISTENT;
     result->ns_per_day = result->atom_steps_per_second = NAN;
-    result->joules_per_ns = result->gpu_joules_per_ns = result->cpu_joules_per_ns = NAN;
 }
 
 bool report_add(Report *report, json_t *records, const char *file, const char *name, Error *error)
@@ -164,6 +190,7 @@ bool report_add(Report *report, json_t *records, const char *file, const char *n
         result->name = keep(report, value_format("%s%s%s", alone ? "" : name, *member && !alone ? ": " : "", member));
         result->warned_checks = keep(report, describe_checks(result, "warning", false));
         ok = read_record(result, error);
+        read_energy(report, result);
         if (*result->contradictions)
             discredit(result);
     }

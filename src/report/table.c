@@ -47,7 +47,9 @@ static json_t *all_cells(const Result *result)
     json_object_set_new(row, "Relative", percentage(result->relative));
     json_object_set_new(row, "Strong eff.", percentage(result->scaling[SCALING_STRONG].efficiency));
     json_object_set_new(row, "Weak eff.", percentage(result->scaling[SCALING_WEAK].efficiency));
-    json_object_set_new(row, "kJ/ns", describe_figure(1e-3 * result->joules_per_ns));
+    json_object_set_new(row, "kJ/ns", describe_figure(1e-3 * result->energy[ENERGY_OF_PARTS].joules_per_ns));
+    json_object_set_new(row, "Metered", json_string(result->energy[ENERGY_OF_PARTS].covers));
+    json_object_set_new(row, "Nodes' kJ/ns", describe_figure(1e-3 * result->energy[ENERGY_OF_NODES].joules_per_ns));
     json_object_set_new(row, "Verdict", json_string(result->verdict));
     json_object_set_new(row, "Warnings", json_string(result->warned_checks));
     json_object_set_new(row, "Finding", json_string(finding_name(result->finding)));
@@ -56,7 +58,7 @@ static json_t *all_cells(const Result *result)
 
 bool table_holds_numbers(const char *heading)
 {
-    return strstr("Case|Ranks|ns/day|Matom-steps/s|Relative|Strong eff.|Weak eff.|kJ/ns", heading) != NULL;
+    return strstr("Case|Ranks|ns/day|Matom-steps/s|Relative|Strong eff.|Weak eff.|kJ/ns|Nodes' kJ/ns", heading) != NULL;
 }
 
 json_t *table_create(const Report *report)
@@ -304,9 +306,11 @@ static json_t *csv_row(const Result *result)
     json_object_set_new(row, "relative", value_number(result->relative));
     json_object_set_new(row, "strong_efficiency", value_number(result->scaling[SCALING_STRONG].efficiency));
     json_object_set_new(row, "weak_efficiency", value_number(result->scaling[SCALING_WEAK].efficiency));
-    json_object_set_new(row, "joules_per_ns", value_number(result->joules_per_ns));
+    json_object_set_new(row, "joules_per_ns", value_number(result->energy[ENERGY_OF_PARTS].joules_per_ns));
     json_object_set_new(row, "finding", json_string(finding_name(result->finding)));
     json_object_set_new(row, "warnings", json_string(result->warned_checks));
+    json_object_set_new(row, "joules_cover", json_string(result->energy[ENERGY_OF_PARTS].covers));
+    json_object_set_new(row, "node_joules_per_ns", value_number(result->energy[ENERGY_OF_NODES].joules_per_ns));
     return row;
 }
 

@@ -21,7 +21,12 @@ add_executable(halyard_hanging hanging.c ${PROJECT_SOURCE_DIR}/src/app/main.c)
 target_link_libraries(halyard_hanging PRIVATE halyard_library)
 target_link_options(halyard_hanging PRIVATE LINKER:--wrap=backend_device_count,--wrap=placement_open,--wrap=simulation_run)
 
-set(cli_environment ${launch_environment} HALYARD_HANGING=$<TARGET_FILE:halyard_hanging>
+add_executable(halyard_metered metered.c ${PROJECT_SOURCE_DIR}/src/app/main.c)
+target_link_libraries(halyard_metered PRIVATE test_support halyard_library)
+target_link_options(halyard_metered PRIVATE LINKER:--wrap=meters_create,--wrap=meters_stop)
+
+set(cli_environment ${launch_environment} HALYARD_METERED=$<TARGET_FILE:halyard_metered>
+    HALYARD_HANGING=$<TARGET_FILE:halyard_hanging>
     HALYARD_WRONG=$<TARGET_FILE:halyard_wrong>
     HALYARD=$<TARGET_FILE:halyard> MPIEXEC=${MPIEXEC_EXECUTABLE} CMAKE=${CMAKE_COMMAND} BUILD=${PROJECT_BINARY_DIR})
 file(GLOB cli_tests CONFIGURE_DEPENDS test_*.py)

@@ -59,6 +59,42 @@ class Reports(Case):
         self.write("slices", gpus=2, change=slice_cards)
         self.assertEqual([row["gpus"] for row in self.rows("cards.json slices.json").values()], ["2", "4"])
 
+    def write_energy(self, name, gpu=None, cpu=None, node=None, covers=None):
+        """The figures are in J/ns. Without `covers`, the result is as release 0.1.0 wrote it."""
+        def meter(result):
+            energy = result["energy"]
+            energy["gpu"]["joules_per_ns"], energy["cpu"]["joules_per_ns"] = gpu, cpu
+            energy["joules_per_ns"] = (gpu or 0) + (cpu or 0)
+            if covers:
+                energy.update(covers=covers, node={**energy["cpu"], "joules_per_ns": node})
+        self.write(name, label=name, change=meter)
+
+    def least_energy(self, files):
+        """The headline's figure and remark, or None; and the titles of the tables of energy."""
+        self.rows(files)
+        texts = self.page.texts
+        card = texts[texts.index("Least energy") + 1:][:2] if "Least energy" in texts else None
+        self.assertEqual("energies are not comparable" in self.out, card is None)
+        return card, [text[len("Metered: "):] for text in texts if text.startswith("Metered: ")]
+
+    def test_only_energies_of_the_same_parts_are_ranked(self):
+        self.write("unmetered")
+        self.write_energy("old", gpu=3000, cpu=1000)
+        self.write_energy("blind", cpu=500)
+        self.write_energy("cray", gpu=4000, cpu=1000, node=7000, covers=["GPUs", "processors"])
+        self.write_energy("apu", gpu=6000, node=6500, covers=["GPUs", "processors", "memory"])
+        self.assertEqual(self.least_energy("old.json cray.json unmetered.json"),
+                         (["4.00 kJ/ns", "old: old; GPUs, processors"], ["whole nodes", "GPUs, processors"]))
+        self.assertEqual(self.least_energy("cray.json apu.json")[0], ["6.50 kJ/ns", "apu: apu; whole nodes"])
+        card, tables = self.least_energy("old.json apu.json")
+        self.assertEqual((card, sorted(tables)),
+                         (None, ["GPUs, processors", "GPUs, processors, memory", "whole nodes"]))
+        self.assertIsNone(self.least_energy("old.json blind.json")[0])
+        rows = self.rows("blind.json apu.json")
+        self.assertEqual([(row["joules_per_ns"], row["joules_cover"], row["node_joules_per_ns"])
+                          for row in rows.values()],
+                         [("500", "processors, without the GPUs", ""), ("6000", "GPUs, processors, memory", "6500")])
+
     def test_stored_result(self):
         SCHEMA.validate(json.loads(STORED.read_text()))
         (self.folder / "a.json").write_bytes(codecs.BOM_UTF8 + STORED.read_bytes().replace(b"\n", b"\r\n"))

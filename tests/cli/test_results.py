@@ -37,6 +37,25 @@ class OneRun(Case):
             self.assertTrue(rank["timings"]["host"] and rank["timings"]["device"] and rank["memory"]["host_bytes"])
         self.assertRegex(self.succeeds("report a.json").stdout, r"\na +Vendor A .* VALID\n")
 
+    def test_energy(self):
+        for folder, joules in ("start", 100), ("stop", 130):
+            counters = self.folder / folder / "cray/pm_counters"
+            counters.mkdir(parents=True)
+            for name, factor in ("energy", 10), ("cpu_energy", 2), ("memory_energy", 1):
+                (counters / name).write_text(f"{factor * joules} J 1700000000000000 us\n")
+        self.succeeds("mdrun -case water -nsteps 10 -json a", ranks=2, program=os.environ["HALYARD_METERED"])
+        result = self.result("a.json")
+        energy, ns = result["energy"], result["window"]["steps"] * result["input"]["settings"]["dt"] / 1000
+        self.assertEqual([(energy[part]["joules"], energy[part]["covers"], energy[part]["source"])
+                          for part in ("gpu", "cpu", "memory", "node")],
+                         [(None, [], None), (60, ["processors"], "Cray pm_counters"),
+                          (30, ["memory"], "Cray pm_counters"), (300, ["whole nodes"], "Cray pm_counters")])
+        self.assertAlmostEqual(energy["joules_per_ns"] * ns, 60, places=3)
+        self.assertEqual(energy["covers"], ["processors"])
+        self.assertRegex(self.text("md.log"),
+                         r"Energy of the nodes: 300.0 J, .*\n    from Cray pm_counters, covering whole nodes\n")
+        self.assertRegex(self.succeeds("report a.json").stdout, r"Metered +Nodes' kJ/ns .*\n(-.*\n)?a .* processors ")
+
     def test_invalid_run(self):
         done = self.finish(self.start(f"mdrun -case water {STALE_LIST} -json a"), 3)
         self.assertRegex(done.stderr, "halyard: error: the run is INVALID: forces")

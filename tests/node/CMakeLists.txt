@@ -9,3 +9,10 @@ function(add_node_test name ranks)
 endfunction()
 
 add_node_test(gpu_placement 8)
+add_node_test(meters 3)
+
+add_library(mock_nvml MODULE mock_nvml.c)
+add_library(mock_amd_smi MODULE mock_amd_smi.c)
+add_dependencies(test_meters mock_nvml mock_amd_smi)
+target_compile_definitions(test_meters PRIVATE MOCK_NVML="$<TARGET_FILE:mock_nvml>"
+                                               MOCK_AMD_SMI="$<TARGET_FILE:mock_amd_smi>")

@@ -1,4 +1,4 @@
-# The verdict, the timed window and the energy meters.
+# The verdict and the timed window.
 get_directory_property(launch_environment DIRECTORY ../cli DEFINITION launch_environment)
 
 # The arguments after the number of ranks name the functions that the test wraps.
@@ -14,8 +14,3 @@ endfunction()
 add_verdict_test(faults 3 exchange_begin verlet_buffer_radius mesh_set_up sites_spread_forces domain_starting_atoms
                  thermostat_heat verlet_buffer_largest_spread nonbonded_sort survey_measure watch_lists nonbonded_set_lists)
 add_verdict_test(window 1 search_everything)
-add_verdict_test(meters 3)
-
-add_library(mock_nvml MODULE mock_nvml.c)
-add_dependencies(test_meters mock_nvml)
-target_compile_definitions(test_meters PRIVATE MOCK_NVML="$<TARGET_FILE:mock_nvml>")

@@ -1,5 +1,5 @@
 // Stands in for NVML. The GPU on PCI bus n uses n joules from one reading to the next, but that on bus 0xff cannot
-// tell.
+// tell. That on bus 0x10 starts just short of 2^64.
 #include <stdlib.h>
 
 enum { SUCCESS, NOT_STARTED, NOT_SUPPORTED };
@@ -10,6 +10,7 @@ static unsigned long long readings, buses[256];
 int nvmlInit_v2(void)
 {
     users++;
+    readings = 0;
     return SUCCESS;
 }
 
@@ -30,7 +31,7 @@ int nvmlDeviceGetHandleByPciBusId_v2(const char *pci, void **gpu)
 int nvmlDeviceGetTotalEnergyConsumption(void *gpu, unsigned long long *millijoules)
 {
     const unsigned long long bus = *(unsigned long long *)gpu;
-    *millijoules = (1ULL << 40) + 1000 * bus * readings++;
+    *millijoules = (bus == 0x10 ? -20000ULL : 1ULL << 40) + 1000 * bus * readings++;
     return bus == 0xff ? NOT_SUPPORTED : SUCCESS;
 }
 
