@@ -119,7 +119,7 @@ bool agree_on_command(const Options *options, const Comm *job, Error *error)
 
 bool agree_on_flags(const Options *options, const Comm *group, const Comm *job, Error *error)
 {
-    const bool differ = are_other_texts(environment_variables(), group);
+    const bool differ = are_other_texts(environment_kernel_variables(), group);
     const bool ok = none_differs(differ, "the variables that choose kernels (GMX_GPU_NB_*)", group, job, error) &&
                     same_flags(options, AGREE_RUN, group, job, error) &&
                     same_flags(options, AGREE_FIRST, group, job, error);

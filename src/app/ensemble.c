@@ -1,9 +1,11 @@
 // What the members of a job have to say together.
 #include <math.h>
+#include <sys/resource.h>
 
 #include "app/agreement.h"
 #include "app/commands.h"
 #include "app/files.h"
+#include "app/flags.h"
 #include "app/members.h"
 #include "app/run.h"
 #include "app/screening.h"
@@ -80,6 +82,8 @@ bool command_run(const Options *options, const Comm *world, Error *error)
 {
     if (options->command != COMMAND_FORCES)
         run_catch_signals();
+    if (flag_typed(options, flag_named("-nice", &(bool){false})).count > 0)
+        setpriority(PRIO_PROCESS, 0, options->nice); // later threads inherit it, and the log tells of a refusal
     JobMember member;
     MemberRun run = {.options = options, .member = &member};
     const bool ok = members_agree(&member, member_join(&member, options, world, error), error) &&

@@ -23,8 +23,12 @@ bool files_check(const Options *options, OutputFile files[OUTPUT_COUNT], Error *
 {
     for (Output output = 0; output < OUTPUT_COUNT; output++) {
         const char *path = options->output_path[output];
-        files[output] = (OutputFile){.name = *path ? path : NULL, .backup = options->backup, .quiet = options->quiet};
-        if (*path && !(output_file_find(&files[output], error) && spares_inputs(options, path, error)))
+        files[output] = (OutputFile){.name = *path ? path : NULL,
+                                     .backup = options->backup,
+                                     .quiet = options->quiet,
+                                     .most_backups = options->most_backups};
+        if (*path && !(output_file_find(&files[output], error) && output_file_may_back_up(&files[output], error) &&
+                       spares_inputs(options, path, error)))
             return false;
         for (Output other = 0; other < output; other++)
             if (!are_distinct(path, options->output_path[other], error))

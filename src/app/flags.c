@@ -1,6 +1,7 @@
 #include "app/flags.h"
 
 #include <string.h>
+#include <sys/resource.h>
 
 #include "app/environment.h"
 #include "io/words.h"
@@ -41,6 +42,12 @@ APPLIED(beside_mesh, run->mesh && run->mesh->gpu == (VALUE(Target) == TARGET_GPU
 APPLIED(as_ranks, VALUE(int) == 0 || VALUE(int) == run->setup->ranks) // 0 leaves the choice to the program
 APPLIED(as_threads, VALUE(int) == 0 || VALUE(int) == run->threads)
 APPLIED(as_mesh_threads, VALUE(int) == 0 || (run->mesh && VALUE(int) == run->mesh->threads))
+APPLIED(within_threads,
+        VALUE(int) == 0 || !run->options->run.placement.total_threads || VALUE(int) == run->setup->places->threads)
+APPLIED(with_halo, run->setup->plan.domains[0] * run->setup->plan.domains[1] * run->setup->plan.domains[2] > 1)
+APPLIED(with_progress, in_dynamics(run, field) && !run->options->quiet)
+APPLIED(as_priority, VALUE(int) == getpriority(PRIO_PROCESS, 0))
+APPLIED(if_off, !VALUE(bool))
 APPLIED(if_negative, VALUE(double) < 0) // which turns checkpoints off
 
 // ---- The table ----
@@ -62,6 +69,11 @@ enum { MAX_THREADS = 4096 };
     .commands = (commands_), .agreement = AGREE_##agreement_, .values = (values_), .help = (help_)
 #define OUT(output) output_name[OUTPUT_##output]
 #define TARGETS "auto|cpu|gpu"
+// GROMACS's flags that change no physics and do nothing here, and those of the features that Halyard lacks.
+#define HIDDEN(name, kind, field, values, help) FLAG(name, kind, unused.field, RUNS, NONE, values, help), .hidden = true
+#define IDLE(name, kind, field, values) HIDDEN(name, kind, field, values, NULL), .applied = never
+#define IDLE_FILE(name) IDLE(name, FILE, text, "FILE")
+#define LACKING(name, kind, field, values, what) HIDDEN(name, kind, field, values, NULL), .feature = (what)
 
 // clang-format off
 const CommandFlag flags[] = {
@@ -101,7 +113,7 @@ const CommandFlag flags[] = {
     {FLAG("nb",        CHOICE,  run.placement.pair_target, PLACED, NONE,  TARGETS, NULL)},
     {FLAG("pme",       CHOICE,  run.placement.mesh_target, PLACED, NONE,  TARGETS, "where all but the PME mesh runs; where that runs (the same)"), .applied = beside_mesh},
     {FLAG("npme",      INT,     run.placement.mesh_ranks,  PLACED, RUN,   "N", NULL), .least = -1},
-    {FLAG("ntomp",     INT,     run.placement.threads,     PLACED, NONE,  "N", "PME-only ranks (chosen); threads per rank (its cores)"), .most = MAX_THREADS},
+    {FLAG("ntomp",     INT,     run.placement.threads,     PLACED, NONE,  "N", "PME-only ranks (chosen); threads per rank (its cores)"), .applied = within_threads, .most = MAX_THREADS},
     {FLAG("gpu_id",    TEXT,    run.placement.gpu_ids,     PLACED, NONE,  "LIST", NULL)},
     {FLAG("gputasks",  TEXT,    run.placement.gpu_tasks,   PLACED, NONE,  "LIST", "the GPUs that a node's ranks share, as 0,1; or each rank's")},
     {FLAG("pin",       CHOICE,  run.placement.pin,         PLACED, NONE,  "auto|on|off|inherit", "pin each thread to a core of the launcher's binding"), .applied = with_pinning},
@@ -127,12 +139,43 @@ const CommandFlag flags[] = {
     {FLAG("update",    CHOICE,  update_target,           RUNS,   NONE,  TARGETS, NULL), .applied = beside_pairs},
     {FLAG("pmefft",    CHOICE,  fft_target,              RUNS,   NONE,  TARGETS, NULL), .applied = beside_mesh},
     {FLAG("ntmpi",     INT,     thread_ranks,            RUNS,   NONE,  "N", NULL), .applied = as_ranks},
-    {FLAG("nt",        INT,     total_threads,           RUNS,   NONE,  "N", NULL), .applied = as_threads},
-    {FLAG("ntomp_pme", INT,     mesh_threads,            RUNS,   NONE,  "N", NULL), .applied = as_mesh_threads},
+    {FLAG("nt",        INT,     run.placement.total_threads, RUNS, NONE, "N", NULL), .applied = as_threads},
     {FLAG("cpt",       REAL,    checkpoint_minutes,      RUNS,   FIRST, "MINUTES", NULL), .applied = if_negative},
     {FLAG("cpo",       TEXT,    unwritten_name,          RUNS,   FIRST, "FILE", NULL), .applied = never},
     {FLAG("e",         TEXT,    unwritten_name,          RUNS,   FIRST, "FILE", NULL), .applied = never},
-    {FLAG("x",         TEXT,    unwritten_name,          RUNS,   FIRST, "FILE", "accepted, and listed in the log where Halyard does otherwise"), .applied = never},
+    {FLAG("x",         TEXT,    unwritten_name,          RUNS,   FIRST, "FILE", NULL), .applied = never},
+    {FLAG("hidden",    BOOLEAN, show_hidden,             RUNS,   NONE,  "", "the log lists any that is not applied; -h -hidden shows more")},
+
+    {FLAG("ntomp_pme", INT,     mesh_threads,            RUNS,   NONE,  "N", "listed unless a PME rank has that many threads"), .hidden = true, .applied = as_mesh_threads},
+    {FLAG("stepout",   INT,     progress_steps,          RUNS,   NONE,  "N", "show progress every N steps (by the clock)"), .hidden = true, .applied = with_progress},
+    {FLAG("rdd",       REAL,    listed_reach,            RUNS,   RUN,   "NM", "the least width of the halo (chosen)"), .hidden = true, .applied = with_halo},
+    {FLAG("nice",      INT,     nice,                    RUNS,   NONE,  "N", "the nice level of the process (unchanged)"), .hidden = true, .applied = as_priority, .least = -20, .most = 19},
+    {FLAG("copyright", BOOLEAN, copyright,               RUNS,   NONE,  "", "Halyard prints none"), .hidden = true, .applied = if_off},
+
+    {IDLE("dds", REAL, real, "X")}, {IDLE("rcon", REAL, real, "NM")}, {IDLE("ddcheck", BOOLEAN, yes, "")}, {IDLE("ddbondcomm", BOOLEAN, yes, "")},
+    {IDLE("ddcsx", TEXT, text, "SIZES")}, {IDLE("ddcsy", TEXT, text, "SIZES")}, {IDLE("ddcsz", TEXT, text, "SIZES")},
+    {IDLE("gcom", INT, whole, "N"), .least = -1}, {IDLE("nbfe", CHOICE, whole, TARGETS)}, {IDLE("reprod", BOOLEAN, yes, "")},
+    {IDLE("cpnum", BOOLEAN, yes, "")}, {IDLE("pforce", REAL, real, "X")}, {IDLE("xvg", CHOICE, whole, "xmgrace|xmgr|none")},
+    {IDLE("nex", INT, whole, "N")}, {IDLE("reseed", INT, whole, "N"), .least = INT_MIN}, {IDLE("imdport", INT, whole, "N")},
+    {IDLE("rerunvsite", BOOLEAN, yes, "")}, {IDLE("fpexcept", BOOLEAN, yes, "")}, {IDLE("debug", INT, whole, "N")},
+    {IDLE_FILE("dhdl")}, {IDLE_FILE("field")}, {IDLE_FILE("tpi")}, {IDLE_FILE("tpid")}, {IDLE_FILE("eo")}, {IDLE_FILE("px")}, {IDLE_FILE("pf")},
+    {IDLE_FILE("ro")}, {IDLE_FILE("ra")}, {IDLE_FILE("rs")}, {IDLE_FILE("rt")}, {IDLE_FILE("mtx")}, {IDLE_FILE("if")},
+    {HIDDEN("swap", FILE, text, "FILE", "accepted, and listed as not applied"), .applied = never},
+
+    {LACKING("rerun",   FILE,    text,  "FILE", "the rerun of a trajectory")},
+    {LACKING("replex",  INT,     whole, "N",    "replica exchange")},
+    {LACKING("plumed",  FILE,    text,  "FILE", "PLUMED")},
+    {LACKING("awh",     FILE,    text,  "FILE", "AWH")},
+    {LACKING("ei",      FILE,    text,  "FILE", "essential dynamics")},
+    {LACKING("table",   FILE,    text,  "FILE", "user tables")},
+    {LACKING("tablep",  FILE,    text,  "FILE", "user tables")},
+    {LACKING("tableb",  FILE,    text,  "FILE", "tabulated bonded terms")},
+    {LACKING("membed",  FILE,    text,  "FILE", "membrane embedding")},
+    {LACKING("mp",      FILE,    text,  "FILE", "membrane embedding")},
+    {LACKING("mn",      FILE,    text,  "FILE", "membrane embedding")},
+    {LACKING("imdwait", BOOLEAN, yes,   "",     "interactive MD")},
+    {LACKING("imdterm", BOOLEAN, yes,   "",     "interactive MD")},
+    {HIDDEN("imdpull",  BOOLEAN, yes,   "",     "refused, with the name of the feature"), .feature = "interactive MD"},
     {NULL},
 };
 // clang-format on
@@ -171,6 +214,8 @@ Words flag_typed(const Options *options, const CommandFlag *flag)
         char *const *word = options->argv + a;
         if (!word_is_flag(*word) || flag_named(*word, &negated) != flag)
             continue;
+        if (flag->kind == FLAG_FILE)
+            return (Words){word, 1 + (a + 1 < options->argc && !word_is_flag(word[1]))};
         if (flag->kind != FLAG_BOOLEAN)
             return (Words){word, flag->kind == FLAG_TRIPLE ? 4 : 2};
         const char *answer = !negated && a + 1 < options->argc ? word[1] : "";
@@ -183,6 +228,8 @@ static bool is_applied(const CommandFlag *flag, Words typed, const PlannedRun *r
 {
     const void *field = (const char *)run->options + flag->field;
     const char *value = typed.word[typed.count - 1];
+    if (flag->applied == never)
+        return false;
     bool negated = false;
     flag_named(*typed.word, &negated);
     if (flag->kind == FLAG_BOOLEAN && (negated || strcmp(value, "no") == 0))
@@ -198,7 +245,7 @@ json_t *options_not_applied(const Options *options, const RunSetup *setup, const
                       0};
     for (int r = 0; r < setup->ranks; r++)
         run.threads += setup->places[r].threads;
-    json_t *list = with_ewald(&run, NULL) ? json_array() : environment_variables();
+    json_t *list = environment_not_applied(options, setup, settings);
     for (const CommandFlag *flag = flags; flag->name; flag++) {
         const Words typed = flag_typed(options, flag);
         if (typed.count > 0 && flag->applied && !is_applied(flag, typed, &run))

@@ -14,6 +14,7 @@ typedef enum {
     FLAG_CHOICE,  // an enumeration, in the order of the flag's values
     FLAG_NAME,    // const char *: one of the flag's values, or NULL for the first, which is `auto`
     FLAG_TEXT,    // const char *
+    FLAG_FILE,    // const char *: as in GROMACS, the name may be left out, and is then empty
     FLAG_CHANGE,  // InputChanges, to which each use of the flag adds
     FLAG_WORDS    // Words: all up to the next flag
 } FlagKind;
@@ -40,6 +41,8 @@ typedef struct {
     const char *help;    // NULL if the next row's covers this flag too
     const char *heading; // of the rows from this one on, in the help for all commands
     Applied *applied;    // NULL: always
+    const char *feature; // of GROMACS, which Halyard lacks: the flag is refused, unless it says 0 or `no`
+    bool hidden;         // from the help, without -hidden
     int least, most;     // of a whole number; 0 for `most` leaves it to the type
 } CommandFlag;
 

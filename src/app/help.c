@@ -25,11 +25,11 @@ static void print_names(const char *heading, const char *(*name)(int))
 }
 
 // Of all commands, if there is none.
-static void print_flags(Command command)
+static void print_flags(Command command, bool hidden)
 {
     int column = 0;
     for (const CommandFlag *flag = flags; flag->name; flag++) {
-        if (command != COMMAND_NONE && !(flag->commands >> command & 1))
+        if ((command != COMMAND_NONE && !(flag->commands >> command & 1)) || (flag->hidden && !hidden))
             continue;
         if (command == COMMAND_NONE && flag->heading)
             printf("\n%s:\n", flag->heading);
@@ -45,7 +45,7 @@ static void print_flags(Command command)
     }
 }
 
-void command_help(Command command)
+void command_help(Command command, bool hidden)
 {
     const char *operands = commands[command].operands;
     printf("Usage: %shalyard %s%s%s [FLAGS]\n", operands ? "" : "[mpirun -np N] ", commands[command].name,
@@ -53,7 +53,7 @@ void command_help(Command command)
     puts(commands[command].purpose);
     for (Command c = COMMAND_MDRUN; command == COMMAND_NONE && c < COMMAND_COUNT; c++)
         printf("  %-9s %s\n", commands[c].name, commands[c].purpose);
-    print_flags(command);
+    print_flags(command, hidden);
     if (command == COMMAND_NONE)
         puts("\nExit status: 0 done, 1 bad usage or input, 2 the run failed, 3 invalid, 4 too slow.");
     if (!operands && command != COMMAND_DEVICES)

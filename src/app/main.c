@@ -17,7 +17,7 @@ static void print_version(void)
 static bool dispatch(const Options *options, Launch launch, const Comm *world, Error *error)
 {
     if (options->help && comm_rank(world) == 0)
-        command_help(options->command);
+        command_help(options->command, options->show_hidden);
     else if (options->version && comm_rank(world) == 0)
         print_version();
     if (options->help || options->version)

@@ -118,6 +118,11 @@ static Words take_words(const Options *options, int *next)
     return (Words){options->argv + first, *next - first};
 }
 
+static bool refuse_feature(const CommandFlag *flag, Error *error)
+{
+    return BAD_USAGE("-%s asks for %s, which Halyard does not support", flag->name, flag->feature);
+}
+
 // Reads the flag at argv[*next], with its values, and moves past them.
 static bool parse_flag(Options *options, int *next, Error *error)
 {
@@ -132,14 +137,19 @@ static bool parse_flag(Options *options, int *next, Error *error)
         const bool yes = strcmp(answer, "yes") == 0, no = strcmp(answer, "no") == 0;
         *(bool *)field = !negated && !no;
         *next += yes || no;
-        return true;
+        return !flag->feature || !*(bool *)field || refuse_feature(flag, error);
     }
-    for (int v = 0; v < (flag->kind == FLAG_TRIPLE ? 3 : 1); v++, ++*next) {
+    const bool bare = flag->kind == FLAG_FILE && (*next == options->argc || word_is_flag(options->argv[*next]));
+    if (bare)
+        *(const char **)field = "";
+    for (int v = 0; !bare && v < (flag->kind == FLAG_TRIPLE ? 3 : 1); v++, ++*next) {
         if (*next == options->argc || !*options->argv[*next] || word_is_flag(options->argv[*next]))
             return BAD_USAGE("-%s lacks a value: write -%s %s", flag->name, flag->name, flag->values);
         if (!parse_value(flag, options->argv[*next], v, field, error))
             return false;
     }
+    if (flag->feature && (flag->kind != FLAG_INT || *(int *)field != 0))
+        return refuse_feature(flag, error);
     if (flag->kind == FLAG_WORDS) {
         *next = first + 1;
         *(Words *)field = take_words(options, next);
@@ -227,7 +237,9 @@ static bool make_run_options(Options *options, Error *error)
     const int zeros = !run->domains[0] + !run->domains[1] + !run->domains[2];
     if (zeros == 1 || zeros == 2)
         return BAD_USAGE("-dd takes three positive numbers, or 0 0 0 to leave the choice to Halyard");
-    return environment_choose_kernels(&run->kernels, error);
+    if (options->listed_reach < 0)
+        return BAD_USAGE("-rdd cannot be negative");
+    return environment_apply(options, error);
 }
 
 static bool check_tender_operands(const Options *options, Error *error)

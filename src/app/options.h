@@ -48,6 +48,12 @@ typedef struct {
     Command command;
     bool help, version, verbose, quiet, backup, strict;
 
+    bool show_hidden;
+    int most_backups;    // of one file; 0: any number; -1: none may be needed
+    int progress_steps;  // -stepout; 0: by the clock
+    int nice;            // if -nice is given
+    double listed_reach; // -rdd
+
     const char *case_name; // NULL: read input_path
     InputChanges changes;
     int tiles[3];
@@ -70,9 +76,16 @@ typedef struct {
 
     // GROMACS's flags, which Halyard only compares with what it does.
     Target listed_target, update_target, fft_target;
-    int thread_ranks, total_threads, mesh_threads;
+    int thread_ranks, mesh_threads;
+    bool copyright;
     double checkpoint_minutes;
     const char *unwritten_name;
+    struct { // for the values of the flags that it only checks
+        bool yes;
+        int whole;
+        double real;
+        const char *text;
+    } unused;
 } Options;
 
 // Reads the arguments of main and the environment. Touches no file and no device.

@@ -94,6 +94,23 @@ static bool is_unused(const OutputFile *file, Error *error)
                      "another job is writing %s; use another folder, or another name with -g or -deffnm", file->name);
 }
 
+static bool name_backup(const char *path, int number, char backup[PATH_MAX])
+{
+    return make_path(backup, "%.*s#%s.%d#", folder_length(path), path, basename(path), number);
+}
+
+bool output_file_may_back_up(const OutputFile *file, Error *error)
+{
+    if (!file->backup || file->most_backups == 0 || !S_ISREG(file->found.st_mode) || is_written_in_place(file->path))
+        return true;
+    char backup[PATH_MAX];
+    for (int number = 1; number <= file->most_backups; number++)
+        if (name_backup(file->path, number, backup) && lstat(backup, &(struct stat){0}) != 0)
+            return true;
+    return error_set(error, STATUS_BAD_INPUT, "%s exists, and GMX_MAXBACKUP allows it no %sbackup", file->name,
+                     file->most_backups > 0 ? "further " : "");
+}
+
 bool output_file_find(OutputFile *file, Error *error)
 {
     const bool exists = stat(file->name, &file->found) == 0;
@@ -123,7 +140,7 @@ static bool back_up(OutputFile *file, Error *error)
     const char *path = file->path;
     char backup[PATH_MAX];
     for (int number = 1;; number++) {
-        if (make_path(backup, "%.*s#%s.%d#", folder_length(path), path, basename(path), number) && move(path, backup))
+        if (name_backup(path, number, backup) && move(path, backup))
             break;
         if (errno != EEXIST) // with ENOENT, another job has moved it
             return errno == ENOENT ||

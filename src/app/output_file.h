@@ -16,6 +16,7 @@
 typedef struct {
     const char *name; // as the user knows it; NULL if the command does not write this output
     bool backup, quiet;
+    int most_backups; // as in Options
 
     char path[PATH_MAX];                     // where the name leads; absolute, unless it is written in place
     struct stat found;                       // the earlier file; zeros if there was none
@@ -23,8 +24,10 @@ typedef struct {
     FILE *stream, *reserve;
 } OutputFile;
 
-// Fills in an output that has its first three fields, and says whether it can be written. Changes no file.
+// Fills in an output that has its first four fields, and says whether it can be written. Changes no file.
 bool output_file_find(OutputFile *file, Error *error);
+// Fails if the earlier file has as many backups as it may have.
+bool output_file_may_back_up(const OutputFile *file, Error *error);
 
 // Takes an earlier file from the name now, so that it cannot pass for the work of a run that is killed.
 bool output_file_set_aside(OutputFile *file, Error *error);

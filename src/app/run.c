@@ -37,6 +37,7 @@ bool run_read_input(MemberRun *run, Error *error)
                                      : input_read_file(options->input_path, &options->changes, error);
     if (!run->system || !input_replicate(run->system, options->tiles, error))
         return false;
+    run->system->settings.listed_reach = options->listed_reach;
     if (options->command == COMMAND_FORCES && system_atom_count(run->system) > TRR_MOST_ATOMS)
         return error_set(error, STATUS_BAD_INPUT, "a .trr frame holds at most %d atoms, and the system has %d",
                          TRR_MOST_ATOMS, system_atom_count(run->system));
@@ -86,6 +87,7 @@ static bool begin_files(MemberRun *run, Error *error)
     run->writes_result = true;
 
     log_header(run->log, options->argc, options->argv);
+    log_hardware(run->log, simulation_setup(run->simulation)->places, comm_size(run->member->ranks));
     log_input(run->log, input_name(options), options->changes.text, options->changes.count, run->system);
     log_not_applied(run->log, run->unused_flags, run->system);
     if (environment_print_notes(run->log))
@@ -274,6 +276,7 @@ static bool advance(MemberRun *run, Error *error)
     run->progress =
         progress_begin(stderr, speaks(run) ? style : PROGRESS_NONE, simulation_setup(run->simulation)->steps,
                        3600 * options->run.max_hours, clock_seconds());
+    run->progress.interval = options->progress_steps;
     run_catch_signals(); // again, because an OpenCL compiler may have put in its own handlers
     const Observer observer = {run, run->log ? on_energies : NULL, on_progress, run->log ? on_new_plan : NULL};
     const bool ran = simulation_run(run->simulation, &observer, &run->result, error);

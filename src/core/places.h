@@ -30,6 +30,7 @@ typedef struct {
     char cores[96], numa[32];    // `cpus` and their NUMA nodes by the operating system's numbers, as in 0-7,16-23
     Role role;
     int device_index, threads;
+    int node_cores, node_cpus; // that the job has on its node
     bool gpu;
     bool part_of_card;     // the job sees another GPU at its GPU's address, as with MIG slices
     bool locality_unknown; // of its GPU, which was then chosen without regard to distance

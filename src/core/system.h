@@ -45,6 +45,7 @@ typedef struct {
     double list_radius;               // the input's rlist, which stands if buffer_tolerance is not positive
     double buffer_tolerance;          // kJ/mol/ps per atom
     double buffer_pressure_tolerance; // bar; not positive: none
+    double listed_reach;              // the least that a halo spans, which the user may ask for
 
     CoulombMethod coulomb;
     double cutoff;                // of Coulomb, and never less than lj_cutoff

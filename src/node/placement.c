@@ -35,6 +35,11 @@ static const char *target_name(Target target)
     return target == TARGET_GPU ? "gpu" : "cpu";
 }
 
+static const char *gpu_list_name(const PlacementRequest *options)
+{
+    return options->gpu_variable ? options->gpu_variable : options->gpu_tasks ? "-gputasks" : "-gpu_id";
+}
+
 static bool backend_fits(const Backend *backend, Target target)
 {
     return target == TARGET_AUTO || backend_device_info(backend, 0).gpu == (target == TARGET_GPU);
@@ -91,7 +96,7 @@ static const Backend *choose_backend(const PlacementRequest *options, Role role,
     // Unless -pme says otherwise, the mesh goes where the pairs go.
     Wish wish = (does_all || role == ROLE_MESH) && mesh.target != TARGET_AUTO ? mesh : pairs;
     if (wish.target == TARGET_AUTO && (options->gpu_ids || options->gpu_tasks))
-        wish = (Wish){TARGET_GPU, options->gpu_ids ? "-gpu_id" : "-gputasks"};
+        wish = (Wish){TARGET_GPU, gpu_list_name(options)};
     if (role == ROLE_IDLE)
         return backend_named("cpu");
     if (!options->backend)
@@ -137,7 +142,7 @@ static bool apply_gpu_list(const PlacementRequest *options, int turn, int users,
 {
     const int devices = request->gpu_count;
     const char *list = options->gpu_tasks ? options->gpu_tasks : options->gpu_ids;
-    const char *flag = options->gpu_tasks ? "-gputasks" : "-gpu_id";
+    const char *flag = gpu_list_name(options);
     if (!list)
         return true;
 
@@ -153,7 +158,7 @@ static bool apply_gpu_list(const PlacementRequest *options, int turn, int users,
     const bool two_tasks = does_all && count == 2 * users && ids[2 * turn] == ids[2 * turn + 1];
     if (options->gpu_tasks && count != users && !two_tasks)
         return error_set(error, STATUS_BAD_INPUT,
-                         "-gputasks %s should name one GPU for each rank of the node that needs one, which is %d", list,
+                         "%s %s should name one GPU for each rank of the node that needs one, which is %d", flag, list,
                          users);
     bool fixed = options->gpu_tasks; // and so is a list that repeats a GPU, to give it more turns
     for (int i = 0; i < count; i++)
@@ -194,7 +199,7 @@ static bool check_gpu_flags(const PlacementRequest *options, const RankPlace *pl
         any |= places[r].gpu;
     if (!any && (options->gpu_ids || options->gpu_tasks))
         return error_set(error, STATUS_BAD_INPUT, "%s names GPUs, but the other flags put all work on the CPU",
-                         options->gpu_ids ? "-gpu_id" : "-gputasks");
+                         gpu_list_name(options));
     return true;
 }
 
@@ -287,6 +292,9 @@ bool placement_choose(const PlacementRequest *options, const Comm *world, bool h
         request_threads(options, &request.threads, error) && check_pin_flags(options, error))
         backend = choose_backend(options, place.role, does_all, error);
     bool ok = comm_agree(world, backend != NULL, error);
+    const int most_threads = options->total_threads > comm_size(world) ? options->total_threads / comm_size(world) : 1;
+    if (options->total_threads > 0 && (request.threads == 0 || request.threads > most_threads))
+        request.threads = most_threads;
 
     // Ranks that have failed go on as idle ones, for the sake of the job's other simulations.
     Comm *node = comm_node(options->job ? options->job : world);

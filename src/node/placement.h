@@ -13,7 +13,9 @@ typedef struct {
     Target mesh_target;         // -pme
     const char *gpu_ids;        // -gpu_id: the GPUs that a node's ranks share out, as "01" or "0,1"; or NULL
     const char *gpu_tasks;      // -gputasks: the GPU of each of a node's ranks that needs one; or NULL
+    const char *gpu_variable;   // that stands for one of those two flags; or NULL
     int threads;                // per rank; 0: OMP_NUM_THREADS, or else a share of the cores
+    int total_threads;          // -nt: of all ranks, which limits those of each; 0: no limit
     int mesh_ranks;             // -npme; -1: chosen
     Choice pin;                 // -pin
     int pin_offset, pin_stride; // -pinoffset and -pinstride; 0: chosen

@@ -95,6 +95,13 @@ void topology_describe(const Topology *topology, RankPlace *place)
     write_list(topology, &place->cpus, false, place->cores, sizeof place->cores);
     write_list(topology, &place->cpus, true, place->numa, sizeof place->numa);
     memcpy(place->processor, topology->processor, sizeof place->processor);
+    CpuSet cores;
+    CPU_ZERO(&cores);
+    for (int c = 0; c < topology->count; c++)
+        if (CPU_ISSET(c, &topology->granted))
+            CPU_SET(topology->cpu[c].core, &cores);
+    place->node_cores = CPU_COUNT(&cores);
+    place->node_cpus = CPU_COUNT(&topology->granted);
 }
 
 // OpenMP has by now bound the main thread to its first place, which hides what the launcher gave.

@@ -28,7 +28,7 @@ void topology_destroy(Topology *topology);
 // The CPUs nearest to a PCI device. False, with all of them, if some are nearer than others but it is not known which.
 bool topology_near(const Topology *topology, const char *pci, CpuSet *near);
 
-// Fills in the processor, and the cores and NUMA nodes of its CPUs.
+// Fills in the processor, the size of the job's part of the node, and the cores and NUMA nodes of its CPUs.
 void topology_describe(const Topology *topology, RankPlace *place);
 
 // The CPUs that the launcher gave this process, or OpenMP's places if it binds threads. Undoes topology_pin.

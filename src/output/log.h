@@ -1,6 +1,6 @@
 // The parts of md.log, in their order. Test harnesses that were written for GROMACS parse the energy blocks and the
-// lines with `verlet-buffer-tolerance`, `Conserved energy drift:`, `Time:`, `Performance:` and `Finished mdrun`, so
-// their layout must not change. The caller learns of a failed write from the file.
+// lines with `Running on`, `verlet-buffer-tolerance`, `Conserved energy drift:`, `Time:`, `Performance:` and `Finished
+// mdrun`, so their layout must not change. The caller learns of a failed write from the file.
 #pragma once
 
 #include <stdio.h>
@@ -31,6 +31,8 @@ void log_summary(FILE *file, const System *system, const RunSetup *setup, const 
 
 // ---- Where the ranks run, and how they talk (ranks.c) ----
 
+// The nodes, and the cores and hardware threads that the job has on them.
+void log_hardware(FILE *file, const RankPlace *places, int ranks);
 // The table, with what log_place_warnings writes below it.
 void log_places(FILE *file, const RankPlace *places, int ranks);
 // A line for each kind of trouble, however many ranks have it.

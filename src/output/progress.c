@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdbool.h>
 
 // How long to wait for the next line.
 static double pause_after(ProgressStyle style, double elapsed)
@@ -32,8 +33,11 @@ static void format_duration(char *text, size_t size, double seconds)
 
 void progress_update(Progress *progress, int64_t steps_done, double now)
 {
-    if (progress->style == PROGRESS_NONE || now < progress->due || steps_done == 0)
+    const int interval = progress->interval;
+    const bool due = interval > 0 ? steps_done / interval > progress->shown / interval : now >= progress->due;
+    if (progress->style == PROGRESS_NONE || !due || steps_done == 0)
         return;
+    progress->shown = steps_done;
     const double elapsed = now - progress->start;
     progress->due = now + pause_after(progress->style, elapsed);
 

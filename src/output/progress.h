@@ -15,7 +15,9 @@ typedef struct {
     ProgressStyle style;
     int64_t steps;
     double time_limit, start, due;
-    int width; // of the text that stands on the unfinished line
+    int interval;  // if it is set, progress is due every so many steps, whatever the time
+    int64_t shown; // the steps that were last shown
+    int width;     // of the text that stands on the unfinished line
 } Progress;
 
 // The run ends after `steps` unless that is negative, or after `time_limit` if that is positive.

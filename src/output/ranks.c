@@ -67,6 +67,21 @@ static void print_pinning(FILE *file, const RankPlace *places, int ranks)
     }
 }
 
+void log_hardware(FILE *file, const RankPlace *places, int ranks)
+{
+    json_t *hosts = json_object();
+    int64_t cores = 0, cpus = 0;
+    for (const RankPlace *place = places; place < places + ranks; place++)
+        if (!json_object_get(hosts, place->host)) {
+            json_object_set_new_nocheck(hosts, place->host, json_null());
+            cores += place->node_cores;
+            cpus += place->node_cpus;
+        }
+    fprintf(file, "Running on %zu node%s with total %" PRId64 " cores, %" PRId64 " processing units\n\n",
+            json_object_size(hosts), json_object_size(hosts) == 1 ? "" : "s", cores, cpus);
+    json_decref(hosts);
+}
+
 void log_places(FILE *file, const RankPlace *places, int ranks)
 {
     static const char *const roles[] = {[ROLE_DOMAIN] = "domain", [ROLE_MESH] = "PME", [ROLE_IDLE] = "idle"};

@@ -46,9 +46,10 @@ static void print_row(FILE *file, const char *name, int64_t calls, double second
                 100 * ratio(seconds, result->wall_seconds));
 }
 
+// JSC's benchmark would take a number that follows "Total" for GROMACS's count of operations.
 static void print_total(FILE *file, double seconds, const RunResult *result)
 {
-    fprintf(file, "   %-30s %10s %11.3f %11.1f %11s %7.1f\n\n", "Total", "", seconds,
+    fprintf(file, "   %-30s %10s %11.3f %11.1f %11s %7.1f\n\n", "Total time", "", seconds,
             1e6 * ratio(seconds, (double)result->timed_steps), "", 100 * ratio(seconds, result->wall_seconds));
 }
 

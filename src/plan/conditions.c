@@ -105,5 +105,5 @@ Conditions conditions_at_start(const System *system)
     return (Conditions){.box = system->box,
                         .temperature = starting_temperature(system),
                         .density = fmax(system_atom_count(system) / box_volume(&system->box), local_density(system)),
-                        .longest_term = room_to_stretch * longest_term(system)};
+                        .longest_term = fmax(room_to_stretch * longest_term(system), system->settings.listed_reach)};
 }

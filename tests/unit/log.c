@@ -157,6 +157,10 @@ static void test_progress_in_a_batch_log(void **state)
 
     progress = progress_begin(file, PROGRESS_LINES, 1000, 60, 0); // the time limit comes first
     assert_string_equal(update(&progress, 10, 40), "step 10 of 1000 (1%), 20 s left\n");
+    progress.interval = 100; // -stepout
+    assert_string_equal(update(&progress, 99, 1e4), "");
+    assert_string_equal(update(&progress, 120, 41), "step 120 of 1000 (12%), 19 s left\n");
+    assert_string_equal(update(&progress, 199, 42), "");
     progress = progress_begin(file, PROGRESS_NONE, 1000, 0, 0);
     assert_string_equal(update(&progress, 10, 1e6), "");
 }

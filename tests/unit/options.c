@@ -134,6 +134,12 @@ static void test_refusals(void **state)
         {"mdrun -set dt = 0.001", "KEY=VALUE as one word"},
         {"mdrun -ewald table", "auto|analytical|tabulated"},
         {"mdrun -multidir -v", "-multidir lacks a value"},
+        {"mdrun -rerun", "-rerun asks for the rerun of a trajectory"},
+        {"mdrun -replex 100", "replica exchange"},
+        {"mdrun -tableb a.xvg b.xvg", "tabulated bonded terms"},
+        {"mdrun -imdpull", "interactive MD"},
+        {"mdrun -dds most", "takes a number"},
+        {"mdrun -rdd -1", "negative"},
         {"mdrun -per node", "does not take -per"},
         {"mdrun -html a", "does not take -html"},
         {"screen -g a", "does not take -g"},
@@ -169,6 +175,9 @@ static void test_not_applied(void **state)
                       "-dlb yes, -tunepme, -simd neon, -pin on, -pinoffset 0, -pinstride 1");
     check_not_applied("mdrun -bonded cpu -update cpu -pmefft gpu -ntmpi 1 -nt 4 -ntomp_pme 4", true,
                       "-bonded cpu, -update cpu, -pmefft gpu, -ntmpi 1, -nt 4, -ntomp_pme 4");
+    check_not_applied("mdrun -nocopyright -replex 0 -noimdwait -stepout 9 -ntomp 4 -nt 6", true, "");
+    check_not_applied("mdrun -ntomp 8 -nt 6 -quiet -stepout 9 -copyright -dds 0.8 -noddcheck -gcom -1 -px -pf f", true,
+                      "-ntomp 8, -stepout 9, -copyright, -dds 0.8, -noddcheck, -gcom -1, -px, -pf f");
     check_not_applied("mdrun -c a -noconfout -o b -cpt 15 -cpo c -e d -x e", true,
                       "-c a, -o b, -cpt 15, -cpo c, -e d, -x e");
     check_not_applied("screen -confout -label a", true, "-confout");
@@ -214,6 +223,35 @@ static void test_kernel_choices(void **state)
     unsetenv("GMX_CUDA_NB_ANA_EWALD");
 }
 
+static void test_variables(void **state)
+{
+    const PlacementRequest *placement = &options.run.placement;
+    setenv("GMX_GPU_ID", "1", 1);
+    check_not_applied("mdrun", true, "");
+    assert_string_equal(placement->gpu_ids, "1");
+    check_not_applied("mdrun -gpu_id 0", true, "GMX_GPU_ID");
+    assert_string_equal(placement->gpu_ids, "0");
+    check_not_applied("mdrun -nb cpu", true, "GMX_GPU_ID");
+    assert_null(placement->gpu_ids);
+
+    setenv("GMX_DISABLE_GPU_DETECTION", "", 1);
+    check_not_applied("mdrun", true, "GMX_GPU_ID");
+    assert_true(placement->pair_target == TARGET_CPU && !placement->gpu_ids);
+    assert_false(parse("mdrun -pme gpu"));
+    assert_non_null(strstr(error.message, "GMX_DISABLE_GPU_DETECTION is set"));
+    unsetenv("GMX_GPU_ID");
+    unsetenv("GMX_DISABLE_GPU_DETECTION");
+
+    setenv("GMX_ENABLE_DIRECT_GPU_COMM", "1", 1); // the ranks of check_not_applied communicate directly
+    setenv("GMX_DISABLE_DIRECT_GPU_COMM", "1", 1);
+    check_not_applied("mdrun -transport peer", true, "GMX_DISABLE_DIRECT_GPU_COMM");
+    assert_int_equal(options.run.transport, PEER);
+    accepted("mdrun");
+    assert_int_equal(options.run.transport, STAGED);
+    unsetenv("GMX_ENABLE_DIRECT_GPU_COMM");
+    unsetenv("GMX_DISABLE_DIRECT_GPU_COMM");
+}
+
 // The parser writes through a row's offset, so a field of another type would be overrun.
 static void test_rows_fit_their_fields(void **state)
 {
@@ -221,7 +259,7 @@ static void test_rows_fit_their_fields(void **state)
         [FLAG_BOOLEAN] = sizeof(bool),  [FLAG_INT] = sizeof(int),     [FLAG_TRIPLE] = sizeof(int[3]),
         [FLAG_STEPS] = sizeof(int64_t), [FLAG_REAL] = sizeof(double), [FLAG_CHOICE] = sizeof(int),
         [FLAG_NAME] = sizeof(char *),   [FLAG_TEXT] = sizeof(char *), [FLAG_CHANGE] = sizeof(InputChanges),
-        [FLAG_WORDS] = sizeof(Words)};
+        [FLAG_WORDS] = sizeof(Words),   [FLAG_FILE] = sizeof(char *)};
     for (const CommandFlag *flag = flags; flag->name; flag++) {
         char word[32];
         assert_true(snprintf(word, sizeof word, "-no%s", flag->name) < (int)sizeof word);
@@ -255,6 +293,7 @@ int main(void)
                                        cmocka_unit_test(test_not_applied),
                                        cmocka_unit_test(test_changes_add_up),
                                        cmocka_unit_test(test_kernel_choices),
+                                       cmocka_unit_test(test_variables),
                                        cmocka_unit_test(test_lists_of_words),
                                        cmocka_unit_test(test_rows_fit_their_fields),
                                        cmocka_unit_test(test_long_flags_are_listed_whole)};
