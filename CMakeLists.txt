@@ -23,9 +23,11 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 add_library(halyard_settings INTERFACE)
 target_include_directories(halyard_settings INTERFACE src)
 target_compile_definitions(halyard_settings INTERFACE _GNU_SOURCE HALYARD_VERSION="${PROJECT_VERSION}")
-# A kernel finds its own source by __FILE__, which must therefore be relative to src/.
-target_compile_options(halyard_settings INTERFACE -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/src/= -fno-math-errno
-                                                  -fno-trapping-math)
+# A kernel finds its own source by __FILE__, which must therefore be relative to src/. ccache, if it has a base_dir,
+# hands the compiler paths from the build folder.
+file(RELATIVE_PATH src_from_build ${PROJECT_BINARY_DIR} ${PROJECT_SOURCE_DIR}/src)
+target_compile_options(halyard_settings INTERFACE -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/src/=
+                       -fmacro-prefix-map=${src_from_build}/= -fno-math-errno -fno-trapping-math)
 target_link_libraries(halyard_settings INTERFACE MPI::MPI_C OpenMP::OpenMP_C PkgConfig::HWLOC PkgConfig::FFTW
                                                  PkgConfig::JANSSON m)
 if(HALYARD_SANITIZE)
