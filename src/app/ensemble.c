@@ -33,14 +33,14 @@ static bool check_outputs(const OutputFile *files, const JobMember *member, bool
 }
 
 // No file changes until every member's input and flags have been accepted.
-static bool prepare(MemberRun *run, Error *error)
+static bool prepare(MemberRun *run, Options *options, Error *error)
 {
-    const Options *options = run->options;
     const JobMember *member = run->member;
     const bool writes = comm_rank(member->ranks) == 0;
     return agree_on_flags(options, member->ranks, member->job, error) &&
            members_agree(member, run_read_input(run, error), error) &&
            agree_on_input(run->system, member->ranks, member->job, error) &&
+           members_agree(member, recording_choose_files(options, run->system, member->ranks, error), error) &&
            members_agree(member, !writes || files_check(options, run->files, error), error) &&
            check_outputs(run->files, member, writes, error);
 }
@@ -85,10 +85,11 @@ bool command_run(const Options *options, const Comm *world, Error *error)
     if (flag_typed(options, flag_named("-nice", &(bool){false})).count > 0)
         setpriority(PRIO_PROCESS, 0, options->nice); // later threads inherit it, and the log tells of a refusal
     JobMember member;
-    MemberRun run = {.options = options, .member = &member};
+    Options own = *options; // which files a member writes depends on its input
+    MemberRun run = {.options = &own, .member = &member};
     const bool ok = members_agree(&member, member_join(&member, options, world, error), error) &&
                     (options->command == COMMAND_SCREEN ? screening_run(&run, &member, error)
-                                                        : prepare(&run, error) && run_members(&run, error));
+                                                        : prepare(&run, &own, error) && run_members(&run, error));
     run_clear(&run);
     comm_destroy(member.ranks);
     return ok;

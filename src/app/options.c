@@ -182,6 +182,7 @@ static bool has_extension(const char *name, const char *extension)
 static bool make_path(const Options *options, const char *name, const char *usual, const char *extension,
                       char path[PATH_MAX], Error *error)
 {
+    name = name && *name ? name : NULL;
     const bool complete = name && has_extension(name, extension);
     if (!name)
         name = options->default_name ? options->default_name : usual;
@@ -201,6 +202,7 @@ static bool make_paths(Options *options, Error *error)
         [OUTPUT_LOG] = {"md", ".log", command == COMMAND_MDRUN || command == COMMAND_FORCES},
         [OUTPUT_CONFIGURATION] = {"confout", ".gro", command == COMMAND_MDRUN && options->confout},
         [OUTPUT_FRAME] = {"forces", ".trr", command == COMMAND_FORCES},
+        [OUTPUT_ENERGIES] = {"ener", ".edr", command == COMMAND_MDRUN},
         [OUTPUT_RESULT] = {"screen", ".json",
                            command == COMMAND_SCREEN ||
                                ((command == COMMAND_MDRUN || command == COMMAND_SCORE) && names[OUTPUT_RESULT])},
@@ -285,6 +287,7 @@ bool options_parse(int argc, char *const *argv, Options *options, Error *error)
                          .tolerance = 5,
                          .strict = true,
                          .confout = true,
+                         .frames = true,
                          .overlap = true};
     for (int next = 1; next < argc;) {
         bool ok = true;

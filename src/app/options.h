@@ -34,6 +34,7 @@ typedef enum {
     OUTPUT_LOG,
     OUTPUT_CONFIGURATION,
     OUTPUT_FRAME,
+    OUTPUT_ENERGIES,
     OUTPUT_RESULT,
     OUTPUT_TRACE,
     OUTPUT_CSV,
@@ -48,7 +49,7 @@ typedef struct {
     Command command;
     bool help, version, verbose, quiet, backup, strict;
 
-    bool show_hidden;
+    bool show_hidden, frames;
     int most_backups;    // of one file; 0: any number; -1: none may be needed
     int progress_steps;  // -stepout; 0: by the clock
     int nice;            // if -nice is given

@@ -196,12 +196,16 @@ FILE *output_file_open_live(OutputFile *file, Error *error)
         return output_file_open(file, error);
     while (output_file_set_aside(file, error)) {
         file->stream = fopen(file->path, "wxe");
-        if (file->stream)
-            flock(fileno(file->stream), LOCK_EX); // without locks, a second job backs the file up, and it grows there
         if (file->stream || (errno != EEXIST && !cannot_write(file->name, STATUS_FAILED, error)))
             break;
     }
     return file->stream;
+}
+
+void output_file_lock(OutputFile *file)
+{
+    if (!is_written_in_place(file->path))
+        flock(fileno(file->stream), LOCK_EX);
 }
 
 FILE *output_file_open(OutputFile *file, Error *error)

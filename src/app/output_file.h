@@ -38,8 +38,10 @@ void output_file_drop_earlier(OutputFile *file);
 void output_file_reserve(OutputFile *file, size_t bytes);
 void output_file_release(OutputFile *file);
 
-// Opens the file under its own name, to be read as it grows. Other jobs are refused the name meanwhile.
+// Opens the file under its own name, to be read as it grows.
 FILE *output_file_open_live(OutputFile *file, Error *error);
+// Has other jobs refused the name while the file is open. Without locks, they back it up, and it grows there.
+void output_file_lock(OutputFile *file);
 // Opens a draft, so that the name holds a whole file or none, whenever the program dies. Gives NULL if that fails or
 // there is no name; output_file_close tells which. A draft takes the name if all of it is stored, and is removed if
 // not.

@@ -37,6 +37,8 @@ bool run_read_input(MemberRun *run, Error *error)
                                      : input_read_file(options->input_path, &options->changes, error);
     if (!run->system || !input_replicate(run->system, options->tiles, error))
         return false;
+    if (options->command != COMMAND_MDRUN || !options->frames)
+        recording_decline(run->system);
     run->system->settings.listed_reach = options->listed_reach;
     if (options->command == COMMAND_FORCES && system_atom_count(run->system) > TRR_MOST_ATOMS)
         return error_set(error, STATUS_BAD_INPUT, "a .trr frame holds at most %d atoms, and the system has %d",
@@ -82,7 +84,10 @@ static bool begin_files(MemberRun *run, Error *error)
     const Options *options = run->options;
     OutputFile *log = &run->files[OUTPUT_LOG], *result = &run->files[OUTPUT_RESULT];
     run->log = output_file_open_live(log, error);
-    if (!run->log || !output_file_set_aside(result, error))
+    if (!run->log)
+        return false;
+    output_file_lock(log);
+    if (!output_file_set_aside(result, error))
         return false;
     run->writes_result = true;
 
@@ -93,7 +98,7 @@ static bool begin_files(MemberRun *run, Error *error)
     if (environment_print_notes(run->log))
         fputc('\n', run->log);
     log_plan(run->log, simulation_setup(run->simulation));
-    if (!stream_flush(run->log, log->name, error))
+    if (!stream_flush(run->log, log->name, error) || !recording_open_files(run->files, error))
         return false;
     output_file_reserve(result, run_result_room(comm_size(run->member->ranks)));
     output_file_reserve(log, run_result_room(1));
@@ -243,6 +248,7 @@ static bool log_outcome(MemberRun *run, const Speed *speed, Error *error)
     log_window(run->log, run->system, result);
     if (setup->domain_ranks > 1)
         log_overlap(run->log, &result->overlap);
+    log_output(run->log, &result->output);
     log_timings(run->log, setup, result, options->reset_halfway || options->reset_step >= 0);
     log_verdict(run->log, &result->verdict, true);
     log_speed(run->log, speed);
@@ -279,12 +285,14 @@ static bool advance(MemberRun *run, Error *error)
     run->progress.interval = options->progress_steps;
     run_catch_signals(); // again, because an OpenCL compiler may have put in its own handlers
     const Observer observer = {run, run->log ? on_energies : NULL, on_progress, run->log ? on_new_plan : NULL};
+    Recording *recording = recording_begin(options, run->system, run->files, run->simulation);
     const bool ran = simulation_run(run->simulation, &observer, &run->result, error);
     progress_end(&run->progress);
+    Error later; // the first failure is the one to tell
+    bool ok = recording_end(recording, &run->result.output, ran ? error : &later);
     if (!ran)
         return false;
-    Error later; // the first failure is the one to tell
-    bool ok = !is_first(run) || conclude(run, error);
+    ok = (!is_first(run) || conclude(run, ok ? error : &later)) && ok;
     const int64_t step = run->result.last.step;
     ok = write_frame(run, OUTPUT_CONFIGURATION, &gro_format, step, WITH_X | WITH_V, ok ? error : &later) && ok;
     return write_trace(run, ok ? error : &later) && ok;
@@ -305,8 +313,8 @@ static bool end_log(MemberRun *run, bool ok, Error *error)
     else
         log_failure(run->log, error);
     ok = output_file_close(log, ok ? error : &(Error){0}) && ok;
-    if (ok)
-        output_file_drop_earlier(log);
+    for (Output output = 0; ok && output < OUTPUT_COUNT; output++)
+        output_file_drop_earlier(&run->files[output]);
     return ok;
 }
 

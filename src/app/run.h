@@ -3,7 +3,7 @@
 #pragma once
 
 #include "app/members.h"
-#include "app/output_file.h"
+#include "app/recording.h"
 #include "output/progress.h"
 
 // Starts with only the first two set.

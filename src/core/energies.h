@@ -12,6 +12,8 @@ typedef struct {
     double time;
     double term[TERM_COUNT];
     double virial[3][3]; // -1/2 the sum of x (x) f
+    double pressure[3][3];
+    Box box;
 } Energies;
 
 // GROMACS's name for the term.

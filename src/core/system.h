@@ -35,10 +35,15 @@ typedef struct {
 
 // Intervals count steps, and 0 means never.
 typedef struct {
+    int energies;
+} OutputIntervals;
+
+typedef struct {
     double dt, start_time; // time is start_time + step * dt
     int64_t first_step;
     int64_t steps; // -1: no limit
     int energy_interval, log_interval, motion_removal_interval;
+    OutputIntervals output;
     bool continuation; // the starting state already obeys the constraints
 
     int search_interval;              // the input's nstlist
@@ -180,6 +185,8 @@ typedef struct {
     int tiles[3];
     int tile_atoms;
     double (*x)[3], (*v)[3]; // of tile 0. Constraint groups are whole; with several tiles, so are molecules.
+
+    char only_temperature_group[32]; // its name; empty if there are several
 
     char not_applied[512]; // settings of the input that have no effect in Halyard, separated by commas
 } System;

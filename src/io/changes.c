@@ -59,6 +59,7 @@ static const Key keys[] = {
     {KEY("continuation", KEY_CHOICE, continuation, ALWAYS), .choices = "no|yes"},
     {KEY("nstlog", KEY_INT, nstlog, ALWAYS)},
     {KEY("nstcalcenergy", KEY_INT, nstcalcenergy, ALWAYS)},
+    {KEY("nstenergy", KEY_INT, nstenergy, ALWAYS)},
     {KEY("nstcomm", KEY_INT, nstcomm, WITH_MOTION_REMOVAL)},
     {KEY("nstlist", KEY_INT, nstlist, WITH_FIXED_LIST)},
     {KEY("rlist", KEY_REAL, rlist, WITH_FIXED_LIST)},
@@ -402,9 +403,15 @@ bool changes_apply(Tpr *tpr, const char *const *changes, int count, char *idle, 
 
 bool changes_keep_physics(const char *const *changes, int count)
 {
-    static const size_t harmless[] = {
-        AT(nsteps),  AT(nstlog), AT(nstcalcenergy),           AT(ld_seed),
-        AT(nstlist), AT(rlist),  AT(verlet_buffer_tolerance), AT(verlet_buffer_pressure_tolerance)};
+    static const size_t harmless[] = {AT(nsteps),
+                                      AT(nstlog),
+                                      AT(nstcalcenergy),
+                                      AT(ld_seed),
+                                      AT(nstenergy),
+                                      AT(nstlist),
+                                      AT(rlist),
+                                      AT(verlet_buffer_tolerance),
+                                      AT(verlet_buffer_pressure_tolerance)};
     for (int n = 0; n < count; n++) {
         Error unused;
         const Key *key = find_key((Text){changes[n], strcspn(changes[n], "=")}, &unused);

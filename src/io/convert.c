@@ -66,6 +66,9 @@ System *convert_to_system(Tpr *tpr, Error *error)
     };
     tpr->x = tpr->v = NULL;
     memcpy(system->title, tpr->topology.title, sizeof system->title);
+    if (tpr->topology.temperature_groups.count == 1)
+        memcpy(system->only_temperature_group, tpr->topology.first_temperature_group,
+               sizeof system->only_temperature_group);
     support_list_not_applied(tpr, system->not_applied, sizeof system->not_applied);
     if (convert_molecules(&tpr->topology, system, error) && convert_anchors(tpr, system, error)) {
         convert_cmap(&tpr->topology, system);

@@ -118,6 +118,7 @@ Settings convert_settings(const Tpr *tpr)
         .steps = record->nsteps,
         .energy_interval = record->nstcalcenergy == -1 ? usual_energy_interval : record->nstcalcenergy,
         .log_interval = record->nstlog,
+        .output = {record->nstenergy},
         .continuation = record->continuation,
         .search_interval = record->nstlist,
         .list_radius = record->rlist,

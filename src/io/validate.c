@@ -122,6 +122,7 @@ static bool validate_settings(const Settings *settings, Error *error)
         {"nsteps", (double)settings->steps, -1, last_step},
         {"nstcalcenergy", settings->energy_interval, NOT_NEGATIVE},
         {"nstlog", settings->log_interval, NOT_NEGATIVE},
+        {"nstenergy", settings->output.energies, NOT_NEGATIVE},
         {"nstcomm", settings->motion_removal_interval, NOT_NEGATIVE},
         {"nstlist", settings->search_interval, POSITIVE},
         {"the cut-off", settings->cutoff, POSITIVE},

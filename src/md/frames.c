@@ -1,4 +1,4 @@
-// Brings the atoms to the host, for the files.
+// Hands energies and atoms to the files (md/recorder.h).
 #include "md/rank.h"
 
 bool simulation_has_domain(const Simulation *s, const Comm **domains)
@@ -22,4 +22,28 @@ Frame simulation_frame(Simulation *s, int64_t step, unsigned vectors)
     stream_wait(s->streams.local);
     domain_origin(s->domain, &frame.box, frame.origin);
     return frame;
+}
+
+void simulation_record(Simulation *s, Recorder recorder)
+{
+    s->frames.recorder = recorder;
+}
+
+void frames_take_energies(Simulation *s, const Energies *energies, bool last)
+{
+    const Recorder *recorder = &s->frames.recorder;
+    if (!recorder->context)
+        return;
+    recorder->energies(recorder->context, energies, last);
+    lap(s, STAGE_OUTPUT);
+}
+
+int frames_attend(Simulation *s)
+{
+    const Recorder *recorder = &s->frames.recorder;
+    if (!recorder->context)
+        return 0;
+    const RecorderWishes wishes = recorder->search(recorder->context);
+    lap(s, STAGE_OUTPUT);
+    return wishes.stop ? VOTE_OUTPUT | VOTE_HURRY : 0;
 }

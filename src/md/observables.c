@@ -43,7 +43,7 @@ bool observables_collect(Simulation *s, int64_t step, Energies *energies, Error 
     for (int d = 0; d < 3; d++)
         sums[SUM_MINUS_2_VIRIAL + d] += dispersion_pressure * volume;
 
-    *energies = (Energies){.step = step, .time = settings_time(settings, step)};
+    *energies = (Energies){.step = step, .time = settings_time(settings, step), .box = s->box};
     double *term = energies->term;
     for (int t = 0; t < TERM_POTENTIAL; t++) {
         term[t] = sums[t];
@@ -52,8 +52,12 @@ bool observables_collect(Simulation *s, int64_t step, Energies *energies, Error 
     static const int component[3][3] = {{0, 3, 4}, {3, 1, 5}, {4, 5, 2}};
     double virial = 0;
     for (int i = 0; i < 3; i++) {
-        for (int j = 0; j < 3; j++)
+        for (int j = 0; j < 3; j++) {
+            const double kinetic = sums[SUM_KINETIC + component[i][j]] / 4;
             energies->virial[i][j] = -sums[SUM_MINUS_2_VIRIAL + component[i][j]] / 2;
+            energies->pressure[i][j] = 2 * (kinetic - energies->virial[i][j]) / volume * BAR_PER_ENERGY_DENSITY;
+        }
+        term[TERM_PRESSURE] += energies->pressure[i][i] / 3;
         virial += energies->virial[i][i];
         term[TERM_KINETIC] += sums[SUM_KINETIC + i] / 4;
     }
@@ -63,7 +67,6 @@ bool observables_collect(Simulation *s, int64_t step, Energies *energies, Error 
     term[TERM_CONSERVED] = term[TERM_TOTAL] - given;
     term[TERM_TEMPERATURE] = freedom > 0 ? 2 * term[TERM_KINETIC] / (BOLTZMANN * freedom) : 0;
     term[TERM_DISPERSION_PRESSURE] = dispersion_pressure * BAR_PER_ENERGY_DENSITY;
-    term[TERM_PRESSURE] = 2 * (term[TERM_KINETIC] - virial) / (3 * volume) * BAR_PER_ENERGY_DENSITY;
     term[TERM_CONSTRAINT_RMSD] = constraints > 0 ? sqrt(sums[SUM_CONSTRAINT_ERROR] / (double)constraints) : 0;
 
     Error cause;

@@ -75,7 +75,8 @@ struct Simulation {
         Dispersion dispersion;
     } observables;
     struct {
-        int *id; // pinned, as are the vectors
+        Recorder recorder; // without a context if there is none
+        int *id;           // pinned, as are the vectors
         Float4 *vector[FRAME_VECTORS];
     } frames;
     struct {
@@ -137,7 +138,7 @@ Verdict checks_judge(Simulation *s, const RunResult *result, const Box *earlier_
 // ---- search.c ----
 
 // What any rank may ask of all at a search, as bits.
-enum { VOTE_TIME_LIMIT = 1, VOTE_SIGNAL = 2, VOTE_HURRY = 4, VOTE_RESET = 8, VOTE_BITS = 4 };
+enum { VOTE_TIME_LIMIT = 1, VOTE_SIGNAL = 2, VOTE_HURRY = 4, VOTE_RESET = 8, VOTE_OUTPUT = 16, VOTE_BITS = 5 };
 
 // Moves atoms to their domains and makes every list anew. `votes` comes in as this rank's and leaves as all ranks'.
 bool search_everything(Simulation *s, int64_t step, int *votes, Error *error);
@@ -174,6 +175,13 @@ Schedule *step_choose_schedule(const Simulation *s);
 
 // Queues the forces and the update.
 void step_advance(Simulation *s, StepWork work);
+
+// ---- frames.c. Each does nothing on a rank that records nothing. ----
+
+void frames_take_energies(Simulation *s, const Energies *energies, bool last);
+
+// Before a search. Returns votes for it.
+int frames_attend(Simulation *s);
 
 // ---- observables.c ----
 

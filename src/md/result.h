@@ -18,6 +18,7 @@ typedef enum {
     STAGE_DEVICE_WAIT,
     STAGE_COUPLING,
     STAGE_ENERGIES,
+    STAGE_OUTPUT,
     STAGE_COUNT
 } Stage;
 
@@ -45,7 +46,15 @@ typedef struct {
     double least, low, median, high, most; // low and high are the 5th and 95th percentiles
 } StepSpread;
 
-typedef enum { STOP_STEPS_DONE, STOP_TIME_LIMIT, STOP_SIGNAL } StopReason;
+typedef enum { STOP_STEPS_DONE, STOP_TIME_LIMIT, STOP_SIGNAL, STOP_OUTPUT } StopReason;
+
+// What the files of frames have cost beyond their row in the timings, in the whole run. Times are the slowest rank's.
+typedef struct {
+    int64_t bytes;
+    int writers;            // ranks; 0 if there are no such files
+    double writing_seconds; // beside the steps, until the disk had it all
+    double waiting_seconds; // for that, after the last step
+} OutputCost;
 
 typedef struct {
     StopReason stop;
@@ -66,6 +75,7 @@ typedef struct {
     double core_seconds; // wall_seconds times the threads of all ranks
     StepSpread spread;
     Overlap overlap;
+    OutputCost output; // from whoever writes the files
     Timeline timeline; // with -trace; the caller frees it
     EnergyUse energy[PART_COUNT];
     const RankTimings *ranks; // of every rank, idle ones too. The simulation owns them

@@ -43,9 +43,9 @@ static void schedule(Loop *loop, int64_t done, int votes)
 {
     const int interval = loop->simulation->outlook.lifetime;
     const int64_t stop = done + (votes & VOTE_HURRY ? 1 : int_max(interval - 1, 1));
-    if (votes & (VOTE_SIGNAL | VOTE_TIME_LIMIT) && (loop->last_step < 0 || stop < loop->last_step)) {
+    if (votes & (VOTE_SIGNAL | VOTE_TIME_LIMIT | VOTE_OUTPUT) && (loop->last_step < 0 || stop < loop->last_step)) {
         loop->last_step = stop;
-        loop->result->stop = votes & VOTE_SIGNAL ? STOP_SIGNAL : STOP_TIME_LIMIT;
+        loop->result->stop = votes & VOTE_OUTPUT ? STOP_OUTPUT : votes & VOTE_SIGNAL ? STOP_SIGNAL : STOP_TIME_LIMIT;
     }
     const int64_t last_search = loop->last_step - (interval - 1);
     loop->next_search = done < last_search && last_search < done + interval ? last_search : done + interval;
@@ -98,6 +98,7 @@ static bool take_energies(const Loop *loop, int64_t step, bool logged, Error *er
     if (logged && loop->observer->energies)
         loop->observer->energies(loop->observer->context, &result->last);
     lap(loop->simulation, STAGE_ENERGIES);
+    frames_take_energies(loop->simulation, &result->last, step - settings->first_step == loop->last_step);
     return true;
 }
 
@@ -107,9 +108,10 @@ static bool search(Loop *loop, int64_t done, int *votes, Error *error)
     stream_wait(s->streams.local);
     lap(s, STAGE_DEVICE_WAIT);
     window_note_search(&loop->window, done);
+    *votes = frames_attend(s);
     if (loop->observer->progress)
         loop->observer->progress(loop->observer->context, done);
-    *votes = own_votes(loop);
+    *votes |= own_votes(loop);
     const int64_t step = s->system->settings.first_step + done;
     const Plan old = s->setup.plan;
     const int changes = s->setup.history.plan_changes;
@@ -143,7 +145,8 @@ static bool run_steps(Loop *loop, Error *error)
         reset_if_due(loop, done, searching, votes);
         const bool last = done == loop->last_step;
         const bool logged = done == 0 || last || step_is_due(step, settings->log_interval);
-        const bool energies = logged || step_is_due(step, settings->energy_interval);
+        const bool energies =
+            logged || step_is_due(step, settings->energy_interval) || step_is_due(step, settings->output.energies);
 
         if (done == loop->list_end && !searching)
             checks_audit(s, AUDIT_INNER);

@@ -2,8 +2,8 @@
 // that group and give every rank the same outcome. Results are on rank 0, which always owns a domain.
 #pragma once
 
-#include "io/frames/frame.h"
 #include "md/options.h"
+#include "md/recorder.h"
 #include "md/result.h"
 #include "md/setup.h"
 
@@ -25,6 +25,9 @@ typedef struct {
     void (*progress)(void *context, int64_t steps_done);            // at every search
     void (*new_plan)(void *context, int64_t step, const Plan *old); // when the system has left its plan
 } Observer;
+
+// Before the run, on every domain rank or on none.
+void simulation_record(Simulation *simulation, Recorder recorder);
 
 bool simulation_run(Simulation *simulation, const Observer *observer, RunResult *result, Error *error);
 

@@ -79,6 +79,7 @@ static RankTimings own_timings(const Window *window)
         [STAGE_DEVICE_WAIT] = "Waiting for the device",
         [STAGE_COUPLING] = "Coupling",
         [STAGE_ENERGIES] = "Energies and output",
+        [STAGE_OUTPUT] = "Output files",
     };
     const Simulation *s = window->simulation;
     struct rusage usage;

@@ -34,9 +34,10 @@ void log_energies(FILE *file, const System *system, const Energies *energies, Te
 
 void log_stop(FILE *file, const RunResult *result)
 {
+    static const char *const causes[] = {
+        [STOP_TIME_LIMIT] = "-maxh", [STOP_SIGNAL] = "a signal", [STOP_OUTPUT] = "a failed write"};
     if (result->stop != STOP_STEPS_DONE)
-        fprintf(file, "Stopped by %s after %" PRId64 " steps.\n\n", result->stop == STOP_SIGNAL ? "a signal" : "-maxh",
-                result->steps_done);
+        fprintf(file, "Stopped by %s after %" PRId64 " steps.\n\n", causes[result->stop], result->steps_done);
 }
 
 void log_averages(FILE *file, const System *system, const RunResult *result)

@@ -70,6 +70,9 @@ void log_verdict(FILE *file, const Verdict *verdict, bool all);
 // What balancing and tuning have done, if anything.
 void log_adjustments(FILE *file, const RunSetup *setup);
 
+// What the files of frames have cost, if there are any.
+void log_output(FILE *file, const OutputCost *cost);
+
 void log_timings(FILE *file, const RunSetup *setup, const RunResult *result, bool reset_asked);
 
 // Of the timed window. The rates are 0 if it holds no step.

@@ -182,8 +182,10 @@ static json_t *checks(const Verdict *verdict)
 
 static json_t *course(const RunResult *result)
 {
-    static const char *const stops[] = {
-        [STOP_STEPS_DONE] = "steps", [STOP_TIME_LIMIT] = "time_limit", [STOP_SIGNAL] = "signal"};
+    static const char *const stops[] = {[STOP_STEPS_DONE] = "steps",
+                                        [STOP_TIME_LIMIT] = "time_limit",
+                                        [STOP_SIGNAL] = "signal",
+                                        [STOP_OUTPUT] = "failed_write"};
     return json_pack("{sI ss so}", "steps", (json_int_t)result->steps_done, "stopped_by", stops[result->stop],
                      "drift_kj_mol_ps_atom", value_number(result->steps_done > 0 ? result->drift : NAN));
 }
@@ -213,6 +215,12 @@ static json_t *overlap(const RunOptions *options, const Overlap *found)
         "{sb so so so so}", "enabled", !options->serial, "hidden_share", value_number(known ? found->hidden : NAN),
         "least_hidden_share", value_number(known ? found->least_hidden : NAN), "halo_seconds",
         value_number(known ? found->halo_seconds : NAN), "why_unavailable", value_text_if_any(found->why_not));
+}
+
+static json_t *output(const OutputCost *cost)
+{
+    return json_pack("{sI si sf sf}", "bytes", (json_int_t)cost->bytes, "writers", cost->writers, "writing_seconds",
+                     cost->writing_seconds, "waiting_seconds", cost->waiting_seconds);
 }
 
 static json_t *balancing(const RunSetup *setup)
@@ -288,6 +296,8 @@ json_t *record_run(const Request *request, const System *system, const RunSetup 
     set(record, "checks", checks(&result->verdict));
     set(record, "energy", record_energy(system, result));
     set(record, "overlap", overlap(request->options, &result->overlap));
+    if (result->output.writers > 0)
+        set(record, "output", output(&result->output));
     set(record, "balancing", balancing(setup));
     set(record, "tuning", tuning(system, setup));
     add_ranks(record, setup, result);

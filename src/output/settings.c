@@ -112,6 +112,12 @@ static void add_barostat(json_t *list, const Settings *settings)
         add_real(list, "ensemble-temperature", settings->ensemble_temperature);
 }
 
+static void add_output(json_t *list, const OutputIntervals *every)
+{
+    if (every->energies > 0)
+        add_whole(list, "nstenergy", every->energies);
+}
+
 json_t *record_settings(const Settings *settings)
 {
     json_t *list = json_object();
@@ -123,6 +129,7 @@ json_t *record_settings(const Settings *settings)
     add_whole(list, "nstcomm", settings->motion_removal_interval);
     add_whole(list, "nstlog", settings->log_interval);
     add_whole(list, "nstcalcenergy", settings->energy_interval);
+    add_output(list, &settings->output);
     add_whole(list, "nstlist", settings->search_interval);
     add_real(list, "verlet-buffer-tolerance", settings->buffer_tolerance);
     if (settings->buffer_tolerance > 0 && settings->buffer_pressure_tolerance > 0)

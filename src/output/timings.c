@@ -31,6 +31,16 @@ void log_adjustments(FILE *file, const RunSetup *setup)
     fputc('\n', file);
 }
 
+void log_output(FILE *file, const OutputCost *cost)
+{
+    if (cost->writers > 0)
+        fprintf(file,
+                "Output: %.3f MB from %d rank%s. Writing took %.3f s beside the steps, and %.3f s were waited for it "
+                "at the end.\n\n",
+                1e-6 * (double)cost->bytes, cost->writers, cost->writers == 1 ? "" : "s", cost->writing_seconds,
+                cost->waiting_seconds);
+}
+
 static void print_heading(FILE *file, const char *rank, const char *clock)
 {
     char title[64];

@@ -147,7 +147,8 @@ static void check_length(Inspection *inspection, const TenderTest *test, const R
     const json_t *course = json_object_get(run->record, "run");
     const char *stop = text_in(course, "stopped_by");
     if (strcmp(stop, "steps") != 0 && strcmp(stop, "time_limit") != 0)
-        REFUSE_RUN("stopped", "was stopped by a signal before its end");
+        REFUSE_RUN("stopped", "was stopped by %s before its end",
+                   strcmp(stop, "failed_write") == 0 ? "a failed write" : "a signal");
     if (run->timed_seconds < tender->least_seconds)
         REFUSE_RUN("too_short", "timed %.4g s, and the least is %g s", run->timed_seconds, tender->least_seconds);
     if (number_in(course, "steps") < tender->least_steps)

@@ -67,7 +67,7 @@ class Files(Case):
         for name in "run.log", "#run.log.1#", "run.gro":
             (self.folder / name).write_text(name)
         self.succeeds("mdrun -deffnm run -nsteps 1", ranks=2)
-        names = ["#run.gro.1#", "#run.log.1#", "#run.log.2#", "run.gro", "run.log", "run.tpr"]
+        names = ["#run.gro.1#", "#run.log.1#", "#run.log.2#", "run.edr", "run.gro", "run.log", "run.tpr"]
         self.assertEqual(self.names(), names)
         self.assertEqual([self.text(name) for name in names[:3]], ["run.gro", "#run.log.1#", "run.log"])
         lines = self.text("run.gro").splitlines()
@@ -167,6 +167,7 @@ class Harnesses(Case):
                 (self.folder / name).unlink()
                 self.assertRegex(log, r"(?s)Stopped by .*\nPerformance: .*\nFinished mdrun")
                 self.assertNotRegex(log, "Flags not applied: (?!-dlb yes\n)")  # one domain has nothing to balance
+                (self.folder / "ener.edr").unlink()
                 self.assertEqual(self.names(), ["water.tpr"])
 
 

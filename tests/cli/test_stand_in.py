@@ -1,11 +1,10 @@
 """Job scripts that were written for `gmx mdrun`: their flags, their variables, and what they read in the log."""
 import os
 import re
-import shutil
 import struct
-import subprocess
 import unittest
 
+from gromacs import gmx, needs_gromacs
 from harness import WATER, Case
 
 RUN = "mdrun -case water -nsteps 1 -noconfout"
@@ -13,13 +12,13 @@ NUMBER = r"([+-]?\d*\.?\d+(?:[eE][-+]?\d+)?)"
 
 
 class Flags(Case):
-    @unittest.skipUnless(shutil.which("gmx"), "GROMACS is not installed")
+    @needs_gromacs
     def test_every_flag_of_gromacs_is_known(self):
         def flags(text):
             return set(re.findall(r"(?:^ +|, )-(?:\[no\])?([a-z]\w*)", text, re.MULTILINE))
         theirs = set()
-        for command in ["mdrun"], []:
-            text = subprocess.run(["gmx", *command, "-h", "-hidden"], capture_output=True, text=True).stdout
+        for line in "mdrun -h -hidden", "-h -hidden":
+            text = gmx(self.folder, line)
             theirs |= set(re.findall(r"^ -(?:\[no\])?(\w+)", text.split("\nOPTIONS\n")[1], re.MULTILINE))
         self.assertGreater(len(theirs), 80)
         self.assertEqual(theirs - flags(self.succeeds("mdrun -h -hidden").stdout) - {"ddorder", "cpi", "append"}, set())
@@ -80,8 +79,9 @@ class Harnesses(Case):
 
     def test_jsc(self):
         (self.folder / "topol.tpr").write_bytes(WATER)
-        self.succeeds("mdrun -s topol.tpr -maxh 0.5 -resetstep 10 -noconfout -nsteps 20 -g logfile -ntomp 1 -tunepme no "
-                      "-pme cpu -npme 1 -bonded cpu -nstlist 400 -json r", ranks=2, GMX_ENABLE_DIRECT_GPU_COMM="ON")
+        self.succeeds("mdrun -s topol.tpr -maxh 0.5 -resetstep 10 -noconfout -nsteps 20 -g logfile -ntomp 1 "
+                      "-tunepme no -pme cpu -npme 1 -bonded cpu -nstlist 400 -json r", ranks=2,
+                      GMX_ENABLE_DIRECT_GPU_COMM="ON")
         log, result = self.text("logfile.log"), self.result("r.json")
         for pattern, value in ((r"Performance:\s+", result["ns_per_day"]),
                                (r"Time:\s+\d+\.\d+\s+", result["window"]["wall_seconds"])):

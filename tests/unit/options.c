@@ -178,8 +178,7 @@ static void test_not_applied(void **state)
     check_not_applied("mdrun -nocopyright -replex 0 -noimdwait -stepout 9 -ntomp 4 -nt 6", true, "");
     check_not_applied("mdrun -ntomp 8 -nt 6 -quiet -stepout 9 -copyright -dds 0.8 -noddcheck -gcom -1 -px -pf f", true,
                       "-ntomp 8, -stepout 9, -copyright, -dds 0.8, -noddcheck, -gcom -1, -px, -pf f");
-    check_not_applied("mdrun -c a -noconfout -o b -cpt 15 -cpo c -e d -x e", true,
-                      "-c a, -o b, -cpt 15, -cpo c, -e d, -x e");
+    check_not_applied("mdrun -c a -noconfout -o b -cpt 15 -cpo c -e d -x e", true, "-c a, -o b, -cpt 15, -cpo c, -x e");
     check_not_applied("screen -confout -label a", true, "-confout");
     check_not_applied("forces -json a -label b -trace c", true, "-json a, -label b, -trace c");
     check_not_applied("mdrun -pme cpu", false, "-pme cpu");
@@ -276,11 +275,11 @@ static void test_long_flags_are_listed_whole(void **state)
     static char value[5000];
     memset(value, 'a', sizeof value - 1);
     value[10] = ',', value[11] = ' ';
-    char *words[] = {"halyard", "mdrun", "-cpo", value, "-e", "last"};
+    char *words[] = {"halyard", "mdrun", "-ra", value, "-rs", "last"};
     assert_true(options_parse(LENGTH(words), words, &options, &error));
     json_t *list = options_not_applied(&options, &(RunSetup){.ranks = 1, .places = &(RankPlace){0}}, &(Settings){0});
-    assert_int_equal(json_string_length(json_array_get(list, 0)), strlen("-cpo ") + strlen(value));
-    assert_string_equal(json_string_value(json_array_get(list, 1)), "-e last");
+    assert_int_equal(json_string_length(json_array_get(list, 0)), strlen("-ra ") + strlen(value));
+    assert_string_equal(json_string_value(json_array_get(list, 1)), "-rs last");
     json_decref(list);
 }
 

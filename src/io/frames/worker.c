@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "core/clock.h"
 #include "core/error.h"
 #include "core/memory.h"
 
@@ -23,6 +24,7 @@ struct Worker {
     Job *first, *last; // the first stays in the queue while it runs
     int64_t added, done;
     size_t bytes;
+    double seconds;
     bool ending;
 };
 
@@ -37,8 +39,10 @@ static void *work(void *data)
             continue;
         }
         pthread_mutex_unlock(&worker->lock);
+        const double start = clock_seconds();
         job->run(job->data);
         pthread_mutex_lock(&worker->lock);
+        worker->seconds += clock_seconds() - start;
         worker->first = job->next;
         worker->bytes -= job->bytes;
         worker->done++;
@@ -104,4 +108,10 @@ void worker_wait(Worker *worker)
     while (worker->first)
         pthread_cond_wait(&worker->changed, &worker->lock);
     pthread_mutex_unlock(&worker->lock);
+}
+
+double worker_seconds(Worker *worker)
+{
+    worker_wait(worker);
+    return worker->seconds;
 }

@@ -270,13 +270,20 @@ static void read_groups(TopologyReader *reader)
     Cursor *cursor = reader->cursor;
     TprGrouping *kept[GROUPINGS] = {[TEMPERATURE_GROUPING] = &reader->topology->temperature_groups,
                                     [MOTION_GROUPING] = &reader->topology->motion_groups};
+    int first_name = -1;
     for (int way = 0; way < GROUPINGS; way++) {
-        const int groups = cursor_count(cursor, "i");
-        cursor_skip(cursor, "i", groups);
+        const int groups = cursor_count(cursor, "i"), named = way == TEMPERATURE_GROUPING && groups > 0;
+        first_name = named ? cursor_int(cursor) : first_name;
+        cursor_skip(cursor, "i", groups - named);
         if (kept[way])
             kept[way]->count = groups > 0 ? groups : 1;
     }
-    cursor_skip(cursor, "i", cursor_int(cursor)); // their names
+    for (int n = 0, names = cursor_count(cursor, "i"); n < names; n++) {
+        const Text name = read_symbol(reader);
+        if (n == first_name)
+            text_copy(name, reader->topology->first_temperature_group,
+                      sizeof reader->topology->first_temperature_group);
+    }
     for (int way = 0; way < GROUPINGS; way++) {
         const int members = cursor_count(cursor, "c");
         cursor_require(cursor, members == 0 || members == reader->atom_count, "group");

@@ -114,6 +114,7 @@ typedef struct {
     int cmap_count, cmap_size;
     double (*cmap)[4]; // with derivatives per degree
     TprGrouping temperature_groups, motion_groups;
+    char first_temperature_group[32]; // its name
 } TprTopology;
 
 // The run's settings, under their .mdp names. Flags and enumerations are 0 for "no" or for the first choice.

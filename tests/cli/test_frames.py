@@ -1,0 +1,106 @@
+"""Energies and trajectories, held against the log and against GROMACS's own files."""
+import re
+import resource
+import shutil
+import tempfile
+import unittest
+from pathlib import Path
+
+from gromacs import energy_frames, gmx, make_water, needs_gromacs
+from harness import ROOT, WATER, Case, energy_blocks
+
+SETTINGS = """nsteps=20 dt=0.002 tinit=1 nstlog=10 nstcalcenergy=5 nstenergy=10 nstcomm=5 nstlist=10
+    coulombtype=pme rcoulomb=0.9 rvdw=0.9 dispcorr=enerpres verlet-buffer-tolerance=1e-4
+    gen-vel=yes gen-temp=300 gen-seed=1 tcoupl=berendsen tc-grps=System ref-t=300 tau-t=0.2 nsttcouple=5
+    pcoupl=berendsen ref-p=500 tau-p=1 compressibility=4.5e-5 nstpcouple=5"""
+CHOSEN = [atom for atom in range(5184) if atom % 100 < 91 and atom != 1]
+
+
+@needs_gromacs
+class BesideGromacs(Case):
+    @classmethod
+    def setUpClass(cls):
+        folder = tempfile.TemporaryDirectory()
+        cls.addClassCleanup(folder.cleanup)
+        cls.theirs = Path(folder.name)
+        make_water(cls.theirs, SETTINGS, CHOSEN)
+        gmx(cls.theirs, "mdrun -nt 1")
+
+    def setUp(self):
+        super().setUp()
+        shutil.copy(self.theirs / "topol.tpr", self.folder)
+
+    def check_energies(self):
+        ours, theirs = (dict(energy_frames(folder, "ener.edr")) for folder in (self.folder, self.theirs))
+        self.assertEqual(list(ours), [0, 10, 20])
+        for step, logged in energy_blocks(self.text("md.log")).items():
+            self.assertEqual([*ours[step], "Lamb-System"], list(theirs[step]))
+            for term, value in logged.items():
+                self.assertAlmostEqual(ours[step][term.replace(" (bar)", "")][0], value, delta=2e-5 * abs(value))
+            del ours[step]["Conserved En."]  # GROMACS counts the barostat's work before it is done
+            for term, numbers in ours[step].items():
+                # The virial and the pressure are small differences of sums of about 1e5.
+                limit = 10 if "Surf" in term else 3 if re.match("Vir|Pres", term) else 5e-5 * abs(numbers[0])
+                want = theirs[step][term]
+                self.assertEqual(len(numbers), len(want))
+                self.assertAlmostEqual(numbers[0], want[0], delta=limit, msg=(step, term))
+                if step > 0:  # the squares and the sum of two steps
+                    self.assertAlmostEqual(numbers[1] ** 0.5, want[1] ** 0.5, delta=2 * limit, msg=(step, term))
+                    self.assertAlmostEqual(numbers[2], want[2], delta=2 * limit, msg=(step, term))
+        self.assertIn("Found 3 frames with a timestep of 0.02 ps", gmx(self.folder, "check -e ener.edr"))
+        report = gmx(self.folder, "energy", "Potential\n")
+        self.assertRegex(report, r"(?s)Statistics over 21 steps \[ 1\.0000 through 1\.0400 ps \].* over 5 points")
+        mean = self.text("md.log").split("A V E R A G E S")[1].split("Potential\n")[1].split()[4]
+        self.assertAlmostEqual(float(re.search(r"\nPotential +(\S+)", report)[1]), float(mean), delta=0.2)
+
+    def test_one_rank_and_four(self):
+        for ranks in 1, 4:
+            with self.subTest(ranks=ranks):
+                self.succeeds("mdrun -nobackup -json r", ranks=ranks)
+                self.check_energies()
+                result = self.result("r.json")
+                self.assertEqual(result["not_applied"]["settings"], [])
+                self.assertIn("Output files", [row["name"] for row in result["ranks"][0]["timings"]["host"]])
+                self.assertEqual(result["output"]["bytes"], (self.folder / "ener.edr").stat().st_size)
+
+    def test_cscs(self):
+        """Their ReFrame test, with the CPU for the GPU. It picks the term by its number."""
+        shutil.copy(ROOT / "inputs/peptide.tpr", self.folder / "stmv2.tpr")
+        done = self.succeeds("mdrun -s stmv2.tpr -dlb no -npme 1 -pin off -v -noconfout -nstlist 300 -ntomp 1 -pme cpu "
+                             "-nb cpu -update cpu -nsteps 5", ranks=2, GMX_FORCE_GPU_AWARE_MPI="1")
+        self.assertRegex(done.stderr, r"(?m)^Performance:\s+\d+\.\d+\s+")
+        report = gmx(self.folder, "energy -f ener.edr -o ener.xvg", "12\n\n")
+        energy = float(re.search(r"(?m)^Total Energy\s+(\S+)\s+", report)[1])
+        self.assertAlmostEqual(energy / energy_blocks(self.text("md.log"))[5]["Total Energy"], 1, delta=1e-3)
+
+
+class WhichFiles(Case):
+    def test_only_those_that_are_asked_for(self):
+        (self.folder / "topol.tpr").write_bytes(WATER)
+        for flags, names, unused in (
+            ("-case water", [], ""),
+            ("-case water -e", ["ener.edr"], ""),
+            ("-case water -set nstenergy=1 -deffnm a -g md", ["a.edr"], ""),
+            ("", ["ener.edr"], ""),
+            ("-set nstenergy=1 -noframes -e a", [], "-e a, nstenergy"),
+        ):
+            with self.subTest(flags=flags):
+                self.succeeds(f"mdrun -nsteps 1 -noconfout {flags}")
+                self.assertEqual(self.names(), sorted(["md.log", "topol.tpr", *names]))
+                self.assertEqual(", ".join(re.findall("not applied: (.*)", self.text("md.log"))), unused)
+                for name in "md.log", *names:
+                    (self.folder / name).unlink()
+
+    @needs_gromacs
+    def test_file_that_can_grow_no_more(self):
+        process = self.start("mdrun -case water -nsteps -1 -nstlist 5 -set nstenergy=1 -set nstlog=0 "
+                             "-json r -noconfout")
+        self.await_first_step(process)
+        resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (30000, 30000))
+        self.assertRegex(self.finish(process, 2).stderr, r"(?s)Performance:.*error: cannot write ener\.edr: File too")
+        self.assertEqual(self.result("r.json")["run"]["stopped_by"], "failed_write")
+        self.assertNotRegex(gmx(self.folder, "check -e ener.edr"), "(?i)incomplete")
+
+
+if __name__ == "__main__":
+    unittest.main()
