@@ -223,6 +223,27 @@ static void mpi_never_touches_a_buffer_too_soon(void **state)
     system_destroy(system);
 }
 
+static void raise_nothing(Context *context, void *stream, void *remote, size_t offset, uint32_t value)
+{
+}
+
+static void launch_nothing(Context *context, void *stream, void *kernel, int teams, const void *args)
+{
+}
+
+// Its copies arrive, but not its flags, or not the stores of its kernels.
+static void a_faulty_peer_is_noticed(void **state)
+{
+    Backend faulty = *cpu_with_peers();
+    PeerCalls calls = *faulty.peer;
+    faulty.peer = &calls;
+    calls.raise_flag = comm_rank(world) == 1 ? raise_nothing : calls.raise_flag;
+    refused(&faulty, PEER, "between ranks 0 and 1");
+    faulty = *cpu_with_peers();
+    faulty.launch = comm_rank(world) == 1 ? launch_nothing : faulty.launch;
+    refused(&faulty, PEER, "between ranks 0 and 1");
+}
+
 static void peers_get_the_same_answer(void **state)
 {
     System *system = synthetic_system(&(Recipe){
@@ -340,6 +361,7 @@ int main(int argc, char **argv)
                                        cmocka_unit_test(each_pair_has_its_own),
                                        cmocka_unit_test(staged_pairs_share_memory_where_both_ends_can),
                                        cmocka_unit_test(mpi_never_touches_a_buffer_too_soon),
+                                       cmocka_unit_test(a_faulty_peer_is_noticed),
                                        cmocka_unit_test(peers_get_the_same_answer),
                                        cmocka_unit_test(long_messages_arrive_whole),
                                        cmocka_unit_test(a_second_message_does_not_overwrite_the_first),

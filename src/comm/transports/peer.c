@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "comm/kernels/pack.h"
 #include "comm/transports/internal.h"
 #include "core/memory.h"
 
@@ -18,24 +19,90 @@ typedef struct {
     } remotes[]; // by rank
 } PeerState;
 
+// ---- The test ----
+
+enum { PROBE_ATOMS = 100 };
+
+// What a rank writes into each of the others, in the three ways that an exchange does.
+typedef struct {
+    float packed[PROBE_ATOMS][3]; // by the packing kernel
+    int number;                   // by a copy
+    uint32_t flag;
+} Probe;
+
+static float probe_value(int sender, int atom, int axis)
+{
+    return (float)(1 + 3 * (sender * PROBE_ATOMS + atom) + axis);
+}
+
+// `handles` has those of the node's ranks' probes, or NULL for a rank that gets none.
+static void send_probes(const TransportChoice *choice, const Comm *node, const PeerHandle **handles, const int *numbers)
+{
+    Device *device = choice->device;
+    Float4 atoms[PROBE_ATOMS];
+    for (int a = 0; a < PROBE_ATOMS; a++)
+        atoms[a] =
+            (Float4){probe_value(node->rank, a, 0), probe_value(node->rank, a, 1), probe_value(node->rank, a, 2), 0};
+    const PackLink link = {.end = PROBE_ATOMS};
+    PackArgs args = {.array = DEVICE_TABLE(device, atoms, PROBE_ATOMS),
+                     .links = DEVICE_TABLE(device, &link, 1),
+                     .count = PROBE_ATOMS};
+    Kernel *pack = device_kernel(device, &pack_atoms_code, NULL, "Pack, unpack");
+    const size_t place = node->rank * sizeof(Probe);
+    for (int n = 0; n < node->size; n++) {
+        char *remote = handles[n] ? peer_open(device, handles[n]) : NULL;
+        if (!remote)
+            continue;
+        args.outbox = (float *)(remote + place);
+        stream_launch(choice->stream, pack, (int64_t)PACK_LANES_OF(device_info(device)->team) * PROBE_ATOMS, &args);
+        stream_put(choice->stream, remote, place + offsetof(Probe, number), numbers, node->rank * sizeof(int),
+                   sizeof(int));
+        stream_raise_flag(choice->stream, remote, place + offsetof(Probe, flag), 1);
+        peer_close(device, remote);
+    }
+    device_release(device, pack);
+    device_release(device, args.links);
+    device_release(device, args.array);
+}
+
+// A stream waits only for a flag that has been seen, so a fault cannot hang the run.
+static void accept_probes(Stream *stream, int ranks, Probe *probes, int *numbers)
+{
+    Probe *arrived = stream_read_new(stream, probes, ranks, sizeof *probes);
+    for (int n = 0; n < ranks; n++) {
+        bool intact = arrived[n].flag == 1;
+        for (int a = 0; a < PROBE_ATOMS; a++)
+            for (int d = 0; d < 3; d++)
+                intact &= arrived[n].packed[a][d] == probe_value(n, a, d);
+        if (!intact)
+            continue;
+        stream_await_flag(stream, probes, n * sizeof *probes + offsetof(Probe, flag), 1);
+        stream_write(stream, numbers, n * sizeof *numbers, &arrived[n].number, sizeof *numbers);
+    }
+    free(arrived);
+}
+
 static void copy_number(const TransportChoice *choice, const Comm *node, int *buffer)
 {
     struct {
         bool made;
         PeerHandle handle;
     } own = {0}, *offers = memory_allocate(node->size, sizeof own);
-    const size_t place = node->rank * sizeof(int);
-    own.made = peer_export(choice->device, buffer, &own.handle);
+    Probe *empty = NEW(Probe, node->size), *probes = DEVICE_TABLE(choice->device, empty, node->size);
+    own.made = node->size > 1 && peer_export(choice->device, probes, &own.handle);
     comm_share(node, &own, offers, sizeof own);
-    for (int n = 0; n < node->size; n++) {
-        void *remote =
-            n != node->rank && offers[n].made && own.made ? peer_open(choice->device, &offers[n].handle) : NULL;
-        if (remote)
-            stream_put(choice->stream, remote, place, buffer, place, sizeof(int));
-        peer_close(choice->device, remote);
-    }
+    const PeerHandle **handles = NEW(const PeerHandle *, node->size);
+    for (int n = 0; n < node->size; n++)
+        handles[n] = n != node->rank && offers[n].made ? &offers[n].handle : NULL;
+    if (own.made)
+        send_probes(choice, node, handles, buffer);
     MPI_Barrier(node->mpi);
+    if (own.made)
+        accept_probes(choice->stream, node->size, probes, buffer);
+    device_release(choice->device, probes);
+    free((void *)handles);
     free(offers);
+    free(empty);
 }
 
 // Collective. It says nothing of a rank on the processor, such as a PME rank with `-pme cpu`.
@@ -76,6 +143,8 @@ static bool test(TransportChoice *choice, Error *error)
                   choice->comm->rank, left_out);
     return comm_agree(choice->comm, ok, error);
 }
+
+// ---- Messages ----
 
 static void export_inbox(LinkGroup *group, Stream *stream)
 {
