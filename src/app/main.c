@@ -6,6 +6,7 @@
 #include "app/commands.h"
 #include "app/launcher.h"
 #include "app/output_file.h"
+#include "node/placement.h"
 #include "output/provenance.h"
 
 static void print_version(void)
@@ -39,6 +40,9 @@ int main(int argc, char **argv)
     Error error = {0};
     const bool parsed = options_parse(argc, argv, &options, &error);
     const Launch launch = launcher_read();
+    // A screening waits for MPI, without which it could not leave behind a GPU that hangs.
+    const bool simulates = options.command == COMMAND_MDRUN || options.command == COMMAND_FORCES;
+    Device *early = parsed && simulates && launch.tasks > 1 ? placement_open_early(&options.run.placement) : NULL;
     // Reports and scores are made on login nodes and laptops, where MPI may not start. But if Open MPI has launched
     // other command lines beside this one, their ranks wait for it.
     const char *lines = getenv("OMPI_NUM_APP_CTX");
@@ -52,5 +56,6 @@ int main(int argc, char **argv)
     comm_rest(world);
     if (world)
         comm_finish(world);
+    device_close(early);
     return ok ? STATUS_OK : (int)error.status;
 }

@@ -314,6 +314,27 @@ bool placement_choose(const PlacementRequest *options, const Comm *world, bool h
     return comm_agree(world, check_gpu_flags(options, places, comm_size(world), error), error);
 }
 
+// A guess would do harm, because such a library keeps to the GPU that it has first seen.
+Device *placement_open_early(const PlacementRequest *options)
+{
+    if (options->pair_target == TARGET_CPU || options->mesh_target == TARGET_CPU) // a rank's role is not yet known
+        return NULL;
+    Error error; // placement_choose or placement_open meets it again
+    const Backend *backend = options->backend ? options->backend : backend_named("cuda");
+    if (!options->backend && backend_device_count(backend, &error) == 0)
+        backend = backend_named("hip");
+    const int devices = backend_device_count(backend, &error);
+    const PointerKind pointers = devices > 0 ? backend_device_info(backend, 0).pointers : POINTERS_NONE;
+
+    int ids[MAX_GPU_LIST] = {0};
+    const char *list = options->gpu_tasks ? options->gpu_tasks : options->gpu_ids;
+    const int count = list ? parse_gpu_list(list, ids) : devices == 1;
+    bool certain = count > 0 && (pointers == POINTERS_CUDA || pointers == POINTERS_HIP);
+    for (int i = 1; i < count; i++)
+        certain &= ids[i] == ids[0];
+    return certain ? device_open(backend, ids[0], 1, &error) : NULL;
+}
+
 // A GPU's driver starts its own threads as the device opens. Pinning comes after that, and so leaves them free.
 Device *placement_open(const RankPlace *place, const Backend *named, Error *error)
 {

@@ -30,6 +30,10 @@ bool placement_choose(const PlacementRequest *options, const Comm *world, bool h
 // Whether a domain on this rank would be on a GPU. Not collective.
 bool placement_has_gpu(const PlacementRequest *options);
 
+// For the time before MPI starts. If this rank is to use CUDA or HIP and has a choice of only one GPU, opens that GPU,
+// which some MPI libraries need in order to take its memory. Otherwise, or if that fails, returns NULL.
+Device *placement_open_early(const PlacementRequest *options);
+
 // Opens the device of this rank's place, and pins its threads. `named` is the request's back end.
 Device *placement_open(const RankPlace *place, const Backend *named, Error *error);
 

@@ -127,6 +127,49 @@ static void test_opens_the_chosen_device(void **state)
     assert_non_null(strstr(error.message, "card 1 with 3 threads"));
 }
 
+static int gpus_in_sight, opened;
+
+static int count_in_sight(Error *why)
+{
+    return gpus_in_sight;
+}
+
+static DeviceInfo describe_like_cuda(int index, int threads)
+{
+    return (DeviceInfo){.gpu = true, .pointers = POINTERS_CUDA};
+}
+
+static void note_opening(Context *context, int index, int threads)
+{
+    opened = index;
+    context_fail(context, "there is no such GPU");
+}
+
+// The GPU that it tries, or -1.
+static int opened_early(int gpus, PlacementRequest options)
+{
+    static const Backend like_cuda = {
+        .device_count = count_in_sight, .device_info = describe_like_cuda, .open = note_opening};
+    gpus_in_sight = gpus;
+    opened = -1;
+    options.backend = &like_cuda;
+    assert_null(placement_open_early(&options));
+    return opened;
+}
+
+static void test_only_a_certain_gpu_is_opened_before_mpi(void **state)
+{
+    assert_int_equal(opened_early(1, listed(NULL, NULL)), 0);
+    assert_int_equal(opened_early(4, listed("2", NULL)), 2);
+    assert_int_equal(opened_early(4, listed(NULL, "333")), 3);
+    assert_int_equal(opened_early(0, listed(NULL, NULL)), -1);
+    assert_int_equal(opened_early(4, listed(NULL, NULL)), -1);
+    assert_int_equal(opened_early(4, listed("01", NULL)), -1);
+    assert_int_equal(opened_early(1, listed("x", NULL)), -1);
+    assert_int_equal(opened_early(1, listed("1", NULL)), -1);
+    assert_int_equal(opened_early(1, on(NULL, TARGET_GPU, TARGET_CPU, 1)), -1);
+}
+
 static void test_threads(void **state)
 {
     PlacementRequest options = {.pair_target = TARGET_CPU};
@@ -278,6 +321,7 @@ int main(int argc, char **argv)
                                        cmocka_unit_test(test_back_end),
                                        cmocka_unit_test(test_gpu_lists),
                                        cmocka_unit_test(test_opens_the_chosen_device),
+                                       cmocka_unit_test(test_only_a_certain_gpu_is_opened_before_mpi),
                                        cmocka_unit_test(test_threads),
                                        cmocka_unit_test(test_pinning)};
     const struct CMUnitTest together[] = {cmocka_unit_test(test_roles), cmocka_unit_test(test_gpus_are_shared),
