@@ -23,6 +23,13 @@ sbatch_options=(--mem=0)
 qsub_options=(-l walltime=00:15:00)
 cores_per_node=64
 
+# Under Slurm, this variable shows each rank only its own GPU: CUDA_VISIBLE_DEVICES, ROCR_VISIBLE_DEVICES or
+# ZE_AFFINITY_MASK. Some MPI libraries need that. If it is empty, Halyard chooses among all of a node's GPUs.
+visible_gpu_variable=
+
+# For srun's --cpu-bind. With none, Halyard pins each rank to cores near its GPU.
+cpu_bind=none
+
 # The MPI that Halyard was built with: openmpi, intel or cray.
 mpi=openmpi
 
@@ -41,7 +48,8 @@ intel)
     ;;
 cray)
     # This aborts at the start unless Halyard was linked with Cray's GTL library: build with the module
-    # craype-accel-nvidia80 or its like, or preload libmpi_gtl_cuda.so in load_environment.
+    # craype-accel-nvidia80, craype-accel-amd-gfx90a or their like, or preload libmpi_gtl_cuda.so or libmpi_gtl_hsa.so in
+    # load_environment.
     ((gpus_per_node == 0)) || export MPICH_GPU_SUPPORT_ENABLED=1
     srun_options=(--mpi=cray_shasta)
     mpirun=(mpiexec --ppn "$ranks_per_node" --cpu-bind none) # of PALS, which reads the node file by itself

@@ -12,13 +12,16 @@ all_ranks=$((SLURM_JOB_NUM_NODES * ranks_per_node))
 results=$SLURM_JOB_NAME-$SLURM_JOB_ID
 mkdir -p "$results"
 
-# launch RANKS COMMAND [FLAG...]: fills as few nodes as it can. Slurm binds nothing, so that Halyard can pin each rank
-# to cores near its GPU. A run that fails does not end the job, but gives it its exit status.
+# launch RANKS COMMAND [FLAG...]: fills as few nodes as it can. A run that fails does not end the job, but gives it its
+# exit status.
 status=0
 launch() {
-    local per_node=$(($1 < ranks_per_node ? $1 : ranks_per_node))
-    srun --nodes=$(($1 / per_node)) --ntasks="$1" --ntasks-per-node=$per_node --distribution=block --cpu-bind=none \
-        --kill-on-bad-exit=1 "${srun_options[@]}" "$halyard" "${@:2}" -pin on -noconfout "${site_flags[@]}" || status=$?
+    local per_node=$(($1 < ranks_per_node ? $1 : ranks_per_node)) program=("$halyard")
+    [[ -z ${visible_gpu_variable-} || $gpus_per_node == 0 ]] ||
+        program=("$JOBSCRIPTS/slurm/own-gpu" "$visible_gpu_variable" "$gpus_per_node" "$halyard")
+    srun --nodes=$(($1 / per_node)) --ntasks="$1" --ntasks-per-node=$per_node --distribution=block \
+        --cpu-bind="${cpu_bind-none}" --kill-on-bad-exit=1 "${srun_options[@]}" \
+        "${program[@]}" "${@:2}" -pin on -noconfout "${site_flags[@]}" || status=$?
 }
 
 # mdrun RANKS NAME [FLAG...]: writes NAME.log and NAME.json.

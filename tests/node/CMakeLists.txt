@@ -9,6 +9,7 @@ function(add_node_test name ranks)
 endfunction()
 
 add_node_test(gpu_placement 8)
+target_compile_definitions(test_gpu_placement PRIVATE LUMI_SETTINGS="${PROJECT_SOURCE_DIR}/jobscripts/sites/lumi.sh")
 add_node_test(meters 3)
 
 add_library(mock_nvml MODULE mock_nvml.c)

@@ -128,8 +128,8 @@ static void gpus_without_a_name_go_by_their_numbers(void **state)
     assert_int_equal(place((Driver){0, 0}, 0), RANKS);
 }
 
-// Gives rank r its die, and the seven cores that LUMI leaves to jobs in the cache groups[r].
-static void bind_to_caches(const int groups[RANKS], Binding bindings[RANKS])
+// Gives rank r its die, and the cores of masks[r].
+static void bind_to_masks(const uint64_t masks[RANKS], Binding bindings[RANKS])
 {
     Topology *topology = topology_load(true);
     BindingRequest *requests = NEW(BindingRequest, RANKS);
@@ -139,8 +139,9 @@ static void bind_to_caches(const int groups[RANKS], Binding bindings[RANKS])
         requests[r] = (BindingRequest){.works = true, .gpu_count = 1, .choice_count = 1};
         show(r, 1, "ROCR_VISIBLE_DEVICES");
         gpu_identify(&backend, 1, requests[r].gpus);
-        for (int core = 8 * groups[r] + 1; core < 8 * groups[r] + 8; core++)
-            CPU_SET(2 * core, &requests[r].allowed);
+        for (int core = 0; core < CORES; core++)
+            if (masks[r] >> core & 1)
+                CPU_SET(2 * core, &requests[r].allowed);
         CPU_OR(&topology->granted, &topology->granted, &requests[r].allowed);
     }
     assert_true(bindings_assign(topology, (PinRule){0}, requests, RANKS, bindings, &(Error){0}));
@@ -150,13 +151,29 @@ static void bind_to_caches(const int groups[RANKS], Binding bindings[RANKS])
     topology_destroy(topology);
 }
 
+static void read_job_script(uint64_t masks[RANKS])
+{
+    FILE *file = fopen(LUMI_SETTINGS, "r");
+    assert_non_null(file);
+    char line[256], *next = NULL;
+    while (!next && fgets(line, sizeof line, file))
+        next = strstr(line, "mask_cpu:") ? strchr(line, ':') : NULL;
+    fclose(file);
+    for (int r = 0; r < RANKS; r++)
+        masks[r] = next ? strtoull(next + 1, &next, 16) : 0;
+}
+
 static void only_lumis_binding_puts_ranks_beside_their_dies(void **state)
 {
     Binding bindings[RANKS];
-    bind_to_caches((int[]){6, 7, 2, 3, 0, 1, 4, 5}, bindings);
+    uint64_t masks[RANKS];
+    read_job_script(masks);
+    bind_to_masks(masks, bindings);
     for (int r = 0; r < RANKS; r++)
         assert_int_equal(bindings[r].warnings, 0);
-    bind_to_caches((int[]){0, 1, 2, 3, 4, 5, 6, 7}, bindings);
+    for (int r = 0; r < RANKS; r++)
+        masks[r] = 0xfeULL << 8 * r;
+    bind_to_masks(masks, bindings);
     for (int r = 0; r < RANKS; r++)
         assert_int_equal(bindings[r].warnings, r == 2 || r == 3 ? 0 : 1 << WARNING_FAR_GPU);
 }

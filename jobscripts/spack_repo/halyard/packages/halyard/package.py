@@ -16,6 +16,8 @@ class Halyard(CMakePackage):
 
     # Kernels are compiled at run time for the GPU at hand, so there is no cuda_arch.
     variant("cuda", default=False, description="Build the CUDA back end")
+    # The HIP back end is always built. This installs the libraries that it loads, and tells it where they are.
+    variant("rocm", default=False, description="Use Spack's ROCm for the HIP back end")
 
     depends_on("c", type="build")
     depends_on("cmake@3.22:", type="build")
@@ -25,12 +27,19 @@ class Halyard(CMakePackage):
     depends_on("fftw@3.3: +openmp precision=float,double")
     depends_on("jansson")
     depends_on("cuda@12.3:", when="+cuda")
+    depends_on("hip@6:7 +rocm", when="+rocm")
+    depends_on("hipfft +rocm", when="+rocm")
+    depends_on("rccl", when="+rocm")
+    depends_on("amdsmi", when="+rocm")
 
     sanity_check_is_file = ["bin/halyard"]
 
     def cmake_args(self) -> List[str]:
-        return [
+        arguments = [
             self.define("BUILD_TESTING", False),
             self.define("HALYARD_OPENCL", False),
             self.define_from_variant("HALYARD_CUDA", "cuda"),
         ]
+        if self.spec.satisfies("+rocm"):
+            arguments.append(self.define("HALYARD_ROCM_PATH", self.spec["hip"].prefix))
+        return arguments
