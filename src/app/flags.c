@@ -26,10 +26,11 @@ struct PlannedRun {
 #define VALUE(Type) (*(const Type *)field)
 
 APPLIED(never, false)
-APPLIED(in_forces, run->options->command == COMMAND_FORCES)
 APPLIED(in_dynamics, run->options->command != COMMAND_FORCES)
 APPLIED(with_configuration, *run->options->output_path[OUTPUT_CONFIGURATION])
 APPLIED(with_energies, *run->options->output_path[OUTPUT_ENERGIES])
+APPLIED(with_frames, *run->options->output_path[OUTPUT_FRAME])
+APPLIED(with_compressed, *run->options->output_path[OUTPUT_COMPRESSED])
 APPLIED(in_mdrun, run->options->command == COMMAND_MDRUN)
 APPLIED(with_result, *run->options->output_path[OUTPUT_RESULT])
 APPLIED(with_ewald, settings_split_coulomb(run->settings))
@@ -87,8 +88,9 @@ const CommandFlag flags[] = {
     {FLAG("c",         TEXT,    OUT(CONFIGURATION),      RUNS,   FIRST, "FILE", NULL), .applied = with_configuration},
     {FLAG("confout",   BOOLEAN, confout,                 RUNS,   RUN,   "", "the last configuration (confout.gro); write it (yes)"), .applied = with_configuration},
     {FLAG("e",         FILE,    OUT(ENERGIES),           RUNS,   FIRST, "FILE", NULL), .applied = with_energies},
-    {FLAG("frames",    BOOLEAN, frames,                  RUNS,   RUN,   "", NULL), .applied = in_mdrun},
-    {FLAG("o",         TEXT,    OUT(FRAME),              RUNS,   FIRST, "FILE", "energies (ener.edr); write them (yes); the frame of `forces`"), .applied = in_forces},
+    {FLAG("x",         FILE,    OUT(COMPRESSED),         RUNS,   FIRST, "FILE", NULL), .applied = with_compressed},
+    {FLAG("o",         FILE,    OUT(FRAME),              RUNS,   FIRST, "FILE", NULL), .applied = with_frames},
+    {FLAG("frames",    BOOLEAN, frames,                  RUNS,   RUN,   "", "the .edr, .xtc and .trr files; write them (yes)"), .applied = in_mdrun},
     {FLAG("json",      TEXT,    OUT(RESULT),             RUNS | SCORE, FIRST, "FILE", "write the result (none; for `screen`, screen.json)"), .applied = in_dynamics},
     {FLAG("label",     TEXT,    label,                   RUNS,   FIRST, "TEXT", "the machine's name in the result"), .applied = with_result},
     {FLAG("trace",     TEXT,    OUT(TRACE),              LOGGED, RUN,   "FILE", "write a timeline that Perfetto opens (.json)"), .applied = in_dynamics},
@@ -146,7 +148,6 @@ const CommandFlag flags[] = {
     {FLAG("nt",        INT,     run.placement.total_threads, RUNS, NONE, "N", NULL), .applied = as_threads},
     {FLAG("cpt",       REAL,    checkpoint_minutes,      RUNS,   FIRST, "MINUTES", NULL), .applied = if_negative},
     {FLAG("cpo",       TEXT,    unwritten_name,          RUNS,   FIRST, "FILE", NULL), .applied = never},
-    {FLAG("x",         TEXT,    unwritten_name,          RUNS,   FIRST, "FILE", NULL), .applied = never},
     {FLAG("hidden",    BOOLEAN, show_hidden,             RUNS,   NONE,  "", "the log lists any that is not applied; -h -hidden shows more")},
 
     {FLAG("ntomp_pme", INT,     mesh_threads,            RUNS,   NONE,  "N", "listed unless a PME rank has that many threads"), .hidden = true, .applied = as_mesh_threads},

@@ -179,6 +179,16 @@ static bool has_extension(const char *name, const char *extension)
     return dot && strcmp(dot, extension) == 0;
 }
 
+bool options_check_format(const char *name, const char *extension, Error *error)
+{
+    // To GROMACS these choose a format, so the user does not mean them as part of the name.
+    static const char *const formats[] = {".pdb", ".g96", ".brk", ".ent", ".esp", ".tng", ".cpt", ".xtc"};
+    for (int e = 0; name && e < LENGTH(formats); e++)
+        if (has_extension(name, formats[e]) && strcmp(formats[e], extension) != 0)
+            return BAD_USAGE("cannot write %s: the only format is %s", name, extension);
+    return true;
+}
+
 static bool make_path(const Options *options, const char *name, const char *usual, const char *extension,
                       char path[PATH_MAX], Error *error)
 {
@@ -201,7 +211,9 @@ static bool make_paths(Options *options, Error *error)
     } kinds[OUTPUT_COUNT] = {
         [OUTPUT_LOG] = {"md", ".log", command == COMMAND_MDRUN || command == COMMAND_FORCES},
         [OUTPUT_CONFIGURATION] = {"confout", ".gro", command == COMMAND_MDRUN && options->confout},
-        [OUTPUT_FRAME] = {"forces", ".trr", command == COMMAND_FORCES},
+        [OUTPUT_FRAME] = {command == COMMAND_MDRUN ? "traj" : "forces", ".trr",
+                          command == COMMAND_MDRUN || command == COMMAND_FORCES},
+        [OUTPUT_COMPRESSED] = {"traj_comp", ".xtc", command == COMMAND_MDRUN},
         [OUTPUT_ENERGIES] = {"ener", ".edr", command == COMMAND_MDRUN},
         [OUTPUT_RESULT] = {"screen", ".json",
                            command == COMMAND_SCREEN ||
@@ -210,18 +222,16 @@ static bool make_paths(Options *options, Error *error)
         [OUTPUT_CSV] = {NULL, ".csv", names[OUTPUT_CSV] != NULL},
         [OUTPUT_PAGE] = {NULL, ".html", names[OUTPUT_PAGE] != NULL},
     };
-    // To GROMACS these choose a format, so the user does not mean them as part of the name.
-    static const char *const other_formats[] = {".pdb", ".g96", ".brk", ".ent", ".esp", ".tng", ".cpt", ".xtc"};
     if (options->case_name && options->input_name)
         return BAD_USAGE("give -s or -case, not both");
     for (Output output = 0; output < OUTPUT_COUNT; output++) {
         const char *name = names[output], *extension = kinds[output].extension;
         if (!kinds[output].written)
             continue;
-        const bool frame = output == OUTPUT_CONFIGURATION || output == OUTPUT_FRAME;
-        for (int e = 0; frame && name && e < LENGTH(other_formats); e++)
-            if (has_extension(name, other_formats[e]))
-                return BAD_USAGE("cannot write %s: the only format is %s", name, extension);
+        // Whether a run writes a trajectory is known only with its input.
+        const bool frame = output == OUTPUT_CONFIGURATION || (output == OUTPUT_FRAME && command == COMMAND_FORCES);
+        if (frame && !options_check_format(name, extension, error))
+            return false;
         if (!make_path(options, name, kinds[output].usual, extension, options->output_path[output], error))
             return false;
     }

@@ -33,7 +33,8 @@ typedef struct {
 typedef enum {
     OUTPUT_LOG,
     OUTPUT_CONFIGURATION,
-    OUTPUT_FRAME,
+    OUTPUT_FRAME, // of `forces`; or the trajectory in full precision
+    OUTPUT_COMPRESSED,
     OUTPUT_ENERGIES,
     OUTPUT_RESULT,
     OUTPUT_TRACE,
@@ -91,6 +92,9 @@ typedef struct {
 
 // Reads the arguments of main and the environment. Touches no file and no device.
 bool options_parse(int argc, char *const *argv, Options *options, Error *error);
+
+// Fails if the name of a file of atoms, as typed or NULL, asks for another format.
+bool options_check_format(const char *name, const char *extension, Error *error);
 
 // A new array of the flags and variables that were given, but that this run does not follow, as typed.
 json_t *options_not_applied(const Options *options, const RunSetup *setup, const Settings *settings);

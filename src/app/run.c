@@ -40,9 +40,6 @@ bool run_read_input(MemberRun *run, Error *error)
     if (options->command != COMMAND_MDRUN || !options->frames)
         recording_decline(run->system);
     run->system->settings.listed_reach = options->listed_reach;
-    if (options->command == COMMAND_FORCES && system_atom_count(run->system) > TRR_MOST_ATOMS)
-        return error_set(error, STATUS_BAD_INPUT, "a .trr frame holds at most %d atoms, and the system has %d",
-                         TRR_MOST_ATOMS, system_atom_count(run->system));
     return true;
 }
 
@@ -98,7 +95,8 @@ static bool begin_files(MemberRun *run, Error *error)
     if (environment_print_notes(run->log))
         fputc('\n', run->log);
     log_plan(run->log, simulation_setup(run->simulation));
-    if (!stream_flush(run->log, log->name, error) || !recording_open_files(run->files, error))
+    if (!stream_flush(run->log, log->name, error) ||
+        (options->command == COMMAND_MDRUN && !recording_open_files(run->files, error)))
         return false;
     output_file_reserve(result, run_result_room(comm_size(run->member->ranks)));
     output_file_reserve(log, run_result_room(1));

@@ -22,6 +22,7 @@ void system_destroy(System *system)
     free(system->blocks);
     free(system->cmap);
     free(system->anchors);
+    free(system->compressed);
     free(system->x);
     free(system->v);
     free(system);

@@ -36,6 +36,9 @@ typedef struct {
 // Intervals count steps, and 0 means never.
 typedef struct {
     int energies;
+    int positions, velocities, forces; // in full precision
+    int compressed;
+    double precision; // of the compressed positions, in 1/nm
 } OutputIntervals;
 
 typedef struct {
@@ -160,6 +163,11 @@ typedef struct {
     double fixed[3], fraction[3];
 } Anchor;
 
+// Consecutive atoms of a tile that belong to a group, after `before` others.
+typedef struct {
+    int first, count, before;
+} AtomRange;
+
 typedef struct {
     char title[128];
     char sha256[65];      // of the input's bytes, in hexadecimal
@@ -186,6 +194,8 @@ typedef struct {
     int tile_atoms;
     double (*x)[3], (*v)[3]; // of tile 0. Constraint groups are whole; with several tiles, so are molecules.
 
+    int compressed_ranges;
+    AtomRange *compressed;           // the atoms of the compressed trajectory; NULL for all
     char only_temperature_group[32]; // its name; empty if there are several
 
     char not_applied[512]; // settings of the input that have no effect in Halyard, separated by commas

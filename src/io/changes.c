@@ -37,7 +37,8 @@ typedef enum {
     WITH_MOTION_REMOVAL,
     WITH_THERMOSTAT,
     WITH_BAROSTAT,
-    WITH_NOISE
+    WITH_NOISE,
+    WITH_COMPRESSION
 } Need;
 
 typedef struct {
@@ -60,6 +61,11 @@ static const Key keys[] = {
     {KEY("nstlog", KEY_INT, nstlog, ALWAYS)},
     {KEY("nstcalcenergy", KEY_INT, nstcalcenergy, ALWAYS)},
     {KEY("nstenergy", KEY_INT, nstenergy, ALWAYS)},
+    {KEY("nstxout", KEY_INT, nstxout, ALWAYS)},
+    {KEY("nstvout", KEY_INT, nstvout, ALWAYS)},
+    {KEY("nstfout", KEY_INT, nstfout, ALWAYS)},
+    {KEY("nstxout-compressed", KEY_INT, nstxout_compressed, ALWAYS)},
+    {KEY("compressed-x-precision", KEY_REAL, compressed_x_precision, WITH_COMPRESSION)},
     {KEY("nstcomm", KEY_INT, nstcomm, WITH_MOTION_REMOVAL)},
     {KEY("nstlist", KEY_INT, nstlist, WITH_FIXED_LIST)},
     {KEY("rlist", KEY_REAL, rlist, WITH_FIXED_LIST)},
@@ -379,6 +385,7 @@ static bool has_effect(const Changer *changer, const Key *key)
         [WITH_THERMOSTAT] = record->tcoupl != 0,
         [WITH_BAROSTAT] = record->pcoupl != 0,
         [WITH_NOISE] = record->tcoupl == TPR_V_RESCALE || record->pcoupl == TPR_C_RESCALE,
+        [WITH_COMPRESSION] = record->nstxout_compressed > 0,
     };
     return met[key->need];
 }
@@ -408,6 +415,11 @@ bool changes_keep_physics(const char *const *changes, int count)
                                       AT(nstcalcenergy),
                                       AT(ld_seed),
                                       AT(nstenergy),
+                                      AT(nstxout),
+                                      AT(nstvout),
+                                      AT(nstfout),
+                                      AT(nstxout_compressed),
+                                      AT(compressed_x_precision),
                                       AT(nstlist),
                                       AT(rlist),
                                       AT(verlet_buffer_tolerance),

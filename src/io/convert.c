@@ -52,6 +52,23 @@ static bool convert_anchors(const Tpr *tpr, System *system, Error *error)
     return true;
 }
 
+// The trajectory has the first group's atoms. A file that leaves that empty is taken to mean all.
+static void convert_compressed_group(const Tpr *tpr, System *system)
+{
+    const unsigned char *group = tpr->topology.compressed_groups.member;
+    for (int atom = 0, before = 0, room = 0; group && atom < tpr->atom_count; atom++) {
+        if (group[atom] != 0)
+            continue;
+        if (atom == 0 || group[atom - 1] != 0) {
+            if (system->compressed_ranges == room)
+                RESIZE(system->compressed, room += room + 1);
+            system->compressed[system->compressed_ranges++] = (AtomRange){atom, 0, before};
+        }
+        system->compressed[system->compressed_ranges - 1].count++;
+        before++;
+    }
+}
+
 System *convert_to_system(Tpr *tpr, Error *error)
 {
     System *system = NEW(System, 1);
@@ -72,6 +89,7 @@ System *convert_to_system(Tpr *tpr, Error *error)
     support_list_not_applied(tpr, system->not_applied, sizeof system->not_applied);
     if (convert_molecules(&tpr->topology, system, error) && convert_anchors(tpr, system, error)) {
         convert_cmap(&tpr->topology, system);
+        convert_compressed_group(tpr, system);
         return system;
     }
     system_destroy(system);

@@ -231,10 +231,6 @@ void support_list_not_applied(const Tpr *tpr, char *text, size_t size)
     const double default_warning_angle = 30;
     const TprRecord *record = &tpr->record;
     Names names = {""};
-    add_if(&names, record->nstxout, "nstxout");
-    add_if(&names, record->nstvout, "nstvout");
-    add_if(&names, record->nstfout, "nstfout");
-    add_if(&names, record->nstxout_compressed, "nstxout-compressed");
     add_if(&names, record->energy_groups > 1, "energygrps (energy groups are summed into one)");
     add_if(&names, record->constraint_algorithm == TPR_SHAKE, "constraint-algorithm (SHAKE runs as LINCS)");
     add_if(&names, record->verlet_buffer_pressure_tolerance > 0 && record->verlet_buffer_tolerance <= 0,

@@ -9,6 +9,7 @@ typedef struct {
     int64_t step;
     bool energies; // and the virial
     bool last;     // it is made only for its energies, and moves nothing
+    bool frame;    // a trajectory takes its atoms
 } StepWork;
 
 // Each is NULL where the rank has no use for it. A PME rank has at most a barostat.

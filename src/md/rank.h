@@ -178,6 +178,10 @@ void step_advance(Simulation *s, StepWork work);
 
 // ---- frames.c. Each does nothing on a rank that records nothing. ----
 
+// Whether a trajectory has this step. If so, its atoms are taken between the forces and the update, which blocks.
+bool frames_are_due(const Simulation *s, int64_t step);
+void frames_take_atoms(Simulation *s, int64_t step);
+
 void frames_take_energies(Simulation *s, const Energies *energies, bool last);
 
 // Before a search. Returns votes for it.

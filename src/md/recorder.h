@@ -13,6 +13,8 @@ typedef struct {
     void *context;
     // At every step that has energies.
     void (*energies)(void *context, const Energies *energies, bool last);
+    // At every step that a trajectory has, with the vectors that are due.
+    void (*atoms)(void *context, const Frame *frame);
     // Before every search. What any rank wishes holds for all.
     RecorderWishes (*search)(void *context);
 } Recorder;

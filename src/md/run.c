@@ -150,7 +150,7 @@ static bool run_steps(Loop *loop, Error *error)
 
         if (done == loop->list_end && !searching)
             checks_audit(s, AUDIT_INNER);
-        step_advance(s, (StepWork){step, energies || barostat_measures(settings, step), last});
+        step_advance(s, (StepWork){step, energies || barostat_measures(settings, step), last, frames_are_due(s, step)});
         if (energies && !take_energies(loop, step, logged, error))
             return false;
         if (last) {

@@ -185,7 +185,7 @@ Schedule *step_choose_schedule(const Simulation *s)
 // calls' arguments, so that pays only if each share of the pruning comes round several times between two.
 static bool is_worth_a_graph(const Simulation *s, StepWork work)
 {
-    return comm_size(s->ranks.working) == 1 && !work.energies && work.step != s->search_step &&
+    return comm_size(s->ranks.working) == 1 && !work.energies && !work.frame && work.step != s->search_step &&
            s->outlook.lifetime >= 5 * s->setup.plan.prune_interval;
 }
 
@@ -197,6 +197,8 @@ void step_advance(Simulation *s, StepWork work)
     if (is_worth_a_graph(s, work))
         graph_begin(s->streams.local);
     s->schedule(s, work);
+    if (work.frame)
+        frames_take_atoms(s, work.step);
     s->integrator->update(&s->dynamics, work);
     graph_end(s->streams.local);
     trace_end();

@@ -29,3 +29,5 @@ json_t *record_failure(const Request *request, const System *system, const RunSe
 
 // The settings, in the order of the log (settings.c).
 json_t *record_settings(const Settings *settings);
+// Those among them that ask for frames, if they do.
+json_t *record_output_settings(const OutputIntervals *every);

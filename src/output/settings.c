@@ -112,10 +112,15 @@ static void add_barostat(json_t *list, const Settings *settings)
         add_real(list, "ensemble-temperature", settings->ensemble_temperature);
 }
 
-static void add_output(json_t *list, const OutputIntervals *every)
+json_t *record_output_settings(const OutputIntervals *every)
 {
-    if (every->energies > 0)
-        add_whole(list, "nstenergy", every->energies);
+    static const char *const names[] = {"nstxout", "nstvout", "nstfout", "nstxout-compressed", "nstenergy"};
+    const int intervals[] = {every->positions, every->velocities, every->forces, every->compressed, every->energies};
+    json_t *list = json_object();
+    for (size_t n = 0; n < sizeof names / sizeof *names; n++)
+        if (intervals[n] > 0)
+            add_whole(list, names[n], intervals[n]);
+    return list;
 }
 
 json_t *record_settings(const Settings *settings)
@@ -129,7 +134,9 @@ json_t *record_settings(const Settings *settings)
     add_whole(list, "nstcomm", settings->motion_removal_interval);
     add_whole(list, "nstlog", settings->log_interval);
     add_whole(list, "nstcalcenergy", settings->energy_interval);
-    add_output(list, &settings->output);
+    json_object_update_new(list, record_output_settings(&settings->output));
+    if (settings->output.compressed > 0)
+        add_real(list, "compressed-x-precision", settings->output.precision);
     add_whole(list, "nstlist", settings->search_interval);
     add_real(list, "verlet-buffer-tolerance", settings->buffer_tolerance);
     if (settings->buffer_tolerance > 0 && settings->buffer_pressure_tolerance > 0)

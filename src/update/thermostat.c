@@ -1,5 +1,7 @@
 #include "update/thermostat.h"
 
+#include <stddef.h>
+
 #include "comm/totals.h"
 #include "core/memory.h"
 #include "core/units.h"
@@ -151,4 +153,12 @@ double thermostat_heat(const Thermostat *thermostat)
     for (int group = 0; group < thermostat->view.temperature_groups; group++)
         heat += state.group[group].heat;
     return heat;
+}
+
+bool thermostat_drift(const Thermostat *thermostat, float drift[MOST_MOTION_GROUPS][3])
+{
+    if (thermostat->decided)
+        stream_read(thermostat->stream, drift, thermostat->view.state, offsetof(ThermostatState, drift),
+                    sizeof(float[MOST_MOTION_GROUPS][3]));
+    return thermostat->decided;
 }

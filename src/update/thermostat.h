@@ -20,6 +20,10 @@ bool thermostat_couple(Thermostat *thermostat, int64_t step);
 // The energy that the thermostat has given to the system, up to the latest decision. Blocks.
 double thermostat_heat(const Thermostat *thermostat);
 
+// The centre-of-mass velocities that the next update will remove, by thermostat_motion_group. False if it will remove
+// none. Blocks.
+bool thermostat_drift(const Thermostat *thermostat, float drift[MOST_MOTION_GROUPS][3]);
+
 // ---- For the update ----
 
 typedef struct {

@@ -1,9 +1,10 @@
 # The program as its users meet it. Each test_NAME.py is one test of CTest.
 find_package(Python3 3.8 REQUIRED COMPONENTS Interpreter)
-# The distribution's jsonschema is for its own Python, which need not be the first on the path.
+# The distribution's packages are for its own Python, which need not be the first on the path.
 set(cli_python ${Python3_EXECUTABLE})
 execute_process(COMMAND ${cli_python} -c "import jsonschema" RESULT_VARIABLE lacks_jsonschema ERROR_QUIET)
-if(lacks_jsonschema)
+execute_process(COMMAND /usr/bin/python3 -c "import jsonschema, MDAnalysis" RESULT_VARIABLE lacks_either ERROR_QUIET)
+if(lacks_jsonschema OR NOT lacks_either)
   set(cli_python /usr/bin/python3)
 endif()
 

@@ -1,4 +1,5 @@
-"""GROMACS's tools, which make inputs for the tests and judge Halyard's files."""
+"""GROMACS's tools and MDAnalysis, which make inputs for the tests and judge Halyard's files."""
+import importlib.util
 import os
 import re
 import shutil
@@ -7,7 +8,8 @@ import unittest
 
 from harness import PATIENCE
 
-needs_gromacs = unittest.skipUnless(shutil.which("gmx"), "GROMACS is not installed")
+needs_gromacs = unittest.skipUnless(shutil.which("gmx") and importlib.util.find_spec("MDAnalysis"),
+                                    "GROMACS or MDAnalysis is not installed")
 
 
 def gmx(folder, line, answers=""):
@@ -25,6 +27,14 @@ def energy_frames(folder, name):
     return [(int(step), {term: [float(n) for n in numbers.split()]
                          for term, numbers in re.findall(row, text, re.MULTILINE)})
             for step, text in zip(frames[::2], frames[1::2])]
+
+
+def trajectory(path):
+    """The frames of an .xtc or a .trr file, each with its step, time and box, and those of x, v and f that it has."""
+    from MDAnalysis.lib.formats.libmdaxdr import TRRFile, XTCFile
+    with (XTCFile if path.suffix == ".xtc" else TRRFile)(str(path)) as file:
+        return [{name: getattr(frame, name) for name in ("step", "time", "box", "x", "v", "f")
+                 if hasattr(frame, name) and getattr(frame, f"has{name}", True)} for frame in file]
 
 
 def make_water(folder, settings, chosen):

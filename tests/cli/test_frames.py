@@ -6,14 +6,22 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from gromacs import energy_frames, gmx, make_water, needs_gromacs
+from gromacs import energy_frames, gmx, make_water, needs_gromacs, trajectory
 from harness import ROOT, WATER, Case, energy_blocks
 
 SETTINGS = """nsteps=20 dt=0.002 tinit=1 nstlog=10 nstcalcenergy=5 nstenergy=10 nstcomm=5 nstlist=10
+    nstxout=10 nstvout=5 nstfout=20 nstxout-compressed=4 compressed-x-grps=Chosen
     coulombtype=pme rcoulomb=0.9 rvdw=0.9 dispcorr=enerpres verlet-buffer-tolerance=1e-4
     gen-vel=yes gen-temp=300 gen-seed=1 tcoupl=berendsen tc-grps=System ref-t=300 tau-t=0.2 nsttcouple=5
     pcoupl=berendsen ref-p=500 tau-p=1 compressibility=4.5e-5 nstpcouple=5"""
 CHOSEN = [atom for atom in range(5184) if atom % 100 < 91 and atom != 1]
+
+
+def largest_difference(got, want, vector):
+    difference = got[vector] - want[vector]
+    for axis in (2, 1, 0) if vector == "x" else ():
+        difference -= (difference[:, [axis]] / want["box"][axis, axis]).round() * want["box"][axis]
+    return abs(difference).max()
 
 
 @needs_gromacs
@@ -53,15 +61,56 @@ class BesideGromacs(Case):
         mean = self.text("md.log").split("A V E R A G E S")[1].split("Potential\n")[1].split()[4]
         self.assertAlmostEqual(float(re.search(r"\nPotential +(\S+)", report)[1]), float(mean), delta=0.2)
 
+    def check_trajectory(self, name, steps, limits):
+        ours, theirs = (trajectory(folder / name) for folder in (self.folder, self.theirs))
+        self.assertEqual([frame["step"] for frame in ours], list(steps))
+        for got, want in zip(ours, theirs):
+            self.assertEqual(set(got), set(want))
+            self.assertAlmostEqual(got["time"], want["time"], delta=1e-6)
+            self.assertLess(abs(got["box"] - want["box"]).max(), 1e-5)
+            for vector in set(got) & set(limits):
+                self.assertLess(largest_difference(got, want, vector), limits[vector], (got["step"], vector))
+        report = gmx(self.folder, f"check -f {name}")
+        self.assertRegex(report, rf"\nStep +{len(steps)} ")
+        self.assertNotRegex(report, "(?i)warning|incomplete")
+
     def test_one_rank_and_four(self):
         for ranks in 1, 4:
             with self.subTest(ranks=ranks):
                 self.succeeds("mdrun -nobackup -json r", ranks=ranks)
                 self.check_energies()
+                self.check_trajectory("traj.trr", range(0, 21, 5), {"x": 2e-5, "v": 2e-3, "f": 2})
+                self.check_trajectory("traj_comp.xtc", range(0, 21, 4), {"x": 1.1e-3})  # a rounding
+                sizes = [(folder / "traj_comp.xtc").stat().st_size for folder in (self.folder, self.theirs)]
+                self.assertLess(sizes[0], 1.05 * sizes[1])
                 result = self.result("r.json")
                 self.assertEqual(result["not_applied"]["settings"], [])
                 self.assertIn("Output files", [row["name"] for row in result["ranks"][0]["timings"]["host"]])
-                self.assertEqual(result["output"]["bytes"], (self.folder / "ener.edr").stat().st_size)
+                files = [self.folder / name for name in ("ener.edr", "traj.trr", "traj_comp.xtc")]
+                self.assertEqual(result["output"]["bytes"], sum(path.stat().st_size for path in files))
+
+    def test_several_writers_and_any_precision(self):
+        """A precision of 5e6 gives each coordinate bits of its own, and one of 1e6 joins them to more than 64."""
+        for precision, ranks in (1000, 4), (10, 2), (1e6, 2), (5e6, 2):
+            with self.subTest(precision=precision):
+                self.succeeds(f"mdrun -replicate 2 2 2 -nsteps 1 -npme 0 -set nstxout=1 -set nstxout-compressed=1 "
+                              f"-set compressed-x-precision={precision} -nobackup -noconfout -json r", ranks=ranks)
+                self.assertEqual(self.result("r.json")["output"]["writers"], ranks)
+                gmx(self.folder, "trjconv -f traj_comp.xtc -o decoded.trr")
+                full, compressed, decoded = (trajectory(self.folder / name)
+                                             for name in ("traj.trr", "traj_comp.xtc", "decoded.trr"))
+                chosen = [5184 * tile + atom for tile in range(8) for atom in CHOSEN]
+                self.assertEqual([len(frames) for frames in (full, compressed, decoded)], [2, 2, 2])
+                for want, *frames in zip(full, compressed, decoded):
+                    for got in frames:
+                        self.assertLess(abs(got["x"] - want["x"][chosen]).max(), 0.5 / precision + 2e-6)
+
+    def test_groups_of_a_few_atoms(self):
+        for chosen in range(3, 12), range(3, 13):  # nine are not compressed
+            make_water(self.folder, SETTINGS, chosen)
+            self.succeeds("mdrun -nsteps 0 -nobackup -noconfout")
+            (got,), (want,) = (trajectory(self.folder / name) for name in ("traj_comp.xtc", "traj.trr"))
+            self.assertLess(abs(got["x"] - want["x"][chosen]).max(), 5.1e-4)
 
     def test_cscs(self):
         """Their ReFrame test, with the CPU for the GPU. It picks the term by its number."""
@@ -82,7 +131,9 @@ class WhichFiles(Case):
             ("-case water -e", ["ener.edr"], ""),
             ("-case water -set nstenergy=1 -deffnm a -g md", ["a.edr"], ""),
             ("", ["ener.edr"], ""),
-            ("-set nstenergy=1 -noframes -e a", [], "-e a, nstenergy"),
+            ("-case water -set nstxout-compressed=1 -o a.tng", ["traj_comp.xtc"], "-o a.tng"),
+            ("-case water -set nstfout=1 -x", ["traj.trr"], "-x"),
+            ("-set nstenergy=1 -set nstvout=1 -noframes -e a", [], "-e a, nstvout, nstenergy"),
         ):
             with self.subTest(flags=flags):
                 self.succeeds(f"mdrun -nsteps 1 -noconfout {flags}")
@@ -90,6 +141,15 @@ class WhichFiles(Case):
                 self.assertEqual(", ".join(re.findall("not applied: (.*)", self.text("md.log"))), unused)
                 for name in "md.log", *names:
                     (self.folder / name).unlink()
+
+    def test_refusals(self):
+        run = "mdrun -case water -nsteps 1 -set nstxout-compressed=1"
+        self.fails(f"{run} -x a.tng", 1, r"a\.tng: the only format is \.xtc")
+        self.fails(f"{run} -replicate 39 39 39", 1, r"a \.xtc frame holds at most \d+ atoms")
+        self.fails(f"{run} -set compressed-x-precision=0", 1, "compressed-x-precision")
+        self.assertEqual(self.names(), [])
+        done = self.finish(self.start(f"{run} -set compressed-x-precision=1e9"), 2)
+        self.assertIn("cannot write step 0 to traj_comp.xtc: a position is too large", done.stderr)
 
     @needs_gromacs
     def test_file_that_can_grow_no_more(self):

@@ -431,7 +431,7 @@ static void settings_without_effect_are_listed(void **state)
     tpr->record.constraint_algorithm = TPR_SHAKE;
     assert_true(support_check(tpr, &error));
     System *system = convert_to_system(tpr, &error);
-    assert_string_equal(system->not_applied, "nstxout, energygrps (energy groups are summed into one), "
+    assert_string_equal(system->not_applied, "energygrps (energy groups are summed into one), "
                                              "constraint-algorithm (SHAKE runs as LINCS)");
     system_destroy(system);
     tpr_destroy(tpr);

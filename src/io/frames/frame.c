@@ -22,6 +22,14 @@ void frame_add_box(Bytes *bytes, const Box *box)
         xdr_float(bytes, reduced.vector[n / 3][n % 3]);
 }
 
+int frame_atom_count(const System *system, const FrameFormat *format)
+{
+    if (!format->compressed_group || !system->compressed)
+        return system_atom_count(system);
+    const AtomRange *last = &system->compressed[system->compressed_ranges - 1];
+    return system_tile_count(system) * (last->before + last->count);
+}
+
 int *frame_block_starts(int atoms, int count, const System *molecules)
 {
     int *starts = NEW(int, count + 1);

@@ -8,6 +8,13 @@
 typedef enum { FRAME_X, FRAME_V, FRAME_F, FRAME_VECTORS } FrameVector;
 enum { WITH_X = 1 << FRAME_X, WITH_V = 1 << FRAME_V, WITH_F = 1 << FRAME_F };
 
+// Those that a step's frame in full precision has.
+static inline unsigned frame_vectors_due(const OutputIntervals *every, int64_t step)
+{
+    return (step_is_due(step, every->positions) ? WITH_X : 0) | (step_is_due(step, every->velocities) ? WITH_V : 0) |
+           (step_is_due(step, every->forces) ? WITH_F : 0);
+}
+
 // One domain's part of a frame, in the order of its slots. Velocities are those of half a step earlier.
 typedef struct {
     int64_t step;
@@ -26,15 +33,23 @@ typedef struct {
     int atoms; // of the whole frame
     int first, count;
     float (*vector[FRAME_VECTORS])[3]; // as in a Frame, but without an origin
+    double low[3], high[3];            // of all positions in the frame, if the format asks whether they fit
 } FrameBlock;
 
 // In a file, a frame is a head, up to three sections and a tail. Each section is its blocks' parts, one after another.
 enum { FRAME_SECTIONS = 3 };
 
 typedef struct {
-    bool whole_molecules; // no molecule may span two blocks
+    Bytes section[FRAME_SECTIONS];
+} FrameParts;
+
+typedef struct {
+    bool whole_molecules;  // no molecule may span two blocks
+    bool compressed_group; // it holds only those atoms
+    // Whether it can hold positions within the block's bounds, which are infinite if one is NaN. May be NULL.
+    bool (*fits)(const FrameBlock *block);
     // Runs beside the steps, and may change the block's vectors.
-    void (*encode)(const FrameBlock *block, Bytes parts[FRAME_SECTIONS]);
+    void (*encode)(const FrameBlock *block, FrameParts *parts);
     // `size` is that of all sections. It sees no atoms, and gives the same on every rank.
     void (*enclose)(const FrameBlock *block, int64_t size, Bytes *head, Bytes *tail);
 } FrameFormat;
@@ -44,7 +59,14 @@ extern const FrameFormat gro_format;
 // Frames in single precision. The second takes the system's starting positions as the input has them, with forces.
 extern const FrameFormat trr_format, trr_start_format;
 
-enum { TRR_MOST_ATOMS = INT32_MAX / 12 }; // a frame gives the bytes of an array in 32 bits
+// Compressed positions.
+extern const FrameFormat xtc_format;
+
+// Frames give their bytes in 32 bits.
+enum { TRR_MOST_ATOMS = INT32_MAX / 12, XTC_MOST_BYTES = 13, XTC_MOST_ATOMS = INT32_MAX / XTC_MOST_BYTES };
+
+// How many atoms the frames of a format have.
+int frame_atom_count(const System *system, const FrameFormat *format);
 
 // The same lattice in the form that GROMACS demands, which uneven replication can lose.
 Box frame_reduced_box(Box box);

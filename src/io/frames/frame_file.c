@@ -22,12 +22,13 @@ struct FrameFile {
     FrameBlock block;
     Word *arrived;
     int arrivals, width; // in atoms, and in words for each
-    Bytes parts[FRAME_SECTIONS];
+    FrameParts parts;
+    int64_t job;
 };
 
 FrameFile *frame_file_create(SharedFile *file, const System *system, const FrameFormat *format)
 {
-    const int atoms = system_atom_count(system);
+    const int atoms = frame_atom_count(system, format);
     FrameFile *frames = NEW(FrameFile, 1);
     *frames = (FrameFile){file, format, frame_block_starts(atoms, file->count, format->whole_molecules ? system : NULL),
                           worker_create(), .block = {system, .atoms = atoms}};
@@ -50,6 +51,24 @@ void frame_file_destroy(FrameFile *frames)
 
 // ---- Adding ----
 
+// Among the file's atoms; negative for an empty slot, or an atom that the file leaves out.
+static int place_of(const FrameFile *frames, int id)
+{
+    const System *system = frames->block.system;
+    if (id < 0 || !frames->format->compressed_group || !system->compressed)
+        return id;
+    const int atom = id % system->tile_atoms;
+    const AtomRange *low = system->compressed;
+    for (const AtomRange *high = low + system->compressed_ranges; high - low > 1;) {
+        const AtomRange *middle = low + (high - low) / 2;
+        *(middle->first <= atom ? &low : &high) = middle;
+    }
+    if (atom < low->first || atom >= low->first + low->count)
+        return -1;
+    return id / system->tile_atoms * (frames->block.atoms / system_tile_count(system)) + low->before + atom -
+           low->first;
+}
+
 static int rank_of(const FrameFile *frames, int place)
 {
     int low = 0;
@@ -61,18 +80,20 @@ static int rank_of(const FrameFile *frames, int place)
 }
 
 // Returns the atoms by the rank that they go to, and counts them.
-static Word *pack(const FrameFile *frames, const Frame *frame, int *counts)
+static Word *pack(const FrameFile *frames, const Frame *frame, int *counts, size_t *total)
 {
     const int ranks = comm_size(frames->file->comm);
-    for (int slot = 0; slot < frame->slots; slot++)
-        if (frame->id[slot] >= 0)
-            counts[rank_of(frames, frame->id[slot])]++;
+    for (int slot = 0; slot < frame->slots; slot++) {
+        const int place = place_of(frames, frame->id[slot]);
+        if (place >= 0)
+            counts[rank_of(frames, place)]++;
+    }
     size_t *next = NEW(size_t, ranks + 1);
     for (int r = 0; r < ranks; r++)
         next[r + 1] = next[r] + counts[r];
-    Word *words = NEW(Word, next[ranks] * frames->width);
+    Word *words = NEW(Word, (*total = next[ranks]) * frames->width);
     for (int slot = 0; slot < frame->slots; slot++) {
-        const int place = frame->id[slot];
+        const int place = place_of(frames, frame->id[slot]);
         if (place < 0)
             continue;
         Word *word = words + next[rank_of(frames, place)]++ * frames->width;
@@ -102,24 +123,35 @@ static void encode(void *data)
                 block->vector[v][index][d] = word++->real;
     }
     free(frames->arrived);
-    frames->format->encode(block, frames->parts);
+    frames->format->encode(block, &frames->parts);
 }
 
-void frame_file_add(FrameFile *frames, const Frame *frame)
+// Gives the block the bounds of all ranks' positions, which follow the place in each atom's words.
+static bool positions_fit(FrameFile *frames, const Word *word, size_t atoms)
 {
-    frame_file_place(frames);
-    const Comm *comm = frames->file->comm;
-    FrameBlock *block = &frames->block;
-    block->step = frame->step;
-    block->box = frame->box;
-    frames->width = 1;
-    for (FrameVector v = 0; v < FRAME_VECTORS; v++) {
-        block->vector[v] = frame->vector[v] ? memory_allocate(block->count, sizeof(float[3])) : NULL;
-        frames->width += frame->vector[v] ? 3 : 0;
+    float low[3] = {INFINITY, INFINITY, INFINITY}, high[3] = {-INFINITY, -INFINITY, -INFINITY};
+    bool numbers = true;
+    for (size_t n = 0; n < atoms; n++, word += frames->width)
+        for (int d = 0; d < 3; d++) {
+            const float x = word[1 + d].real;
+            low[d] = x < low[d] ? x : low[d];
+            high[d] = x > high[d] ? x : high[d];
+            numbers &= !isnan(x);
+        }
+    double bounds[] = {-low[0], -low[1], -low[2], high[0], high[1], numbers ? high[2] : INFINITY};
+    comm_max(frames->file->comm, bounds, LENGTH(bounds));
+    for (int d = 0; d < 3; d++) {
+        frames->block.low[d] = -bounds[d];
+        frames->block.high[d] = bounds[3 + d];
     }
+    return frames->format->fits(&frames->block);
+}
 
-    int *counts = NEW(int, comm_size(comm));
-    Word *packed = frames->arrived = pack(frames, frame, counts);
+// Takes the packed atoms over.
+static void deliver(FrameFile *frames, Word *packed, int *counts)
+{
+    const Comm *comm = frames->file->comm;
+    frames->arrived = packed;
     if (comm_size(comm) > 1) {
         frames->arrived = comm_deliver(comm, packed, frames->width * sizeof *packed, counts);
         free(packed);
@@ -127,26 +159,59 @@ void frame_file_add(FrameFile *frames, const Frame *frame)
     frames->arrivals = 0;
     for (int r = 0; r < comm_size(comm); r++)
         frames->arrivals += counts[r];
-    free(counts);
+}
 
-    frames->unplaced = true;
+bool frame_file_add(FrameFile *frames, const Frame *frame)
+{
+    frame_file_place(frames);
+    frames->width = 1;
+    for (FrameVector v = 0; v < FRAME_VECTORS; v++)
+        frames->width += frame->vector[v] ? 3 : 0;
+    int *counts = NEW(int, comm_size(frames->file->comm));
+    size_t total = 0;
+    Word *packed = pack(frames, frame, counts, &total);
+    frames->unplaced = !frames->format->fits || positions_fit(frames, packed, total);
+    if (frames->unplaced)
+        deliver(frames, packed, counts);
+    else
+        free(packed);
+    free(counts);
+    if (!frames->unplaced)
+        return false;
+
+    FrameBlock *block = &frames->block;
+    block->step = frame->step;
+    block->box = frame->box;
+    for (FrameVector v = 0; v < FRAME_VECTORS; v++)
+        block->vector[v] = frame->vector[v] ? memory_allocate(block->count, sizeof(float[3])) : NULL;
     if (block->count > 0)
-        worker_add(frames->encoder, encode, frames, 0);
+        frames->job = worker_add(frames->encoder, encode, frames, 0);
     else
         free(frames->arrived);
+    return true;
 }
 
 // ---- Placing ----
 
+bool frame_file_has_unplaced(const FrameFile *frames)
+{
+    return frames && frames->unplaced;
+}
+
+bool frame_file_is_encoding(const FrameFile *frames)
+{
+    return frames && !worker_has_done(frames->encoder, frames->job);
+}
+
 void frame_file_place(FrameFile *frames)
 {
-    if (!frames || !frames->unplaced)
+    if (!frame_file_has_unplaced(frames))
         return;
     SharedFile *file = frames->file;
     worker_wait(frames->encoder);
     uint64_t own[FRAME_SECTIONS], before[FRAME_SECTIONS], all[FRAME_SECTIONS];
     for (int s = 0; s < FRAME_SECTIONS; s++)
-        own[s] = frames->parts[s].size;
+        own[s] = frames->parts.section[s].size;
     counts_add_up(file->comm, own, FRAME_SECTIONS, before, all);
 
     Bytes head = {0}, tail = {0};
@@ -157,9 +222,9 @@ void frame_file_place(FrameFile *frames)
     shared_file_write(file, start, start, head);
     file->length += head_size;
     for (int s = 0; s < FRAME_SECTIONS; s++) {
-        shared_file_write(file, start, file->length + (int64_t)before[s], frames->parts[s]);
+        shared_file_write(file, start, file->length + (int64_t)before[s], frames->parts.section[s]);
         file->length += (int64_t)all[s];
-        frames->parts[s] = (Bytes){0};
+        frames->parts.section[s] = (Bytes){0};
     }
     shared_file_write(file, start, file->length, tail);
     file->length += tail_size;
@@ -172,7 +237,7 @@ bool frame_file_write(const Comm *comm, FileHandle handle, const System *system,
                       const Frame *frame, Error *error)
 {
     Worker *disk = worker_create();
-    SharedFile *file = shared_file_open(comm, handle, system_atom_count(system), disk);
+    SharedFile *file = shared_file_open(comm, handle, frame_atom_count(system, format), disk);
     FrameFile *frames = frame_file_create(file, system, format);
     frame_file_add(frames, frame);
     frame_file_destroy(frames);

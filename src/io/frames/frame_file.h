@@ -4,7 +4,7 @@
 //   2. A thread of that rank puts the block in order, and encodes it.
 //   3. Placing it adds up the blocks' sizes, and hands each to the thread that writes, with its offset.
 //
-// So a rank's time and memory follow its share of the atoms. All calls but the query are collective over the file's
+// So a rank's time and memory follow its share of the atoms. All calls but the queries are collective over the file's
 // ranks, which must be the domain ranks.
 #pragma once
 
@@ -18,8 +18,12 @@ FrameFile *frame_file_create(SharedFile *file, const System *system, const Frame
 // Places the last frame. NULL is allowed.
 void frame_file_destroy(FrameFile *frames);
 
-// Places the frame before, and takes a copy of this one.
-void frame_file_add(FrameFile *frames, const Frame *frame);
+// Places the frame before, and takes a copy of this one. Returns false, and adds nothing, if the format cannot hold it.
+bool frame_file_add(FrameFile *frames, const Frame *frame);
+
+// Whether there is a frame to place, which is the same on all ranks; and whether this rank would have to wait for it.
+bool frame_file_has_unplaced(const FrameFile *frames);
+bool frame_file_is_encoding(const FrameFile *frames);
 
 // Waits until the latest frame is encoded, and places it, unless that has been done.
 void frame_file_place(FrameFile *frames);

@@ -74,7 +74,7 @@ static void add_atom(Bytes *text, const FrameBlock *block, int index, const Topo
     bytes_add(text, "\n", 1);
 }
 
-static void encode(const FrameBlock *block, Bytes parts[FRAME_SECTIONS])
+static void encode(const FrameBlock *block, FrameParts *parts)
 {
     const System *system = block->system;
     int residue = residues_before(system, block->first);
@@ -91,7 +91,7 @@ static void encode(const FrameBlock *block, Bytes parts[FRAME_SECTIONS])
             make_whole(&block->box, links, type->atoms, block->vector[FRAME_X] + index);
         const TopologyAtom *atoms = system->topology + type->topology_start;
         for (int i = 0; i < type->atoms; i++)
-            add_atom(parts, block, index++, &atoms[i], residue += begins_residue(atoms, i));
+            add_atom(parts->section, block, index++, &atoms[i], residue += begins_residue(atoms, i));
     }
     free(links);
 }

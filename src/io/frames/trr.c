@@ -2,12 +2,12 @@
 #include "core/memory.h"
 #include "io/frames/frame.h"
 
-static void encode(const FrameBlock *block, Bytes parts[FRAME_SECTIONS])
+static void encode(const FrameBlock *block, FrameParts *parts)
 {
     for (FrameVector v = 0; v < FRAME_VECTORS; v++)
         for (int i = 0; block->vector[v] && i < block->count; i++)
             for (int d = 0; d < 3; d++)
-                xdr_float(&parts[v], block->vector[v][i][d]);
+                xdr_float(&parts->section[v], block->vector[v][i][d]);
 }
 
 static void enclose(const FrameBlock *block, int64_t size, Bytes *head, Bytes *tail)
@@ -31,7 +31,7 @@ static void enclose(const FrameBlock *block, int64_t size, Bytes *head, Bytes *t
     frame_add_box(head, &block->box);
 }
 
-static void encode_start(const FrameBlock *block, Bytes parts[FRAME_SECTIONS])
+static void encode_start(const FrameBlock *block, FrameParts *parts)
 {
     const System *system = block->system;
     double offset[3] = {0};

@@ -195,7 +195,7 @@ static const RecordRow rows[] = {
     {KEEP('i', nstxout_compressed)},
     {KEEP('d', tinit)},
     {KEEP('d', dt)},
-    {SKIP("r")},
+    {KEEP('r', compressed_x_precision)},
 
     // Non-bonded interactions
     {KEEP('r', verlet_buffer_tolerance), .since = 81},

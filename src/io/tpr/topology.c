@@ -87,7 +87,7 @@ static const TypeFormat formats[TPR_TYPES] = {
 };
 
 enum { PARTICLE_SHELL = 2, PARTICLE_TYPES = 5 };
-enum { GROUPINGS = 10, TEMPERATURE_GROUPING = 0, MOTION_GROUPING = 6 };
+enum { GROUPINGS = 10, TEMPERATURE_GROUPING = 0, MOTION_GROUPING = 6, COMPRESSED_GROUPING = 7 };
 
 typedef struct {
     Cursor *cursor;
@@ -269,7 +269,8 @@ static void read_groups(TopologyReader *reader)
 {
     Cursor *cursor = reader->cursor;
     TprGrouping *kept[GROUPINGS] = {[TEMPERATURE_GROUPING] = &reader->topology->temperature_groups,
-                                    [MOTION_GROUPING] = &reader->topology->motion_groups};
+                                    [MOTION_GROUPING] = &reader->topology->motion_groups,
+                                    [COMPRESSED_GROUPING] = &reader->topology->compressed_groups};
     int first_name = -1;
     for (int way = 0; way < GROUPINGS; way++) {
         const int groups = cursor_count(cursor, "i"), named = way == TEMPERATURE_GROUPING && groups > 0;
@@ -294,7 +295,7 @@ static void read_groups(TopologyReader *reader)
         kept[way]->member = NEW(unsigned char, members);
         for (int i = 0; i < members; i++) {
             kept[way]->member[i] = (unsigned char)cursor_integer(cursor, 'c');
-            cursor_require(cursor, kept[way]->member[i] < kept[way]->count + (way == MOTION_GROUPING), "group");
+            cursor_require(cursor, kept[way]->member[i] < kept[way]->count + (way != TEMPERATURE_GROUPING), "group");
         }
     }
 }

@@ -180,6 +180,7 @@ void tpr_destroy(Tpr *tpr)
     free(tpr->topology.cmap);
     free(tpr->topology.temperature_groups.member);
     free(tpr->topology.motion_groups.member);
+    free(tpr->topology.compressed_groups.member);
     free(tpr->record.posres_com);
     free(tpr->topology.entries);
     free(tpr->topology.molecules);

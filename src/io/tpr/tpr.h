@@ -113,7 +113,7 @@ typedef struct {
     bool has_isolated_atoms;
     int cmap_count, cmap_size;
     double (*cmap)[4]; // with derivatives per degree
-    TprGrouping temperature_groups, motion_groups;
+    TprGrouping temperature_groups, motion_groups, compressed_groups;
     char first_temperature_group[32]; // its name
 } TprTopology;
 
@@ -124,6 +124,7 @@ typedef struct {
     double tinit, dt;
     int nstcalcenergy, nstlist, nstcomm, comm_mode;
     int nstlog, nstxout, nstvout, nstfout, nstenergy, nstxout_compressed;
+    double compressed_x_precision;
     double verlet_buffer_tolerance, verlet_buffer_pressure_tolerance, rlist;
     int coulombtype, coulomb_modifier, vdwtype, vdw_modifier, dispcorr;
     double rcoulomb, rvdw_switch, rvdw, epsilon_r, epsilon_rf;
