@@ -1,6 +1,8 @@
 #include "app/agreement.h"
 
+#include <limits.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "app/environment.h"
 #include "app/flags.h"
@@ -126,8 +128,17 @@ bool agree_on_flags(const Options *options, const Comm *group, const Comm *job, 
     return comm_agree(job, ok, error);
 }
 
+bool agree_who_reads(const char *path, const Comm *group)
+{
+    char folder[PATH_MAX] = "";
+    const bool known = !path || *path == '/' || getcwd(folder, sizeof folder);
+    const bool other = are_other_texts(value_texts((const char *[]){folder, path}, path ? 2 : 0), group);
+    return comm_rank(group) == 0 || other || !known;
+}
+
 bool agree_on_input(const System *system, const Comm *group, const Comm *job, Error *error)
 {
-    const bool differs = are_other_bytes(system->sha256, strlen(system->sha256), group);
+    const char *hash = system ? system->sha256 : "";
+    const bool differs = are_other_bytes(hash, strlen(hash), group) && system;
     return comm_agree(job, none_differs(differs, "the bytes of the input file", group, job, error), error);
 }

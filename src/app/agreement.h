@@ -11,5 +11,9 @@ bool agree_on_command(const Options *options, const Comm *job, Error *error);
 // The other flags, and the variables that choose kernels, within each `group` of the job's ranks.
 bool agree_on_flags(const Options *options, const Comm *group, const Comm *job, Error *error);
 
-// The bytes of the input file.
+// Whether this rank reads the input, whose `path` is NULL for a built-in case. The group's first rank does, and so does
+// any that names another file than that one. Collective over the group.
+bool agree_who_reads(const char *path, const Comm *group);
+
+// The bytes of the input file. `system` is NULL on a rank that has not read it.
 bool agree_on_input(const System *system, const Comm *group, const Comm *job, Error *error);

@@ -9,6 +9,7 @@
 #include "app/members.h"
 #include "app/run.h"
 #include "app/screening.h"
+#include "io/broadcast.h"
 
 // Two members, or two flags, must not write one file.
 static bool check_outputs(const OutputFile *files, const JobMember *member, bool writes, Error *error)
@@ -32,14 +33,27 @@ static bool check_outputs(const OutputFile *files, const JobMember *member, bool
     return comm_agree(member->job, ok, error);
 }
 
+// The member's first rank reads for all. A rank that names another file reads it only to compare the two.
+static bool read_input(MemberRun *run, Error *error)
+{
+    const JobMember *member = run->member;
+    const bool reads = agree_who_reads(run->options->case_name ? NULL : run->options->input_path, member->ranks);
+    if (!members_agree(member, !reads || run_read_input(run, error), error) ||
+        !agree_on_input(run->system, member->ranks, member->job, error))
+        return false;
+    if (comm_rank(member->ranks) > 0)
+        system_destroy(run->system);
+    const bool writes_start = run->options->command == COMMAND_FORCES; // its frame has the input's own positions
+    run->system = system_broadcast(run->system, writes_start, member->ranks);
+    return true;
+}
+
 // No file changes until every member's input and flags have been accepted.
 static bool prepare(MemberRun *run, Options *options, Error *error)
 {
     const JobMember *member = run->member;
     const bool writes = comm_rank(member->ranks) == 0;
-    return agree_on_flags(options, member->ranks, member->job, error) &&
-           members_agree(member, run_read_input(run, error), error) &&
-           agree_on_input(run->system, member->ranks, member->job, error) &&
+    return agree_on_flags(options, member->ranks, member->job, error) && read_input(run, error) &&
            members_agree(member, recording_choose_files(options, run->system, member->ranks, error), error) &&
            members_agree(member, !writes || files_check(options, run->files, error), error) &&
            check_outputs(run->files, member, writes, error);

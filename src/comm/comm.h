@@ -42,5 +42,26 @@ void comm_share(const Comm *comm, const void *mine, void *all, size_t bytes);
 // have items for each other exchange messages.
 void *comm_deliver(const Comm *comm, const void *items, size_t item_bytes, int *counts);
 
+typedef struct {
+    int rank, items;
+} CommPartner;
+
+typedef struct {
+    int count;
+    CommPartner *list;
+} CommPartners;
+
+static inline int comm_partners_items(CommPartners partners)
+{
+    int items = 0;
+    for (int n = 0; n < partners.count; n++)
+        items += partners.list[n].items;
+    return items;
+}
+
+// A delivery between ranks that know of each other, which costs the same in a group of any size. Each rank in `to` must
+// have this one in its `from`. The items go and come in the order of the lists, and `from` learns their numbers.
+void *comm_swap(const Comm *comm, const void *items, size_t item_bytes, CommPartners to, CommPartners from);
+
 // A barrier that leaves the processor to others while it waits.
 void comm_rest(const Comm *comm);

@@ -1,5 +1,6 @@
 // What is simulated: settings, molecule types, and the starting state. Every rank holds one, and only set-up and
-// output read it. Its size does not grow with replication: positions are those of one tile.
+// output read it. Its size does not grow with replication: positions are those of one tile. Without replication, only
+// the first rank has them; see io/broadcast.h.
 //
 // Two numberings run through the program. An atom's *id* is its place in the whole system, tile after tile. Its
 // *topology index* is its place among the atoms of all molecule types, and indexes every per-atom table. Tables name an

@@ -1,7 +1,6 @@
 // Load balancing: how uneven the domains' loads are, and where the faces should go.
 #include "core/memory.h"
 #include "dd/internal.h"
-#include "plan/layout.h"
 
 enum { BINS_PER_DOMAIN = 32 };
 
@@ -32,38 +31,36 @@ static double imbalance_of(const double *loads, int count)
     return most * count / total - 1;
 }
 
-static bool balance_axis(Domain *domain, const Atoms *atoms, const double *loads, int d, double tolerance)
+static void move_faces(Domain *domain, const Atoms *atoms, const double *layers, int d)
 {
     Axis *axis = &domain->axes[d];
-    double *layers = NEW(double, axis->count);
-    for (int rank = 0, place[3]; rank < comm_size(domain->comm); rank++) {
-        layout_place(domain->domains, rank, place);
-        layers[place[d]] += loads[rank];
-    }
-    // One rank decides, because another processor might round its way to other faces.
-    bool moves = imbalance_of(layers, axis->count) > tolerance;
-    comm_broadcast(domain->comm, 0, &moves, sizeof moves);
-    if (moves) {
-        const int bins = BINS_PER_DOMAIN * axis->count;
-        double *histogram = count_atoms(domain, atoms, d, bins);
-        axis_balance(axis, layers, histogram, bins);
-        comm_broadcast(domain->comm, 0, axis->face, axis->count * sizeof *axis->face);
-        free(histogram);
-    }
-    free(layers);
-    return moves;
+    const int bins = BINS_PER_DOMAIN * axis->count;
+    double *histogram = count_atoms(domain, atoms, d, bins);
+    axis_balance(axis, layers, histogram, bins);
+    comm_broadcast(domain->comm, 0, axis->face, axis->count * sizeof *axis->face);
+    free(histogram);
 }
 
 bool domain_balance(Domain *domain, const Atoms *atoms, double load, double tolerance, double *imbalance)
 {
-    const int ranks = comm_size(domain->comm);
-    double *loads = NEW(double, ranks);
-    comm_share(domain->comm, &load, loads, sizeof load);
-    *imbalance = imbalance_of(loads, ranks);
-    bool moved = false;
+    const int *counts = domain->domains, total = counts[0] + counts[1] + counts[2];
+    double *sums = NEW(double, total), *const layers[3] = {sums, sums + counts[0], sums + counts[0] + counts[1]};
     for (int d = 0; d < 3; d++)
-        if (domain->domains[d] > 1)
-            moved |= balance_axis(domain, atoms, loads, d, tolerance);
-    free(loads);
-    return moved;
+        layers[d][domain->place[d]] = load;
+    comm_sum(domain->comm, sums, total);
+
+    // Rounding might lead another processor to another decision, so an axis moves if any rank finds it uneven.
+    enum { LOAD = 3 };
+    double most[LOAD + 1] = {[LOAD] = load}, all = 0;
+    for (int d = 0; d < 3; d++)
+        most[d] = counts[d] > 1 && imbalance_of(layers[d], counts[d]) > tolerance;
+    comm_max(domain->comm, most, LENGTH(most));
+    for (int k = 0; k < counts[0]; k++)
+        all += layers[0][k];
+    *imbalance = most[LOAD] * comm_size(domain->comm) / all - 1;
+    for (int d = 0; d < 3; d++)
+        if (most[d] > 0)
+            move_faces(domain, atoms, layers[d], d);
+    free(sums);
+    return most[0] + most[1] + most[2] > 0;
 }

@@ -3,24 +3,22 @@
 #include "backends/retry.h"
 #include "core/memory.h"
 #include "dd/internal.h"
+#include "dd/neighbours.h"
 #include "plan/layout.h"
 
 static void set_up_constraint_halo(Domain *domain)
 {
-    float *reach = domain_constraint_reach(domain->system);
-    for (int index = 0; index < domain->system->topology_atoms; index++)
+    const int atoms = domain->system->topology_atoms;
+    float *reach = comm_rank(domain->comm) == 0 ? domain_constraint_reach(domain->system) : NEW(float, atoms);
+    comm_broadcast(domain->comm, 0, reach, atoms * sizeof *reach);
+    for (int index = 0; index < atoms; index++)
         domain->constraint_reach = fmax(domain->constraint_reach, reach[index]);
     if (domain->constraint_reach > 0) {
-        domain->select.constraint_reach = DEVICE_TABLE(domain->device, reach, domain->system->topology_atoms);
+        domain->select.constraint_reach = DEVICE_TABLE(domain->device, reach, atoms);
         domain->select_constraint_halo = device_kernel(domain->device, &select_constraint_halo_code, NULL, "Domains");
         domain->place_constraint_halo = device_kernel(domain->device, &place_constraint_halo_code, NULL, "Domains");
     }
     free(reach);
-}
-
-static Traffic traffic_create(int ranks)
-{
-    return (Traffic){.owned_links = NEW(ExchangeLink, ranks), .copy_links = NEW(ExchangeLink, ranks)};
 }
 
 static void traffic_destroy(Traffic *traffic)
@@ -41,8 +39,6 @@ Domain *domain_create(Device *device, Stream *stream, const Comm *comm, const Sy
         domain->axes[d] = axis_create(domains[d]);
         domain->centre[d] = axis_centre(&domain->axes[d], domain->place[d]);
     }
-    domain->halo = traffic_create(comm_size(comm));
-    domain->constraint_halo = traffic_create(comm_size(comm));
     domain->select_leavers = device_kernel(device, &select_leavers_code, NULL, "Domains");
     if (comm_size(comm) > 1) {
         domain->select_halo = device_kernel(device, &select_halo_code, NULL, "Domains");
@@ -57,7 +53,8 @@ Domain *domain_create(Device *device, Stream *stream, const Comm *comm, const Sy
     domain->select.leader_offset = DEVICE_TABLE(device, leader_offset, system->topology_atoms);
     free(leader_offset);
     memcpy(domain->select.domains, domains, sizeof domain->select.domains);
-    domain->select.group_radius = (float)(layout_margin(system) / 2);
+    domain->select.group_radius = comm_rank(comm) == 0 ? (float)(layout_margin(system) / 2) : 0;
+    comm_broadcast(comm, 0, &domain->select.group_radius, sizeof domain->select.group_radius);
     domain->select.reach_scale = 1;
     DEVICE_RESERVE(device, domain->select.counts, 1);
     return domain;
@@ -109,7 +106,7 @@ static void append_records(Domain *domain, int *length, const AtomRecord *record
     *length += count;
 }
 
-// Runs a selection until its outgoing atoms fit.
+// Runs a selection until its outgoing atoms fit, and reads them.
 static SelectCounts run_selection(Domain *domain, void (*queue)(Domain *))
 {
     SelectArgs *args = &domain->select;
@@ -120,129 +117,135 @@ static SelectCounts run_selection(Domain *domain, void (*queue)(Domain *))
         DEVICE_RESERVE(domain->device, args->outgoing, args->outgoing_room);
         queue(domain);
     }
+    OutgoingAtom *outgoing = PINNED_RESERVE(domain->device, domain->outgoing, counts.outgoing);
+    if (counts.outgoing > 0)
+        stream_read(domain->stream, outgoing, args->outgoing, 0, counts.outgoing * sizeof *outgoing);
     return counts;
 }
 
-static int destination(const Domain *domain, const OutgoingAtom *outgoing)
+// Finds the largest depths of any domain. The same reduction tells whether any has found the system blown up.
+static bool agree_on_depths(const Domain *domain, SelectCounts leavers, Depths *depths, Error *error)
 {
-    const int *place = domain->place, *step = outgoing->step;
-    return layout_rank(domain->domains, (int[]){place[0] + step[0], place[1] + step[1], place[2] + step[2]});
+    *depths = (Depths){0};
+    domain_find_halo_depths(domain, depths);
+    for (int n = 0; n < leavers.outgoing; n++)
+        for (int d = 0; d < 3; d++)
+            depths->leavers[d] = int_max(depths->leavers[d], abs(domain->outgoing[n].step[d]));
+    int *const rows[3] = {depths->leavers, depths->halo, depths->constraint_halo};
+    enum { BROKEN = 9 };
+    double most[BROKEN + 1] = {[BROKEN] = leavers.broken};
+    for (int n = 0; n < BROKEN; n++)
+        most[n] = rows[n / 3][n % 3];
+    comm_max(domain->comm, most, LENGTH(most));
+    for (int n = 0; n < BROKEN; n++)
+        rows[n / 3][n % 3] = (int)most[n];
+    return most[BROKEN] == 0 ||
+           error_set(error, STATUS_FAILED, "the system has blown up: atom %d has flown away, or broken its constraint",
+                     (int)most[BROKEN]);
 }
 
-// Sends the selected atoms. Returns the atoms that arrive, with their number from each rank in `counts`. If `sent`
-// is not NULL, it learns what left.
-static AtomRecord *send_outgoing(Domain *domain, int outgoing_count, int *counts, Traffic *sent)
+// Sends the selected atoms, and returns those that arrive. `neighbours` learns the numbers of both.
+static AtomRecord *send_outgoing(Domain *domain, int outgoing_count, Neighbours *neighbours)
 {
-    const int ranks = comm_size(domain->comm);
-    OutgoingAtom *outgoing = PINNED_RESERVE(domain->device, domain->outgoing, outgoing_count);
+    const OutgoingAtom *outgoing = domain->outgoing;
     AtomRecord *ordered = PINNED_RESERVE(domain->device, domain->ordered, outgoing_count);
-    if (outgoing_count > 0)
-        stream_read(domain->stream, outgoing, domain->select.outgoing, 0, outgoing_count * sizeof *outgoing);
-    int *to = NEW(int, outgoing_count), *next = NEW(int, ranks);
-    memset(counts, 0, ranks * sizeof *counts);
+    CommPartner *partners = neighbours->to.list;
+    int *to = NEW(int, outgoing_count), *next = NEW(int, neighbours->to.count);
     for (int n = 0; n < outgoing_count; n++) {
-        const bool as_before = n > 0 && memcmp(outgoing[n].step, outgoing[n - 1].step, sizeof outgoing->step) == 0;
-        to[n] = as_before ? to[n - 1] : destination(domain, &outgoing[n]);
-        counts[to[n]]++;
+        const int *step = outgoing[n].step;
+        const bool as_before = n > 0 && memcmp(step, outgoing[n - 1].step, sizeof outgoing->step) == 0;
+        to[n] = as_before ? to[n - 1] : neighbours_find(neighbours, step);
+        partners[to[n]].items++;
     }
-    for (int r = 1; r < ranks; r++)
-        next[r] = next[r - 1] + counts[r - 1];
+    for (int k = 1; k < neighbours->to.count; k++)
+        next[k] = next[k - 1] + partners[k - 1].items;
     for (int n = 0; n < outgoing_count; n++)
         ordered[next[to[n]]++] = outgoing[n].atom;
-    if (sent) {
-        RESIZE(sent->owned_ids, outgoing_count);
-        for (int n = 0; n < outgoing_count; n++)
-            sent->owned_ids[n] = ordered[n].id;
-        for (int r = 0; r < ranks; r++)
-            sent->owned_links[r].count = counts[r];
-    }
-    AtomRecord *arrived = comm_deliver(domain->comm, ordered, sizeof *ordered, counts);
     free(next);
     free(to);
-    return arrived;
+    return comm_swap(domain->comm, ordered, sizeof *ordered, neighbours->to, neighbours->from);
 }
 
-static bool migrate(Domain *domain, int *home_atoms, Error *error)
+// Both return the number of home atoms.
+static int migrate(Domain *domain, SelectCounts leavers, const int depths[3])
 {
-    const SelectCounts selected = run_selection(domain, domain_queue_leavers);
-    if (selected.broken)
-        error_set(error, STATUS_FAILED, "the system has blown up: atom %d has flown away, or broken its constraint",
-                  selected.broken);
-    if (!comm_agree(domain->comm, !selected.broken, error))
-        return false;
-    int *counts = NEW(int, comm_size(domain->comm)), arrivals = 0;
-    AtomRecord *arrived = send_outgoing(domain, selected.outgoing, counts, NULL);
-    for (int r = 0; r < comm_size(domain->comm); r++)
-        arrivals += counts[r];
-    *home_atoms = selected.kept;
-    append_records(domain, home_atoms, arrived, arrivals);
+    Neighbours neighbours = neighbours_create(domain->domains, domain->place, depths, depths);
+    AtomRecord *arrived = send_outgoing(domain, leavers.outgoing, &neighbours);
+    int length = leavers.kept;
+    append_records(domain, &length, arrived, comm_partners_items(neighbours.from));
     free(arrived);
-    free(counts);
-    return true;
+    neighbours_free(&neighbours);
+    return length;
 }
 
-// How many domains `upper` lies above `lower` along each axis, going round the cell if need be.
-static void steps_between(const Domain *domain, int lower, int upper, int up[3])
+static int start(Domain *domain)
 {
-    int from[3], to[3];
-    layout_place(domain->domains, lower, from);
-    layout_place(domain->domains, upper, to);
-    for (int d = 0; d < 3; d++)
-        up[d] = (to[d] - from[d] + domain->domains[d]) % domain->domains[d];
+    int count = 0, length = 0;
+    AtomRecord *records = domain_starting_atoms(domain, &count);
+    append_records(domain, &length, records, count);
+    free(records);
+    domain->started = true;
+    return length;
 }
 
-// Swaps the copies that `queue` selects. Returns those that arrive, by rank, and describes the exchange that will keep
-// them current. With `both_ways`, a rank that is more than half way round the cell counts as lying below.
-static AtomRecord *swap_copies(Domain *domain, void (*queue)(Domain *), bool both_ways, Traffic *traffic, int *arrivals)
+// Swaps the copies that `queue` selects. Returns those that arrive, and describes the exchange that will keep them
+// current. With `both_ways`, a domain that is more than half way round the cell below this one counts as lying above.
+static AtomRecord *swap_copies(Domain *domain, void (*queue)(Domain *), Neighbours *neighbours, bool both_ways,
+                               Traffic *traffic)
 {
-    const int ranks = comm_size(domain->comm);
-    int *counts = NEW(int, ranks);
-    AtomRecord *arrived = send_outgoing(domain, run_selection(domain, queue).outgoing, counts, traffic);
-    *arrivals = 0;
-    for (int r = 0; r < ranks; r++) {
-        int step[3];
-        steps_between(domain, r, comm_rank(domain->comm), step);
+    const int sent = run_selection(domain, queue).outgoing;
+    AtomRecord *arrived = send_outgoing(domain, sent, neighbours);
+    traffic->link_count = neighbours->to.count;
+    RESIZE(traffic->owned_links, traffic->link_count);
+    RESIZE(traffic->copy_links, traffic->link_count);
+    for (int n = 0, step[3]; n < traffic->link_count; n++) {
+        neighbours_depth(neighbours, n, step);
         for (int d = 0; d < 3; d++)
             step[d] = (both_ways && 2 * step[d] > domain->domains[d] ? domain->domains[d] : 0) - step[d];
-        traffic->owned_links[r].rank = r;
-        traffic->owned_links[r].offset = vec_scale(-1, domain_offset(domain, step));
-        traffic->copy_links[r] = (ExchangeLink){.rank = r, .count = counts[r]};
-        *arrivals += counts[r];
+        const CommPartner to = neighbours->to.list[n], from = neighbours->from.list[n];
+        traffic->owned_links[n] = (ExchangeLink){to.rank, to.items, vec_scale(-1, domain_offset(domain, step))};
+        traffic->copy_links[n] = (ExchangeLink){.rank = from.rank, .count = from.items};
     }
-    RESIZE(traffic->copy_ids, *arrivals);
-    for (int n = 0; n < *arrivals; n++)
+    const int arrivals = comm_partners_items(neighbours->from);
+    RESIZE(traffic->owned_ids, sent);
+    RESIZE(traffic->copy_ids, arrivals);
+    for (int n = 0; n < sent; n++)
+        traffic->owned_ids[n] = domain->ordered[n].id;
+    for (int n = 0; n < arrivals; n++)
         traffic->copy_ids[n] = arrived[n].id;
-    free(counts);
     return arrived;
 }
 
 // Appends the halo to the home atoms, zone by zone.
-static void collect_halo(Domain *domain, int zone_end[ZONES])
+static void collect_halo(Domain *domain, const int depths[3], int zone_end[ZONES])
 {
-    int arrivals = 0, length = zone_end[0];
-    AtomRecord *arrived = swap_copies(domain, domain_queue_halo, false, &domain->halo, &arrivals);
-    const ExchangeLink *links = domain->halo.copy_links;
-    for (int zone = 1; zone < ZONES; zone++) {
-        for (int r = 0, first = 0; first < arrivals; first += links[r++].count) {
-            int up[3];
-            steps_between(domain, comm_rank(domain->comm), r, up);
+    Neighbours neighbours = neighbours_create(domain->domains, domain->place, depths, (int[]){0, 0, 0});
+    AtomRecord *arrived = swap_copies(domain, domain_queue_halo, &neighbours, false, &domain->halo);
+    const CommPartner *from = neighbours.from.list;
+    for (int zone = 1, length = zone_end[0]; zone < ZONES; zone++) {
+        for (int n = 0, first = 0, up[3]; n < neighbours.from.count; first += from[n++].items) {
+            neighbours_depth(&neighbours, n, up);
             if (((up[0] > 0) | (up[1] > 0) << 1 | (up[2] > 0) << 2) == zone)
-                append_records(domain, &length, arrived + first, links[r].count);
+                append_records(domain, &length, arrived + first, from[n].items);
         }
         zone_end[zone] = length;
     }
     free(arrived);
+    neighbours_free(&neighbours);
 }
 
 // Appends the constraint halo to the halo, and returns its number of atoms.
-static int collect_constraint_halo(Domain *domain, int length)
+static int collect_constraint_halo(Domain *domain, const int depths[3], int length)
 {
-    int arrivals = 0;
-    AtomRecord *arrived = swap_copies(domain, domain_queue_constraint_halo, true, &domain->constraint_halo, &arrivals);
+    Neighbours neighbours = neighbours_create(domain->domains, domain->place, depths, depths);
+    AtomRecord *arrived =
+        swap_copies(domain, domain_queue_constraint_halo, &neighbours, true, &domain->constraint_halo);
+    const int arrivals = comm_partners_items(neighbours.from);
     append_records(domain, &length, arrived, arrivals);
     for (int n = 0; n < arrivals; n++)
         domain->constraint_halo.copy_ids[n] = constraint_halo_key(arrived[n].id);
     free(arrived);
+    neighbours_free(&neighbours);
     return arrivals;
 }
 
@@ -254,16 +257,11 @@ bool domain_repartition(Domain *domain, const Box *box, Atoms *atoms, UnsortedAt
     atoms->split_axes = (domain->domains[0] > 1) | (domain->domains[1] > 1) << 1 | (domain->domains[2] > 1) << 2;
     domain->box = *box;
     domain->select.atoms = *atoms;
-    int home_atoms = 0;
-    if (!domain->started) {
-        int count = 0;
-        AtomRecord *records = domain_starting_atoms(domain, &count);
-        append_records(domain, &home_atoms, records, count);
-        free(records);
-        domain->started = true;
-    } else if (!migrate(domain, &home_atoms, error)) {
+    const SelectCounts leavers = domain->started ? run_selection(domain, domain_queue_leavers) : (SelectCounts){0};
+    Depths depths;
+    if (!agree_on_depths(domain, leavers, &depths, error))
         return false;
-    }
+    const int home_atoms = domain->started ? migrate(domain, leavers, depths.leavers) : start(domain);
     double *centre = domain->centre;
     for (int d = 0; d < 3; d++)
         centre[d] = axis_centre(&domain->axes[d], domain->place[d]);
@@ -272,9 +270,9 @@ bool domain_repartition(Domain *domain, const Box *box, Atoms *atoms, UnsortedAt
     for (int zone = 0; zone < ZONES; zone++)
         unsorted->zone_end[zone] = home_atoms;
     if (atoms->split_axes)
-        collect_halo(domain, unsorted->zone_end);
+        collect_halo(domain, depths.halo, unsorted->zone_end);
     if (domain_has_constraint_halo(domain))
-        atoms->constraint_halo = collect_constraint_halo(domain, unsorted->zone_end[ZONES - 1]);
+        atoms->constraint_halo = collect_constraint_halo(domain, depths.constraint_halo, unsorted->zone_end[ZONES - 1]);
     domain->select.constraint_halo_start = unsorted->zone_end[ZONES - 1];
     unsorted->records = domain->select.records;
     return true;
@@ -282,9 +280,9 @@ bool domain_repartition(Domain *domain, const Box *box, Atoms *atoms, UnsortedAt
 
 static void define_traffic(const Domain *domain, const Traffic *traffic, const Atoms *atoms, Exchange *exchange)
 {
-    const int ranks = comm_size(domain->comm);
-    exchange_define(exchange, domain->stream, atoms, (ExchangeSide){ranks, traffic->owned_links, traffic->owned_ids},
-                    (ExchangeSide){ranks, traffic->copy_links, traffic->copy_ids});
+    const int links = traffic->link_count;
+    exchange_define(exchange, domain->stream, atoms, (ExchangeSide){links, traffic->owned_links, traffic->owned_ids},
+                    (ExchangeSide){links, traffic->copy_links, traffic->copy_ids});
 }
 
 void domain_settle(Domain *domain, const Atoms *atoms, Exchange *halo, Exchange *constraint_halo)

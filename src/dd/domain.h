@@ -1,7 +1,7 @@
 // One rank's domain: which atoms are at home in it, and which it copies from the domains above it (its halo). A run
 // on one rank is a grid of one domain. core/kernels/atoms.h describes zones and frames.
 //
-// All calls but create and destroy are collective over the domain ranks, and block.
+// All calls but destroy are collective over the domain ranks, and block.
 #pragma once
 
 #include "comm/exchange.h"
@@ -9,7 +9,8 @@
 
 typedef struct Domain Domain;
 
-// domain_set_radius must come before the first repartition. Works on `stream`.
+// domain_set_radius must come before the first repartition. Works on `stream`. Unless the system is
+// replicated, only the first rank needs its positions and velocities.
 Domain *domain_create(Device *device, Stream *stream, const Comm *comm, const System *system, const int domains[3]);
 void domain_destroy(Domain *domain);
 

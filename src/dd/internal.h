@@ -6,8 +6,9 @@
 #include "dd/kernels/census.h"
 #include "dd/kernels/select.h"
 
-// The two ends of an exchange, each with room for a link to every rank.
+// The two ends of an exchange.
 typedef struct {
+    int link_count; // of each
     ExchangeLink *owned_links, *copy_links;
     int *owned_ids, *copy_ids;
 } Traffic;
@@ -35,11 +36,19 @@ struct Domain {
     AtomRecord *ordered; // their atoms, by destination
 };
 
-// start.c: the atoms that begin in this domain, for the caller to free.
+// start.c: the atoms that begin in this domain, for the caller to free. Collective, unless the system is replicated.
 AtomRecord *domain_starting_atoms(const Domain *domain, int *count);
 
 // reach.c: by topology index, the distance within which an atom joins a constraint halo, or 0. The caller frees it.
 float *domain_constraint_reach(const System *system);
+
+// How many domains away along each axis a search sends its atoms.
+typedef struct {
+    int leavers[3], halo[3], constraint_halo[3];
+} Depths;
+
+// select.c: sets the depths of this domain's two halos.
+void domain_find_halo_depths(const Domain *domain, Depths *depths);
 
 // select.c: each queues the kernels that fill select.outgoing.
 void domain_queue_leavers(Domain *domain);

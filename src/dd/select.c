@@ -65,11 +65,30 @@ static void serve_neighbours(Domain *domain, Kernel *kernel, const int first[3],
     }
 }
 
+static double halo_reach(const Domain *domain)
+{
+    return domain->halo_radius + 2 * domain->select.group_radius;
+}
+
+static double constraint_halo_reach(const Domain *domain)
+{
+    return domain->select.reach_scale * domain->constraint_reach + 2 * domain->select.group_radius;
+}
+
+void domain_find_halo_depths(const Domain *domain, Depths *depths)
+{
+    const double reach = constraint_halo_reach(domain);
+    for (int d = 0; d < 3; d++) {
+        depths->halo[d] = neighbours(domain, d, -1, halo_reach(domain));
+        depths->constraint_halo[d] = int_max(neighbours(domain, d, -1, reach), neighbours(domain, d, 1, reach));
+    }
+}
+
 void domain_queue_halo(Domain *domain)
 {
     int first[3], span[3];
     for (int d = 0; d < 3; d++) {
-        first[d] = -neighbours(domain, d, -1, domain->halo_radius + 2 * domain->select.group_radius);
+        first[d] = -neighbours(domain, d, -1, halo_reach(domain));
         span[d] = 1 - first[d];
     }
     serve_neighbours(domain, domain->select_halo, first, span);
@@ -78,7 +97,7 @@ void domain_queue_halo(Domain *domain)
 // The constraint halo goes to both sides, and each rank is served once.
 void domain_queue_constraint_halo(Domain *domain)
 {
-    const double reach = domain->select.reach_scale * domain->constraint_reach + 2 * domain->select.group_radius;
+    const double reach = constraint_halo_reach(domain);
     int first[3], span[3];
     for (int d = 0; d < 3; d++) {
         first[d] = -neighbours(domain, d, -1, reach);

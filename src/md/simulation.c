@@ -61,7 +61,7 @@ static void set_up_domain_rank(Simulation *s)
 static bool set_up_rank(Simulation *s, Error *error)
 {
     s->device = placement_open(&s->setup.places[comm_rank(s->ranks.world)], s->options.placement.backend, error);
-    if (!s->device || !planning_check_memory(s, &s->setup.plan, error))
+    if (!comm_agree(s->ranks.working, s->device && planning_check_memory(s, &s->setup.plan, error), error))
         return false;
     s->streams.pairs = s->streams.nonlocal = s->streams.mesh = s->streams.local =
         device_stream(s->device, "local", s->ranks.role == ROLE_MESH || s->setup.domain_ranks > 1);

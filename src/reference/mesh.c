@@ -1,8 +1,9 @@
 // Smooth particle-mesh Ewald (Essmann et al., J. Chem. Phys. 103, 8577, 1995) in double precision. It has the run's
 // grid and order, and so the same error of interpolation, which therefore drops out of the comparison.
 //
-// Each rank takes a slab of planes of constant x, and is sent the atoms that touch it. It transforms its planes, and
-// the rows then change hands so that it has a slab of constant y to transform along x.
+// The ranks form a grid of two sides, and each takes a *pencil* of the mesh: the whole lines along z for a part of x
+// and y. It is sent the atoms that touch those. After the transform along z, the values change hands so that it has
+// whole lines along y, and then along x.
 #include <complex.h>
 #include <fftw3.h>
 #include <math.h>
@@ -12,17 +13,24 @@
 #include "core/units.h"
 #include "reference/internal.h"
 
-enum { HIGHEST_ORDER = 6 };
+enum { HIGHEST_ORDER = 6, MOST_PENCILS = HIGHEST_ORDER * HIGHEST_ORDER }; // that an atom touches
+
+enum { X, Y, Z };
+
+// A box of the spectrum, stored with z running fastest.
+typedef struct {
+    int first[3], count[3];
+} Pencil;
 
 typedef struct {
     const Region *region;
     int order, ranks, rank;
-    int size[3], row; // a row of the spectrum has `row` values, along z
+    int sides[2];       // of the grid of ranks, whose second runs fastest. A few ranks may be left over
+    int size[3], waves; // the spectrum has `waves` values along z
     double *damping[3];
-    fftw_plan plane_forward, plane_backward, columns_forward, columns_backward;
 } Mesh;
 
-// An atom, on its way to the planes that it touches.
+// An atom, on its way to the pencils that it touches.
 typedef struct {
     double place[3]; // in grid spacings, from 0 up to the size
     double weight;
@@ -81,24 +89,114 @@ static double *spline_damping(int order, int size)
     return damping;
 }
 
-// ---- Slabs ----
+// ---- Pencils ----
 
-static int slab_depth(const Mesh *mesh, int axis)
+static int part_start(int count, int part, int parts)
 {
-    return (mesh->size[axis] + mesh->ranks - 1) / mesh->ranks;
+    return (int)((int64_t)count * part / parts);
 }
 
-// The last ranks may have thinner slabs, or none.
-static int slab_start(const Mesh *mesh, int axis, int rank)
+static int part_with(int index, int count, int parts)
 {
-    const int start = rank * slab_depth(mesh, axis);
-    return start < mesh->size[axis] ? start : mesh->size[axis];
+    return (int)((((int64_t)index + 1) * parts - 1) / count);
 }
 
-static int slab_planes(const Mesh *mesh, int axis, int rank)
+// A rank's pencil with whole lines along `axis`. The grid's sides cut the two other axes. It may be empty.
+static Pencil pencil_of(const Mesh *mesh, int rank, int axis)
 {
-    return slab_start(mesh, axis, rank + 1) - slab_start(mesh, axis, rank);
+    const int place[2] = {rank / mesh->sides[1], rank % mesh->sides[1]};
+    Pencil pencil = {0};
+    for (int d = 0, side = 0; d < 3 && place[0] < mesh->sides[0]; d++) {
+        const int count = pencil.count[d] = d == Z ? mesh->waves : mesh->size[d];
+        if (d == axis)
+            continue;
+        pencil.first[d] = part_start(count, place[side], mesh->sides[side]);
+        pencil.count[d] = part_start(count, place[side] + 1, mesh->sides[side]) - pencil.first[d];
+        side++;
+    }
+    return pencil;
 }
+
+static size_t pencil_values(Pencil pencil)
+{
+    return (size_t)pencil.count[X] * pencil.count[Y] * pencil.count[Z];
+}
+
+static size_t pencil_index(Pencil pencil, int x, int y, int z)
+{
+    return ((size_t)(x - pencil.first[X]) * pencil.count[Y] + y - pencil.first[Y]) * pencil.count[Z] + z -
+           pencil.first[Z];
+}
+
+static Pencil common_part(Pencil a, Pencil b)
+{
+    Pencil part;
+    for (int d = 0; d < 3; d++) {
+        part.first[d] = (int)fmax(a.first[d], b.first[d]);
+        part.count[d] = (int)fmax(fmin(a.first[d] + a.count[d], b.first[d] + b.count[d]) - part.first[d], 0);
+    }
+    return part;
+}
+
+// Copies out of a pencil what it has in common with each partner's pencil along `axis`, or with `back` into it. Counts
+// the partners' items.
+static void copy_messages(const Mesh *mesh, Pencil own, double complex *values, CommPartners partners, int axis,
+                          double complex *messages, bool back)
+{
+    for (CommPartner *partner = partners.list; partner < partners.list + partners.count; partner++) {
+        const Pencil part = common_part(own, pencil_of(mesh, partner->rank, axis));
+        partner->items = (int)pencil_values(part);
+        for (int x = part.first[X]; x < part.first[X] + part.count[X] && partner->items > 0; x++)
+            for (int y = part.first[Y]; y < part.first[Y] + part.count[Y]; y++, messages += part.count[Z]) {
+                double complex *line = values + pencil_index(own, x, y, part.first[Z]);
+                memcpy(back ? line : messages, back ? messages : line, part.count[Z] * sizeof *line);
+            }
+    }
+}
+
+// Turns pencils along one axis into those along the next, or the last, within a row or a column of the ranks. Takes
+// over `values`.
+static double complex *transpose(const Mesh *mesh, double complex *values, int from, int to)
+{
+    const int side = from == Z || to == Z, count = mesh->sides[side], row = mesh->sides[1];
+    if (count == 1 || mesh->rank >= mesh->sides[0] * row)
+        return values;
+    const CommPartners senders = {count, NEW(CommPartner, count)}, receivers = {count, NEW(CommPartner, count)};
+    for (int n = 0; n < count; n++)
+        senders.list[n].rank = receivers.list[n].rank = side ? mesh->rank / row * row + n : n * row + mesh->rank % row;
+    const Pencil before = pencil_of(mesh, mesh->rank, from), after = pencil_of(mesh, mesh->rank, to);
+    double complex *out = NEW(double complex, pencil_values(before));
+    copy_messages(mesh, before, values, receivers, to, out, false);
+    free(values);
+    double complex *in = comm_swap(mesh->region->comm, out, sizeof *out, receivers, senders);
+    free(out);
+    values = NEW(double complex, pencil_values(after));
+    copy_messages(mesh, after, values, senders, from, in, true);
+    free(in);
+    free(senders.list);
+    free(receivers.list);
+    return values;
+}
+
+// With these flags FFTW leaves the arrays alone while it plans, and a plan works on any others.
+static const unsigned planning = FFTW_ESTIMATE | FFTW_UNALIGNED;
+
+// Transforms the lines of a pencil along x or y, a plane of them at a time.
+static void transform_lines(const Mesh *mesh, double complex *values, int axis, int sign)
+{
+    const Pencil pencil = pencil_of(mesh, mesh->rank, axis);
+    if (pencil_values(pencil) == 0)
+        return;
+    const ptrdiff_t stride[2] = {(ptrdiff_t)pencil.count[Y] * pencil.count[Z], pencil.count[Z]};
+    const fftw_iodim64 along = {pencil.count[axis], stride[axis], stride[axis]}, across = {pencil.count[Z], 1, 1};
+    fftw_plan plan = fftw_plan_guru64_dft(1, &along, 1, &across, values, values, sign, planning);
+#pragma omp parallel for num_threads(mesh->region->threads) schedule(dynamic)
+    for (int n = 0; n < pencil.count[!axis]; n++)
+        fftw_execute_dft(plan, values + n * stride[!axis], values + n * stride[!axis]);
+    fftw_destroy_plan(plan);
+}
+
+// ---- Atoms ----
 
 static Point point_of(const Mesh *mesh, const double *weights, int p)
 {
@@ -112,23 +210,34 @@ static Point point_of(const Mesh *mesh, const double *weights, int p)
     return point;
 }
 
-// Lists the ranks whose slabs a point touches, and returns their number.
-static int ranks_of(const Mesh *mesh, const Point *point, int ranks[HIGHEST_ORDER])
+// Lists the parts of x or y that a point touches, and returns their number.
+static int parts_of(const Mesh *mesh, const Point *point, int d, int parts[HIGHEST_ORDER])
 {
-    const int depth = slab_depth(mesh, 0);
     int count = 0;
-    for (int k = 0, plane = (int)point->place[0]; k < mesh->order; k++, plane = (plane ? plane : mesh->size[0]) - 1)
-        if (count == 0 || (plane / depth != ranks[count - 1] && plane / depth != ranks[0]))
-            ranks[count++] = plane / depth;
+    for (int k = 0, plane = (int)point->place[d]; k < mesh->order; k++, plane = (plane ? plane : mesh->size[d]) - 1) {
+        const int part = part_with(plane, mesh->size[d], mesh->sides[d]);
+        if (count == 0 || (part != parts[count - 1] && part != parts[0]))
+            parts[count++] = part;
+    }
     return count;
 }
 
-// Sends `count` particles to their slabs: those that `probes` name, or without them the first. With probes, `sent`
+// The same for the ranks whose pencils it touches.
+static int ranks_of(const Mesh *mesh, const Point *point, int ranks[MOST_PENCILS])
+{
+    int x[HIGHEST_ORDER], y[HIGHEST_ORDER];
+    const int along_x = parts_of(mesh, point, X, x), along_y = parts_of(mesh, point, Y, y);
+    for (int n = 0; n < along_x * along_y; n++)
+        ranks[n] = x[n / along_y] * mesh->sides[1] + y[n % along_y];
+    return along_x * along_y;
+}
+
+// Sends `count` particles to their pencils: those that `probes` name, or without them the first. With probes, `sent`
 // gets the probe of each point, in the order in which answers come back.
 static Arrivals send_points(const Mesh *mesh, const double *weights, const Sample *probes, int count, int *sent)
 {
     Arrivals in = {.counts = NEW(int, mesh->ranks)};
-    int *next = NEW(int, mesh->ranks + 1), ranks[HIGHEST_ORDER];
+    int *next = NEW(int, mesh->ranks + 1), ranks[MOST_PENCILS];
     for (int n = 0; n < count; n++) {
         const Point point = point_of(mesh, weights, probes ? probes[n].atom : n);
         for (int k = ranks_of(mesh, &point, ranks) - 1; k >= 0; k--)
@@ -170,8 +279,10 @@ static void arrivals_free(Arrivals *in)
 
 // ---- Planes of constant x ----
 
-// Adds the points' weights to plane x, or with `fields` takes the plane's part of the field at each point.
-static void visit_plane(const Mesh *mesh, const Arrivals *in, int x, double *plane, Field (*fields)[HIGHEST_ORDER])
+// Adds the points' weights to the pencil's part of plane x, or with `fields` takes its share of the field at each
+// point.
+static void visit_plane(const Mesh *mesh, const Arrivals *in, Pencil pencil, int x, double *plane,
+                        Field (*fields)[HIGHEST_ORDER])
 {
     for (int i = 0; i < mesh->order; i++)
         for (int n = in->by_plane.first[(x + i) % mesh->size[0]]; n >= 0; n = in->by_plane.next[n]) {
@@ -179,9 +290,10 @@ static void visit_plane(const Mesh *mesh, const Arrivals *in, int x, double *pla
             Spline s[3];
             for (int d = 0; d < 3; d++)
                 s[d] = spline_at(mesh->order, mesh->size[d], point->place[d]);
-            for (int j = 0; j < mesh->order; j++)
-                for (int k = 0; k < mesh->order; k++) {
-                    double *node = &plane[s[1].point[j] * mesh->size[2] + s[2].point[k]];
+            for (int j = 0; j < mesh->order; j++) {
+                const int y = s[1].point[j] - pencil.first[Y];
+                for (int k = 0; k < mesh->order && y >= 0 && y < pencil.count[Y]; k++) {
+                    double *node = &plane[y * mesh->size[2] + s[2].point[k]];
                     const double share = point->weight * s[0].value[i] * s[1].value[j] * s[2].value[k];
                     if (!fields) {
                         *node += share;
@@ -193,27 +305,36 @@ static void visit_plane(const Mesh *mesh, const Arrivals *in, int x, double *pla
                     field->gradient[1] += *node * point->weight * s[0].value[i] * s[1].slope[j] * s[2].value[k];
                     field->gradient[2] += *node * point->weight * s[0].value[i] * s[1].value[j] * s[2].slope[k];
                 }
+            }
         }
 }
 
-// Spreads the points and transforms each plane into `rows`, which is [y][x of the slab][z]; or with `fields`, goes the
-// other way.
-static void visit_slab(const Mesh *mesh, const Arrivals *in, double complex *rows, Field (*fields)[HIGHEST_ORDER])
+// Spreads the points and transforms the pencil along z into `values`; or with `fields`, goes the other way.
+static void visit_pencil(const Mesh *mesh, const Arrivals *in, double complex *values, Field (*fields)[HIGHEST_ORDER])
 {
-    const int planes = slab_planes(mesh, 0, mesh->rank);
+    const Pencil pencil = pencil_of(mesh, mesh->rank, Z);
+    if (pencil_values(pencil) == 0)
+        return;
+    const int *size = &mesh->size[Z], lines = pencil.count[Y], waves = mesh->waves;
+    double real = 0;
+    fftw_plan plan =
+        fields ? fftw_plan_many_dft_c2r(1, size, lines, values, NULL, 1, waves, &real, NULL, 1, *size, planning)
+               : fftw_plan_many_dft_r2c(1, size, lines, &real, NULL, 1, *size, values, NULL, 1, waves, planning);
 #pragma omp parallel for num_threads(mesh->region->threads) schedule(dynamic)
-    for (int x = 0; x < planes; x++) {
-        double *plane = NEW(double, (size_t)mesh->size[1] * mesh->size[2]);
+    for (int x = 0; x < pencil.count[X]; x++) {
+        double *plane = NEW(double, (size_t)lines **size);
+        double complex *spectrum = values + (size_t)x * lines * waves;
         if (fields)
-            fftw_execute_dft_c2r(mesh->plane_backward, rows + (size_t)x * mesh->row, plane);
-        visit_plane(mesh, in, slab_start(mesh, 0, mesh->rank) + x, plane, fields);
+            fftw_execute_dft_c2r(plan, spectrum, plane);
+        visit_plane(mesh, in, pencil, pencil.first[X] + x, plane, fields);
         if (!fields)
-            fftw_execute_dft_r2c(mesh->plane_forward, plane, rows + (size_t)x * mesh->row);
+            fftw_execute_dft_r2c(plan, plane, spectrum);
         free(plane);
     }
+    fftw_destroy_plan(plan);
 }
 
-// ---- Planes of constant y ----
+// ---- Waves ----
 
 // The potential of the wave with these indices, per unit of its amplitude. tests/support/waves.c has the formulas.
 static double influence(const Mesh *mesh, bool dispersion, const int index[3])
@@ -236,62 +357,35 @@ static double influence(const Mesh *mesh, bool dispersion, const int index[3])
     return m2 > 0 ? model->coulomb_factor / (PI * divisor) * exp(-h * h) / m2 : 0;
 }
 
-// Copies plane y of the slab out of `rows`, which is [rank][y of this slab][x of that rank's slab][z], or back.
-static void copy_plane(const Mesh *mesh, double complex *rows, int y, double complex *plane, bool back)
+static void solve(const Mesh *mesh, bool dispersion, double complex *values)
 {
-    const int planes = slab_planes(mesh, 1, mesh->rank), row = mesh->row;
-    for (int r = 0; slab_planes(mesh, 0, r) > 0; r++) {
-        const size_t start = slab_start(mesh, 0, r), count = slab_planes(mesh, 0, r);
-        double complex *here = plane + start * row, *there = rows + (start * planes + y * count) * row;
-        memcpy(back ? there : here, back ? here : there, count * row * sizeof *rows);
-    }
-}
-
-static void solve_slab(const Mesh *mesh, bool dispersion, double complex *rows)
-{
-    const int first = slab_start(mesh, 1, mesh->rank), planes = slab_planes(mesh, 1, mesh->rank);
-#pragma omp parallel for num_threads(mesh->region->threads) schedule(dynamic)
-    for (int y = 0; y < planes; y++) {
-        double complex *plane = NEW(double complex, (size_t)mesh->size[0] * mesh->row);
-        copy_plane(mesh, rows, y, plane, false);
-        fftw_execute_dft(mesh->columns_forward, plane, plane);
-        for (int x = 0; x < mesh->size[0]; x++)
-            for (int z = 0; z < mesh->row; z++)
-                plane[x * mesh->row + z] *= influence(mesh, dispersion, (int[]){x, first + y, z});
-        fftw_execute_dft(mesh->columns_backward, plane, plane);
-        copy_plane(mesh, rows, y, plane, true);
-        free(plane);
-    }
-}
-
-// Frees `rows`. Leaves in `counts` what sends them back.
-static double complex *trade_rows(const Mesh *mesh, double complex *rows, int *counts)
-{
-    if (mesh->ranks == 1)
-        return rows;
-    double complex *traded = comm_deliver(mesh->region->comm, rows, mesh->row * sizeof *rows, counts);
-    free(rows);
-    return traded;
+    const Pencil pencil = pencil_of(mesh, mesh->rank, X);
+#pragma omp parallel for num_threads(mesh->region->threads)
+    for (int x = 0; x < pencil.count[X]; x++)
+        for (int y = pencil.first[Y]; y < pencil.first[Y] + pencil.count[Y]; y++)
+            for (int z = pencil.first[Z]; z < pencil.first[Z] + pencil.count[Z]; z++)
+                values[pencil_index(pencil, x, y, z)] *= influence(mesh, dispersion, (int[]){x, y, z});
 }
 
 // ---- The whole trip ----
 
-// Returns the rows of the potential that all ranks' atoms give, with these weights by topology index.
+// Returns the potential that all ranks' atoms give, with these weights by topology index, as waves along z.
 static double complex *find_potential(const Mesh *mesh, bool dispersion, const double *weights)
 {
-    const int planes = slab_planes(mesh, 0, mesh->rank);
     Arrivals in = send_points(mesh, weights, NULL, mesh->region->own, NULL);
-    double complex *rows = NEW(double complex, (size_t)mesh->size[1] * planes * mesh->row);
-    visit_slab(mesh, &in, rows, NULL);
+    double complex *values = NEW(double complex, pencil_values(pencil_of(mesh, mesh->rank, Z)));
+    visit_pencil(mesh, &in, values, NULL);
     arrivals_free(&in);
-    int *counts = NEW(int, mesh->ranks);
-    for (int r = 0; r < mesh->ranks; r++)
-        counts[r] = slab_planes(mesh, 1, r) * planes;
-    rows = trade_rows(mesh, rows, counts);
-    solve_slab(mesh, dispersion, rows);
-    rows = trade_rows(mesh, rows, counts);
-    free(counts);
-    return rows;
+    for (int axis = Y; axis >= X; axis--) {
+        values = transpose(mesh, values, axis + 1, axis);
+        transform_lines(mesh, values, axis, FFTW_FORWARD);
+    }
+    solve(mesh, dispersion, values);
+    for (int axis = X; axis <= Y; axis++) {
+        transform_lines(mesh, values, axis, FFTW_BACKWARD);
+        values = transpose(mesh, values, axis, axis + 1);
+    }
+    return values;
 }
 
 // Adds to `total`, by probe, the field of an interaction whose coefficient is the product of the probe's weight in
@@ -299,11 +393,11 @@ static double complex *find_potential(const Mesh *mesh, bool dispersion, const d
 static void add_fields(const Mesh *mesh, bool dispersion, const double *gives, const double *feels,
                        const Sample *probes, int count, Field *total)
 {
-    double complex *rows = find_potential(mesh, dispersion, gives);
-    int *sent = NEW(int, (size_t)count * mesh->order);
+    double complex *potential = find_potential(mesh, dispersion, gives);
+    int *sent = NEW(int, (size_t)count *MOST_PENCILS);
     Arrivals in = send_points(mesh, feels, probes, count, sent);
     Field(*fields)[HIGHEST_ORDER] = memory_allocate(in.count, sizeof *fields); // by plane, so threads share none
-    visit_slab(mesh, &in, rows, fields);
+    visit_pencil(mesh, &in, potential, fields);
     Field(*answers)[HIGHEST_ORDER] = comm_deliver(mesh->region->comm, fields, sizeof *fields, in.counts);
     for (int r = 0, n = 0; r < mesh->ranks; r++)
         for (const int end = n + in.counts[r]; n < end; n++)
@@ -316,7 +410,7 @@ static void add_fields(const Mesh *mesh, bool dispersion, const double *gives, c
     free(fields);
     arrivals_free(&in);
     free(sent);
-    free(rows);
+    free(potential);
 }
 
 // By the binomial theorem, a Lorentz-Berthelot c6 is the sum over n of C(6, n)/64 times two atoms' sqrt(c6) sigma^(n-3)
@@ -345,24 +439,13 @@ static void add_dispersion_fields(const Mesh *mesh, const Sample *probes, int co
 static Mesh mesh_create(const Region *region)
 {
     const Settings *settings = &region->model.system->settings;
-    const int *size = settings->mesh, row = size[2] / 2 + 1;
-    Mesh mesh = {region, settings->mesh_order, comm_size(region->comm), comm_rank(region->comm), .row = row};
+    const int *size = settings->mesh, ranks = comm_size(region->comm), row = (int)sqrt(ranks);
+    Mesh mesh = {
+        region, settings->mesh_order, ranks, comm_rank(region->comm), {ranks / row, row}, .waves = size[Z] / 2 + 1};
     for (int d = 0; d < 3; d++) {
         mesh.size[d] = size[d];
         mesh.damping[d] = spline_damping(mesh.order, size[d]);
     }
-    // With these flags FFTW leaves the arrays alone while it plans, and a plan works on any others.
-    const unsigned flags = FFTW_ESTIMATE | FFTW_UNALIGNED;
-    double real = 0;
-    double complex wave = 0;
-    const int stride = (int)fmax(slab_planes(&mesh, 0, mesh.rank), 1) * row;
-    const fftw_iodim there[2] = {{size[1], size[2], stride}, {size[2], 1, 1}};
-    const fftw_iodim back[2] = {{size[1], stride, size[2]}, {size[2], 1, 1}};
-    const fftw_iodim along = {size[0], row, row}, across = {row, 1, 1};
-    mesh.plane_forward = fftw_plan_guru_dft_r2c(2, there, 0, NULL, &real, &wave, flags);
-    mesh.plane_backward = fftw_plan_guru_dft_c2r(2, back, 0, NULL, &wave, &real, flags);
-    mesh.columns_forward = fftw_plan_guru_dft(1, &along, 1, &across, &wave, &wave, FFTW_FORWARD, flags);
-    mesh.columns_backward = fftw_plan_guru_dft(1, &along, 1, &across, &wave, &wave, FFTW_BACKWARD, flags);
     return mesh;
 }
 
@@ -370,10 +453,6 @@ static void mesh_free(Mesh *mesh)
 {
     for (int d = 0; d < 3; d++)
         free(mesh->damping[d]);
-    fftw_destroy_plan(mesh->plane_forward);
-    fftw_destroy_plan(mesh->plane_backward);
-    fftw_destroy_plan(mesh->columns_forward);
-    fftw_destroy_plan(mesh->columns_backward);
 }
 
 void region_add_mesh(const Region *region, Scales scales, Sample *probes, int count)
