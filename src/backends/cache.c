@@ -1,13 +1,17 @@
 #include "backends/cache.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "core/clock.h"
 #include "core/memory.h"
 
 // FNV-1a, with the length in the place of its offset.
@@ -82,4 +86,31 @@ void cache_store(const char *name, uint64_t key, const void *data, size_t bytes)
         write(file, data, bytes) == (ssize_t)bytes && write(file, &checksum, sizeof checksum) == sizeof checksum;
     if (close(file) != 0 || !written || rename(draft, path) != 0)
         unlink(draft);
+}
+
+// The lock is on a file of this host's own, since a folder that nodes share may not have locks that work between them.
+// The system gives it up for a process that dies.
+CacheClaim cache_claim(const char *name, uint64_t key)
+{
+    CacheClaim claim = {.file = -1};
+    char entry[PATH_MAX], host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host - 1);
+    if (!entry_path(entry, name, key) || access(entry, F_OK) == 0 ||
+        snprintf(claim.path, sizeof claim.path, "%s.%s.lock", entry, host) >= PATH_MAX)
+        return claim;
+    make_parent_folders(entry);
+    claim.file = open(claim.path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    const double patience = 60, deadline = clock_seconds() + patience; // the holder may hang in a faulty driver
+    while (claim.file >= 0 && flock(claim.file, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK &&
+           access(entry, F_OK) != 0 && clock_seconds() < deadline)
+        usleep(2000);
+    return claim;
+}
+
+void cache_release(const CacheClaim *claim)
+{
+    if (claim->file < 0)
+        return;
+    unlink(claim->path);
+    close(claim->file);
 }

@@ -5,6 +5,7 @@
 // after it, which disassemblers read as it is.
 #pragma once
 
+#include <limits.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -14,3 +15,13 @@ uint64_t cache_mix(uint64_t key, const void *data, size_t bytes);
 // Returns the entry, for the caller to free, or NULL.
 void *cache_load(const char *name, uint64_t key, size_t *bytes);
 void cache_store(const char *name, uint64_t key, const void *data, size_t bytes);
+
+typedef struct {
+    int file; // -1 if there is nothing to release
+    char path[PATH_MAX];
+} CacheClaim;
+
+// Put these around loading an entry and making it if it is missing, and only one process of a node will make it. The
+// others wait in cache_claim, for a minute at most. Without a folder that can be written, none waits.
+CacheClaim cache_claim(const char *name, uint64_t key);
+void cache_release(const CacheClaim *claim);

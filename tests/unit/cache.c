@@ -83,6 +83,7 @@ static void having_no_folder_is_harmless(void **state)
     cache_store("kernel", 1, text, sizeof text);
     assert_null(cache_load("kernel", 1, &(size_t){0}));
     setenv("HOME", "/dev/null", 1); // permissions would not stop a test that runs as root
+    assert_int_equal(cache_claim("kernel", 1).file, -1);
     cache_store("kernel", 1, text, sizeof text);
     assert_null(cache_load("kernel", 1, &(size_t){0}));
     assert_int_equal(count_files("*"), 0);
@@ -111,12 +112,59 @@ static void processes_share_a_folder(void **state)
     assert_int_equal(count_files("new/folder/*"), 1);
 }
 
+// Leaves a file for each time that the entry is made. A compiler that `dies` takes its claim with it.
+static void fetch(bool dies)
+{
+    const CacheClaim claim = cache_claim("kernel", 1);
+    if (!holds("kernel", 1, text, sizeof text)) {
+        close(mkstemp((char[]){"compiled-XXXXXX"}));
+        usleep(200000);
+        if (dies)
+            _exit(0);
+        cache_store("kernel", 1, text, sizeof text);
+    }
+    cache_release(&claim);
+    _exit(!holds("kernel", 1, text, sizeof text));
+}
+
+static void fetch_on_a_node(bool first_dies)
+{
+    enum { RANKS = 6 };
+    setenv("HALYARD_CACHE_DIR", "new/folder", 1);
+    for (int rank = 0; rank < RANKS; rank++) {
+        if (fork() == 0)
+            fetch(first_dies && rank == 0);
+        while (first_dies && count_files("compiled-*") == 0)
+            usleep(1000);
+    }
+    for (int rank = 0, status = 0; rank < RANKS; rank++) {
+        assert_true(wait(&status) > 0);
+        assert_int_equal(status, 0);
+    }
+    assert_int_equal(count_files("new/folder/*"), 1);
+}
+
+static void one_process_of_a_node_compiles(void **state)
+{
+    (void)state;
+    fetch_on_a_node(false);
+    assert_int_equal(count_files("compiled-*"), 1);
+}
+
+static void another_takes_over_if_it_dies(void **state)
+{
+    (void)state;
+    fetch_on_a_node(true);
+    assert_int_equal(count_files("compiled-*"), 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(keys_tell_their_parts_apart), TEST_IN_FOLDER(the_environment_names_the_folder),
         TEST_IN_FOLDER(a_damaged_entry_is_not_found),  TEST_IN_FOLDER(having_no_folder_is_harmless),
-        TEST_IN_FOLDER(processes_share_a_folder),
+        TEST_IN_FOLDER(processes_share_a_folder),      TEST_IN_FOLDER(one_process_of_a_node_compiles),
+        TEST_IN_FOLDER(another_takes_over_if_it_dies),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

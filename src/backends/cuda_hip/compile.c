@@ -108,12 +108,14 @@ void *compile_kernel(const Compilation *how, const KernelCode *code, const void 
 {
     char *source = entry_source(how, code, flavour);
     const uint64_t key = key_of(how, source);
+    const CacheClaim claim = cache_claim(code->name, key);
     void *module = cache_load(code->name, key, bytes);
     if (!module) {
         module = compile(how, code->name, source, bytes, error);
         if (module)
             cache_store(code->name, key, module, *bytes);
     }
+    cache_release(&claim);
     free(source);
     return module;
 }

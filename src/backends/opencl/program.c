@@ -45,22 +45,15 @@ static void store(cl_program program, const char *name, uint64_t key)
     free(binary);
 }
 
-cl_program opencl_program(cl_context context, cl_device_id device, const char *name, const char *text,
+static cl_program compile(cl_context context, cl_device_id device, const char *name, const char *text,
                           const char *options, Error *error)
 {
-    const uint64_t key = key_of(device, text, options);
-    cl_program program = load(context, device, name, key, options);
-    if (program)
-        return program;
-
     cl_int result = CL_SUCCESS;
-    program = icd.clCreateProgramWithSource(context, 1, &text, NULL, &result);
+    cl_program program = icd.clCreateProgramWithSource(context, 1, &text, NULL, &result);
     if (program)
         result = icd.clBuildProgram(program, 1, &device, options, NULL, NULL);
-    if (result == CL_SUCCESS) {
-        store(program, name, key);
+    if (result == CL_SUCCESS)
         return program;
-    }
 
     size_t bytes = 0;
     if (program)
@@ -73,4 +66,19 @@ cl_program opencl_program(cl_context context, cl_device_id device, const char *n
     error_set(error, STATUS_FAILED, "cannot compile kernel %s: OpenCL error %d\n%s", name, result, log);
     free(log);
     return NULL;
+}
+
+cl_program opencl_program(cl_context context, cl_device_id device, const char *name, const char *text,
+                          const char *options, Error *error)
+{
+    const uint64_t key = key_of(device, text, options);
+    const CacheClaim claim = cache_claim(name, key);
+    cl_program program = load(context, device, name, key, options);
+    if (!program) {
+        program = compile(context, device, name, text, options, error);
+        if (program)
+            store(program, name, key);
+    }
+    cache_release(&claim);
+    return program;
 }
