@@ -74,11 +74,15 @@ static bool find_on_one_die(const MeterSite *site, FindOnDie *find, SensorSet *s
 
 // ---- Libraries. Each int is a status, and 0 is success. ----
 
-static bool load_symbol(void *library, const char *name, void *member)
+// Fills a struct of function pointers, whose names are given in its order and end with NULL.
+static bool load_calls(const char *what, const char *path, const char *const *names, void *calls, Error *error)
 {
-    void *address = dlsym(library, name);
-    memcpy(member, (const void *)&address, sizeof address);
-    return address;
+    void *library = dlopen(path, RTLD_LAZY), *address = library;
+    for (int n = 0; address && names[n]; n++) {
+        address = dlsym(library, names[n]);
+        memcpy((char *)calls + n * sizeof address, (const void *)&address, sizeof address);
+    }
+    return address || error_set(error, STATUS_FAILED, "%s cannot be loaded: %s", what, dlerror());
 }
 
 static struct {
@@ -102,16 +106,14 @@ static bool read_nvml(Sensor *sensor, uint64_t *value, Error *error)
 // A container may hide the vendor.
 bool find_nvml(const MeterSite *site, SensorSet *set, Error *error)
 {
-    if (site->card.vendor && site->card.vendor != NVIDIA)
-        return false;
-    void *library = dlopen(site->sources.nvml, RTLD_LAZY);
-    if (!library || !load_symbol(library, "nvmlInit_v2", (void *)&nvml.init) ||
-        !load_symbol(library, "nvmlShutdown", (void *)&nvml.shutdown) ||
-        !load_symbol(library, "nvmlDeviceGetHandleByPciBusId_v2", (void *)&nvml.find) ||
-        !load_symbol(library, "nvmlDeviceGetTotalEnergyConsumption", (void *)&nvml.energy) ||
-        !load_symbol(library, "nvmlErrorString", (void *)&nvml.explain))
-        return error_set(error, STATUS_FAILED, "NVML cannot be loaded: %s", dlerror());
-    if (!nvml_succeeds(nvml.init(), error))
+    static const char *const names[] = {"nvmlInit_v2",
+                                        "nvmlShutdown",
+                                        "nvmlDeviceGetHandleByPciBusId_v2",
+                                        "nvmlDeviceGetTotalEnergyConsumption",
+                                        "nvmlErrorString",
+                                        NULL};
+    if ((site->card.vendor && site->card.vendor != NVIDIA) ||
+        !load_calls("NVML", site->sources.nvml, names, &nvml, error) || !nvml_succeeds(nvml.init(), error))
         return false;
     set->close = nvml.shutdown;
     Sensor sensor = {.read = read_nvml, .unit = 1e-3};
@@ -160,16 +162,14 @@ static bool find_smi_die(const MeterSite *site, const char *pci, SensorSet *set,
 bool find_amd_smi(const MeterSite *site, SensorSet *set, Error *error)
 {
     enum { INIT_AMD_GPUS = 2 };
-    if (site->card.vendor != AMD)
-        return false;
-    void *library = dlopen(site->sources.amd_smi, RTLD_LAZY);
-    if (!library || !load_symbol(library, "amdsmi_init", (void *)&smi.init) ||
-        !load_symbol(library, "amdsmi_shut_down", (void *)&smi.shut_down) ||
-        !load_symbol(library, "amdsmi_get_processor_handle_from_bdf", (void *)&smi.find) ||
-        !load_symbol(library, "amdsmi_get_energy_count", (void *)&smi.energy) ||
-        !load_symbol(library, "amdsmi_status_code_to_string", (void *)&smi.explain))
-        return error_set(error, STATUS_FAILED, "AMD SMI cannot be loaded: %s", dlerror());
-    if (!smi_succeeds(smi.init(INIT_AMD_GPUS), error))
+    static const char *const names[] = {"amdsmi_init",
+                                        "amdsmi_shut_down",
+                                        "amdsmi_get_processor_handle_from_bdf",
+                                        "amdsmi_get_energy_count",
+                                        "amdsmi_status_code_to_string",
+                                        NULL};
+    if (site->card.vendor != AMD || !load_calls("AMD SMI", site->sources.amd_smi, names, &smi, error) ||
+        !smi_succeeds(smi.init(INIT_AMD_GPUS), error))
         return false;
     set->close = smi.shut_down;
     return find_on_one_die(site, find_smi_die, set, error);
