@@ -48,8 +48,8 @@ intel)
     ;;
 cray)
     # This aborts at the start unless Halyard was linked with Cray's GTL library: build with the module
-    # craype-accel-nvidia80, craype-accel-amd-gfx90a or their like, or preload libmpi_gtl_cuda.so or libmpi_gtl_hsa.so in
-    # load_environment.
+    # craype-accel-nvidia80, craype-accel-amd-gfx90a or their like, or preload libmpi_gtl_cuda.so or
+    # libmpi_gtl_hsa.so in load_environment.
     ((gpus_per_node == 0)) || export MPICH_GPU_SUPPORT_ENABLED=1
     srun_options=(--mpi=cray_shasta)
     mpirun=(mpiexec --ppn "$ranks_per_node" --cpu-bind none) # of PALS, which reads the node file by itself
