@@ -9,5 +9,6 @@ bool command_devices(const Options *options, const Comm *world, Error *error);
 
 // These need no MPI. The help is for all commands if there is none.
 void command_help(Command command, bool hidden);
+bool command_plan(const Options *options, Error *error);
 bool command_report(const Options *options, Error *error);
 bool command_tender(const Options *options, Error *error); // runs and score

@@ -13,7 +13,7 @@ struct PlannedRun {
     const Options *options;
     const Settings *settings;
     const RunSetup *setup;
-    const RankPlace *mesh; // the last rank, if the input has a mesh
+    const RankPlace *mesh; // a rank that works on it, if the input has one
     int threads;           // of all ranks
 };
 
@@ -34,7 +34,9 @@ APPLIED(with_compressed, *run->options->output_path[OUTPUT_COMPRESSED])
 APPLIED(in_mdrun, run->options->command == COMMAND_MDRUN)
 APPLIED(with_result, *run->options->output_path[OUTPUT_RESULT])
 APPLIED(with_ewald, settings_split_coulomb(run->settings))
-APPLIED(with_messages, run->setup->ranks - run->setup->idle_ranks > 1)
+APPLIED(with_messages, run->setup->ranks - run->setup->division.idle_ranks > 1)
+APPLIED(unless_cartesian, VALUE(RankOrder) != ORDER_CARTESIAN)
+APPLIED(with_shared_mesh, run->setup->division.fft_ranks[0] * run->setup->division.fft_ranks[1] > 1)
 APPLIED(with_shared_memory, run->setup->transports.shared_pairs > 0)
 APPLIED(with_balancing, in_dynamics(run, field) && run->setup->balancing)
 APPLIED(with_tuning, in_dynamics(run, field) && run->setup->tuning)
@@ -57,15 +59,16 @@ APPLIED(if_negative, VALUE(double) < 0) // which turns checkpoints off
 
 enum {
     SCREEN = 1 << COMMAND_SCREEN,
+    PLAN = 1 << COMMAND_PLAN,
     REPORT = 1 << COMMAND_REPORT,
     SCORE = 1 << COMMAND_SCORE,
     LOGGED = 1 << COMMAND_MDRUN | 1 << COMMAND_FORCES,
     RUNS = LOGGED | SCREEN,
     PLACED = RUNS | 1 << COMMAND_DEVICES,
-    EVERY = PLACED | REPORT | SCORE | 1 << COMMAND_RUNS
+    EVERY = PLACED | PLAN | REPORT | SCORE | 1 << COMMAND_RUNS
 };
 
-enum { MAX_THREADS = 4096 };
+enum { MAX_THREADS = 4096, MAX_PLANNED_RANKS = 1 << 18 };
 
 #define FLAG(name_, kind_, field_, commands_, agreement_, values_, help_)                                            \
     .name = (name_), .kind = FLAG_##kind_, .field = offsetof(Options, field_), .size = sizeof((Options *)0)->field_, \
@@ -80,10 +83,10 @@ enum { MAX_THREADS = 4096 };
 
 // clang-format off
 const CommandFlag flags[] = {
-    {FLAG("s",         TEXT,    input_name,              RUNS,   NONE,  "FILE", NULL), .heading = "Input and output (a file name may lack its extension)"},
-    {FLAG("case",      TEXT,    case_name,               RUNS,   RUN,   "NAME", "the run input (topol.tpr), or a built-in one")},
-    {FLAG("set",       CHANGE,  changes,                 RUNS,   RUN,   "KEY=VALUE", "change a setting, by its .mdp name; may be repeated")},
-    {FLAG("replicate", TRIPLE,  tiles,                   RUNS,   RUN,   "NX NY NZ", "tile the input along its cell vectors"), .least = 1},
+    {FLAG("s",         TEXT,    input_name,              RUNS | PLAN, NONE,  "FILE", NULL), .heading = "Input and output (a file name may lack its extension)"},
+    {FLAG("case",      TEXT,    case_name,               RUNS | PLAN, RUN,   "NAME", "the run input (topol.tpr), or a built-in one")},
+    {FLAG("set",       CHANGE,  changes,                 RUNS | PLAN, RUN,   "KEY=VALUE", "change a setting, by its .mdp name; may be repeated")},
+    {FLAG("replicate", TRIPLE,  tiles,                   RUNS | PLAN, RUN,   "NX NY NZ", "tile the input along its cell vectors"), .least = 1},
     {FLAG("g",         TEXT,    OUT(LOG),                LOGGED, FIRST, "FILE", "the log (md.log)")},
     {FLAG("c",         TEXT,    OUT(CONFIGURATION),      RUNS,   FIRST, "FILE", NULL), .applied = with_configuration},
     {FLAG("confout",   BOOLEAN, confout,                 RUNS,   RUN,   "", "the last configuration (confout.gro); write it (yes)"), .applied = with_configuration},
@@ -91,40 +94,49 @@ const CommandFlag flags[] = {
     {FLAG("x",         FILE,    OUT(COMPRESSED),         RUNS,   FIRST, "FILE", NULL), .applied = with_compressed},
     {FLAG("o",         FILE,    OUT(FRAME),              RUNS,   FIRST, "FILE", NULL), .applied = with_frames},
     {FLAG("frames",    BOOLEAN, frames,                  RUNS,   RUN,   "", "the .edr, .xtc and .trr files; write them (yes)"), .applied = in_mdrun},
-    {FLAG("json",      TEXT,    OUT(RESULT),             RUNS | SCORE, FIRST, "FILE", "write the result (none; for `screen`, screen.json)"), .applied = in_dynamics},
+    {FLAG("json",      TEXT,    OUT(RESULT),             RUNS | SCORE | PLAN, FIRST, "FILE", "write the result (none; for `screen`, screen.json)"), .applied = in_dynamics},
     {FLAG("label",     TEXT,    label,                   RUNS,   FIRST, "TEXT", "the machine's name in the result"), .applied = with_result},
     {FLAG("trace",     TEXT,    OUT(TRACE),              LOGGED, RUN,   "FILE", "write a timeline that Perfetto opens (.json)"), .applied = in_dynamics},
     {FLAG("deffnm",    TEXT,    default_name,            RUNS,   NONE,  "NAME", "the name of every file that no flag names")},
     {FLAG("multidir",  WORDS,   folders,                 LOGGED, JOB,   "FOLDER...", "one run in each folder, on equal shares of the ranks")},
-    {FLAG("backup",    BOOLEAN, backup,                  RUNS | REPORT | SCORE, FIRST, "", "keep an existing output as #NAME.1# (yes)")},
+    {FLAG("backup",    BOOLEAN, backup,                  RUNS | REPORT | SCORE | PLAN, FIRST, "", "keep an existing output as #NAME.1# (yes)")},
 
     {FLAG("nsteps",    STEPS,   run.steps,               RUNS,   RUN,   "N", NULL), .applied = in_dynamics, .least = STEPS_FROM_INPUT, .heading = "The run"},
     {FLAG("maxh",      REAL,    run.max_hours,           RUNS,   RUN,   "HOURS", "stop after N steps (the input's; -1: never), or this time"), .applied = in_dynamics},
     {FLAG("resethway", BOOLEAN, run.reset_halfway,       RUNS,   RUN,   "", NULL), .applied = in_dynamics},
     {FLAG("resetstep", STEPS,   run.reset_step,          RUNS,   RUN,   "N", "time only the second half (no), or what follows N steps"), .applied = in_dynamics, .least = -1},
-    {FLAG("nstlist",   INT,     run.search_interval,     RUNS,   RUN,   "N", "steps between pair searches (chosen)")},
-    {FLAG("dd",        TRIPLE,  run.domains,             RUNS,   RUN,   "NX NY NZ", "the grid of domains (chosen)"), .most = 1024},
-    {FLAG("transport", CHOICE,  run.transport,           RUNS,   RUN,   "auto|staged|peer|gpu-aware", "how ranks exchange data"), .applied = with_messages},
-    {FLAG("shm",       BOOLEAN, run.share_memory,        RUNS,   RUN,   "", NULL), .applied = with_shared_memory},
-    {FLAG("overlap",   BOOLEAN, overlap,                 RUNS,   RUN,   "", "use a node's shared memory; compute while data travels (yes)")},
+    {FLAG("nstlist",   INT,     run.search_interval,     RUNS | PLAN, RUN,   "N", NULL)},
+    {FLAG("dd",        TRIPLE,  run.domains,             RUNS | PLAN, RUN,   "NX NY NZ", "steps between pair searches; the domains (chosen)"), .most = 1024},
+    {FLAG("ddorder",   CHOICE,  run.order,               RUNS | PLAN, RUN, "interleave|pp_pme|cartesian", NULL), .applied = unless_cartesian},
+    {FLAG("fft",       CHOICE,  run.fft,                 RUNS | PLAN, RUN, "auto|slabs|pencils", "the place of PME ranks; how ranks share FFTs"), .applied = with_shared_mesh},
+    {FLAG("transport", CHOICE,  run.transport,           RUNS | PLAN, RUN,   "auto|staged|peer|gpu-aware", "how ranks exchange data"), .applied = with_messages},
+    {FLAG("shm",       BOOLEAN, run.share_memory,        RUNS | PLAN, RUN,   "", "use a node's shared memory (yes)"), .applied = with_shared_memory},
+    {FLAG("overlap",   BOOLEAN, overlap,                 RUNS,   RUN,   "", "compute while data travels (yes)")},
     {FLAG("dlb",       CHOICE,  run.balance,             RUNS,   RUN,   "auto|yes|no", "move the domains' boundaries to balance the load"), .applied = with_balancing},
     {FLAG("tunepme",   BOOLEAN, run.tune_mesh,           RUNS,   RUN,   "", "move work between the pairs and the PME mesh (yes)"), .applied = with_tuning},
 
-    {FLAG("ewald",     CHOICE,  run.kernels.ewald,       RUNS,   RUN,   "auto|analytical|tabulated", "how the pair kernel finds the Ewald correction"), .applied = with_ewald, .heading = "Forms of the pair kernel, which give the same physics"},
-    {FLAG("twincut",   BOOLEAN, run.kernels.twin_cutoff, RUNS,   RUN,   "", "test rvdw apart, even where it equals rcoulomb (no)"), .applied = with_ewald},
-    {FLAG("prune",     CHOICE,  run.kernels.prune,       RUNS,   RUN,   "auto|fused|separate", "prune pair lists in the pair kernel, or in their own")},
+    {FLAG("ewald",     CHOICE,  run.kernels.ewald,       RUNS | PLAN, RUN,   "auto|analytical|tabulated", "how the pair kernel finds the Ewald correction"), .applied = with_ewald, .heading = "Forms of the pair kernel, which give the same physics"},
+    {FLAG("twincut",   BOOLEAN, run.kernels.twin_cutoff, RUNS | PLAN, RUN,   "", "test rvdw apart, even where it equals rcoulomb (no)"), .applied = with_ewald},
+    {FLAG("prune",     CHOICE,  run.kernels.prune,       RUNS | PLAN, RUN,   "auto|fused|separate", "prune pair lists in the pair kernel, or in their own")},
     {FLAG("simd",      NAME,    run.simd,                RUNS,   RUN,   "auto|avx512|avx2|neon|portable", "the instruction set of the CPU back end"), .applied = with_cpu_rank},
 
     {FLAG("backend",   NAME,    backend_name,              PLACED, NONE,  "auto|cpu|cuda|hip|opencl|sycl", "`halyard devices` lists those that exist"), .heading = "Ranks, threads and devices"},
-    {FLAG("nb",        CHOICE,  run.placement.pair_target, PLACED, NONE,  TARGETS, NULL)},
-    {FLAG("pme",       CHOICE,  run.placement.mesh_target, PLACED, NONE,  TARGETS, "where all but the PME mesh runs; where that runs (the same)"), .applied = beside_mesh},
-    {FLAG("npme",      INT,     run.placement.mesh_ranks,  PLACED, RUN,   "N", NULL), .least = -1},
-    {FLAG("ntomp",     INT,     run.placement.threads,     PLACED, NONE,  "N", "PME-only ranks (chosen); threads per rank (its cores)"), .applied = within_threads, .most = MAX_THREADS},
+    {FLAG("nb",        CHOICE,  run.placement.pair_target, PLACED | PLAN, NONE,  TARGETS, NULL)},
+    {FLAG("pme",       CHOICE,  run.placement.mesh_target, PLACED | PLAN, NONE,  TARGETS, "where all but the PME mesh runs; where that runs (the same)"), .applied = beside_mesh},
+    {FLAG("npme",      INT,     run.placement.mesh_ranks,  PLACED | PLAN, RUN,   "N", NULL), .least = -1},
+    {FLAG("ntomp",     INT,     run.placement.threads,     PLACED | PLAN, NONE,  "N", "PME-only ranks (chosen); threads per rank (its cores)"), .applied = within_threads, .most = MAX_THREADS},
     {FLAG("gpu_id",    TEXT,    run.placement.gpu_ids,     PLACED, NONE,  "LIST", NULL)},
     {FLAG("gputasks",  TEXT,    run.placement.gpu_tasks,   PLACED, NONE,  "LIST", "the GPUs that a node's ranks share, as 0,1; or each rank's")},
     {FLAG("pin",       CHOICE,  run.placement.pin,         PLACED, NONE,  "auto|on|off|inherit", "pin each thread to a core of the launcher's binding"), .applied = with_pinning},
     {FLAG("pinoffset", INT,     run.placement.pin_offset,  PLACED, NONE,  "N", NULL), .applied = with_pinning},
     {FLAG("pinstride", INT,     run.placement.pin_stride,  PLACED, NONE,  "N", "the first hardware thread to pin to (0); the gap to the next"), .applied = with_pinning},
+
+    {FLAG("ranks",          INT,      cluster.ranks,             PLAN, NONE, "N", NULL), .least = 1, .most = MAX_PLANNED_RANKS, .heading = "The machine of a plan"},
+    {FLAG("ranks-per-node", INT,      cluster.ranks_per_node,    PLAN, NONE, "K", "the ranks of the run (1); those of a node (all)"), .least = 1},
+    {FLAG("latency",        POSITIVE, cluster.between.latency,   PLAN, NONE, "US", NULL)},
+    {FLAG("bandwidth",      POSITIVE, cluster.between.bandwidth, PLAN, NONE, "GB/S", "between nodes (2 us; 25 GB/s for each GPU or CPU node)")},
+    {FLAG("node-latency",   POSITIVE, cluster.inside.latency,    PLAN, NONE, "US", NULL)},
+    {FLAG("node-bandwidth", POSITIVE, cluster.inside.bandwidth,  PLAN, NONE, "GB/S", "of MPI inside a node (0.5 us; 8 GB/s)")},
 
     {FLAG("per",       CHOICE,  screened,                SCREEN, JOB,   "rank|node", "what runs the input of a screening on its own (rank)"), .heading = "Screening and reports"},
     {FLAG("members",   INT,     required_members,        SCREEN, JOB,   "N", NULL), .least = 1},
@@ -245,8 +257,8 @@ static bool is_applied(const CommandFlag *flag, Words typed, const PlannedRun *r
 
 json_t *options_not_applied(const Options *options, const RunSetup *setup, const Settings *settings)
 {
-    PlannedRun run = {options, settings, setup, settings_have_mesh(settings) ? &setup->places[setup->ranks - 1] : NULL,
-                      0};
+    PlannedRun run = {options, settings, setup,
+                      settings_have_mesh(settings) ? &setup->places[setup_mesh_rank(setup)] : NULL, 0};
     for (int r = 0; r < setup->ranks; r++)
         run.threads += setup->places[r].threads;
     json_t *list = environment_not_applied(options, setup, settings);

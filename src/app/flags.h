@@ -6,17 +6,18 @@
 
 // Beside each kind: the type of its field in Options.
 typedef enum {
-    FLAG_BOOLEAN, // bool
-    FLAG_INT,     // int
-    FLAG_TRIPLE,  // int[3]
-    FLAG_STEPS,   // int64_t
-    FLAG_REAL,    // double
-    FLAG_CHOICE,  // an enumeration, in the order of the flag's values
-    FLAG_NAME,    // const char *: one of the flag's values, or NULL for the first, which is `auto`
-    FLAG_TEXT,    // const char *
-    FLAG_FILE,    // const char *: as in GROMACS, the name may be left out, and is then empty
-    FLAG_CHANGE,  // InputChanges, to which each use of the flag adds
-    FLAG_WORDS    // Words: all up to the next flag
+    FLAG_BOOLEAN,  // bool
+    FLAG_INT,      // int
+    FLAG_TRIPLE,   // int[3]
+    FLAG_STEPS,    // int64_t
+    FLAG_REAL,     // double
+    FLAG_POSITIVE, // double
+    FLAG_CHOICE,   // an enumeration, in the order of the flag's values
+    FLAG_NAME,     // const char *: one of the flag's values, or NULL for the first, which is `auto`
+    FLAG_TEXT,     // const char *
+    FLAG_FILE,     // const char *: as in GROMACS, the name may be left out, and is then empty
+    FLAG_CHANGE,   // InputChanges, to which each use of the flag adds
+    FLAG_WORDS     // Words: all up to the next flag
 } FlagKind;
 
 // Which ranks must agree on a flag, because a launcher can give each its own command line.

@@ -48,8 +48,8 @@ static void print_flags(Command command, bool hidden)
 void command_help(Command command, bool hidden)
 {
     const char *operands = commands[command].operands;
-    printf("Usage: %shalyard %s%s%s [FLAGS]\n", operands ? "" : "[mpirun -np N] ", commands[command].name,
-           operands ? " " : "", operands ? operands : "");
+    printf("Usage: %shalyard %s%s%s [FLAGS]\n", command_needs_mpi(command) ? "[mpirun -np N] " : "",
+           commands[command].name, operands ? " " : "", operands ? operands : "");
     puts(commands[command].purpose);
     for (Command c = COMMAND_MDRUN; command == COMMAND_NONE && c < COMMAND_COUNT; c++)
         printf("  %-9s %s\n", commands[c].name, commands[c].purpose);

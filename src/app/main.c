@@ -23,6 +23,8 @@ static bool dispatch(const Options *options, Launch launch, const Comm *world, E
         print_version();
     if (options->help || options->version)
         return true;
+    if (options->command == COMMAND_PLAN)
+        return command_plan(options, error);
     if (options->command == COMMAND_REPORT)
         return command_report(options, error);
     if (options->command == COMMAND_RUNS || options->command == COMMAND_SCORE)
@@ -43,10 +45,10 @@ int main(int argc, char **argv)
     // A screening waits for MPI, without which it could not leave behind a GPU that hangs.
     const bool simulates = options.command == COMMAND_MDRUN || options.command == COMMAND_FORCES;
     Device *early = parsed && simulates && launch.tasks > 1 ? placement_open_early(&options.run.placement) : NULL;
-    // Reports and scores are made on login nodes and laptops, where MPI may not start. But if Open MPI has launched
-    // other command lines beside this one, their ranks wait for it.
+    // Plans, reports and scores are made on login nodes and laptops, where MPI may not start. But if Open MPI has
+    // launched other command lines beside this one, their ranks wait for it.
     const char *lines = getenv("OMPI_NUM_APP_CTX");
-    Comm *world = !commands[options.command].operands || (lines && strcmp(lines, "1") != 0) ? comm_start() : NULL;
+    Comm *world = command_needs_mpi(options.command) || (lines && strcmp(lines, "1") != 0) ? comm_start() : NULL;
     const bool ok = comm_agree(world, parsed, &error) && agree_on_command(&options, world, &error) &&
                     dispatch(&options, launch, world, &error) &&
                     comm_agree(world, stream_flush(stdout, "standard output", &error), &error);

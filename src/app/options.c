@@ -15,6 +15,7 @@ const struct CommandText commands[] = {
     [COMMAND_MDRUN] = {"mdrun", "Runs molecular dynamics from a GROMACS .tpr file, and times it."},
     [COMMAND_FORCES] = {"forces", "Computes forces and energies once, at the stored coordinates."},
     [COMMAND_SCREEN] = {"screen", "Runs the input on each rank or node alone, and names the slow and the wrong ones."},
+    [COMMAND_PLAN] = {"plan", "Prints what a run would choose on a cluster, with its messages and its memory."},
     [COMMAND_REPORT] = {"report", "Compares result files.", "A.json B.json ..."},
     [COMMAND_RUNS] = {"runs", "Prints the runs that a tender asks for, as a shell script.", "TENDER.json [TEST...]"},
     [COMMAND_SCORE] = {"score", "Checks and scores the bids for a tender, or accepts a delivery.",
@@ -90,6 +91,9 @@ static bool parse_value(const CommandFlag *flag, const char *word, int index, vo
         return parse_integer(flag, word, field, error);
     case FLAG_REAL:
         return word_to_real(word, field) || BAD_USAGE("-%s takes a number, not '%s'", flag->name, word);
+    case FLAG_POSITIVE:
+        return (word_to_real(word, field) && *(double *)field >= 1e-6 && *(double *)field <= 1e6) ||
+               BAD_USAGE("-%s takes a number from 1e-6 to 1e6, not '%s'", flag->name, word);
     case FLAG_CHOICE:
         return parse_choice(flag, word, field, error);
     case FLAG_NAME:
@@ -166,9 +170,9 @@ static bool parse_command(Options *options, const char *word, Error *error)
     const bool help = strcmp(word, "help") == 0;
     options->help |= help;
     return help || options->command != COMMAND_NONE ||
-           BAD_USAGE(
-               "unknown command '%s'; the commands are mdrun, forces, screen, report, runs, score, devices and help",
-               word);
+           BAD_USAGE("unknown command '%s'; the commands are mdrun, forces, screen, plan, report, runs, score, devices "
+                     "and help",
+                     word);
 }
 
 // ---- What the flags mean together ----
@@ -217,7 +221,8 @@ static bool make_paths(Options *options, Error *error)
         [OUTPUT_ENERGIES] = {"ener", ".edr", command == COMMAND_MDRUN},
         [OUTPUT_RESULT] = {"screen", ".json",
                            command == COMMAND_SCREEN ||
-                               ((command == COMMAND_MDRUN || command == COMMAND_SCORE) && names[OUTPUT_RESULT])},
+                               ((command == COMMAND_MDRUN || command == COMMAND_SCORE || command == COMMAND_PLAN) &&
+                                names[OUTPUT_RESULT])},
         [OUTPUT_TRACE] = {NULL, ".json", command == COMMAND_MDRUN && names[OUTPUT_TRACE]},
         [OUTPUT_CSV] = {NULL, ".csv", names[OUTPUT_CSV] != NULL},
         [OUTPUT_PAGE] = {NULL, ".html", names[OUTPUT_PAGE] != NULL},
@@ -266,7 +271,7 @@ static bool check_tender_operands(const Options *options, Error *error)
 static bool check_command(const Options *options, Error *error)
 {
     if (options->command == COMMAND_NONE)
-        return BAD_USAGE("no command: give mdrun, forces, screen, report, runs, score, devices or help");
+        return BAD_USAGE("no command: give mdrun, forces, screen, plan, report, runs, score, devices or help");
     for (const CommandFlag *flag = flags; flag->name; flag++)
         if (!(flag->commands >> options->command & 1) && flag_typed(options, flag).count > 0)
             return BAD_USAGE("`halyard %s` does not take -%s", commands[options->command].name, flag->name);
@@ -294,6 +299,7 @@ bool options_parse(int argc, char *const *argv, Options *options, Error *error)
                          .backup = true,
                          .tiles = {1, 1, 1},
                          .run = run_options_default(),
+                         .cluster = {.ranks = 1, .inside = {0.5, 8}, .between.latency = 2},
                          .tolerance = 5,
                          .strict = true,
                          .confout = true,

@@ -12,6 +12,7 @@ typedef enum {
     COMMAND_MDRUN,
     COMMAND_FORCES,
     COMMAND_SCREEN,
+    COMMAND_PLAN,
     COMMAND_REPORT,
     COMMAND_RUNS,
     COMMAND_SCORE,
@@ -21,8 +22,19 @@ typedef enum {
 
 extern const struct CommandText {
     const char *name, *purpose;
-    const char *operands; // of a command that only reads files, and so needs no MPI; NULL for the others
+    const char *operands; // of a command that only reads files; NULL for the others
 } commands[COMMAND_COUNT];
+
+static inline bool command_needs_mpi(Command command)
+{
+    return !commands[command].operands && command != COMMAND_PLAN;
+}
+
+// The machine of `plan`. The paths are in microseconds and GB/s. 0 leaves the second and the last figure open.
+typedef struct {
+    int ranks, ranks_per_node;
+    NetworkPath inside, between;
+} ClusterFlags;
 
 // Consecutive arguments.
 typedef struct {
@@ -60,6 +72,7 @@ typedef struct {
     InputChanges changes;
     int tiles[3];
     RunOptions run;
+    ClusterFlags cluster;
     Words folders;                                // -multidir
     enum { SCREEN_RANKS, SCREEN_NODES } screened; // -per
     const char *label;                            // or NULL

@@ -244,7 +244,7 @@ static bool log_outcome(MemberRun *run, const Speed *speed, Error *error)
     log_adjustments(run->log, setup);
     log_lost_sharing(run->log, &setup->transports);
     log_window(run->log, run->system, result);
-    if (setup->domain_ranks > 1)
+    if (setup->division.domain_ranks > 1)
         log_overlap(run->log, &result->overlap);
     log_output(run->log, &result->output);
     log_timings(run->log, setup, result, options->reset_halfway || options->reset_step >= 0);

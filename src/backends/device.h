@@ -146,6 +146,7 @@ typedef enum {
     FFT_VOLUME,  // real, along all three axes, out of place
     FFT_PLANES,  // real, along the last two axes, out of place
     FFT_COLUMNS, // complex, along the first axis of a Float2[size[0]][size[1]][size[2]] that is both grid and spectrum
+    FFT_LINES,   // real, along the last axis, out of place
 } FftKind;
 
 Fft *device_fft(Device *device, FftKind kind, const int size[3], const char *label);

@@ -78,6 +78,11 @@ int comm_size(const Comm *comm)
     return comm ? comm->size : 1;
 }
 
+int comm_name(const Comm *comm, int rank)
+{
+    return comm && comm->names ? comm->names[rank] : rank;
+}
+
 Comm *comm_split(const Comm *comm, int group)
 {
     MPI_Comm part = MPI_COMM_NULL;
@@ -91,6 +96,17 @@ Comm *comm_subset(const Comm *comm, bool member)
     return comm_split(comm, member ? 0 : -1);
 }
 
+Comm *comm_ordered_subset(const Comm *comm, bool member, int key)
+{
+    MPI_Comm part = MPI_COMM_NULL;
+    if (comm)
+        MPI_Comm_split(comm->mpi, member ? 0 : MPI_UNDEFINED, key, &part);
+    Comm *subset = comm_wrap(part);
+    if (subset)
+        comm_share(subset, &comm->rank, subset->names = NEW(int, subset->size), sizeof comm->rank);
+    return subset;
+}
+
 Comm *comm_node(const Comm *comm)
 {
     MPI_Comm node = MPI_COMM_NULL;
@@ -101,8 +117,10 @@ Comm *comm_node(const Comm *comm)
 
 void comm_destroy(Comm *comm)
 {
-    if (comm)
-        MPI_Comm_free(&comm->mpi);
+    if (!comm)
+        return;
+    MPI_Comm_free(&comm->mpi);
+    free(comm->names);
     free(comm);
 }
 

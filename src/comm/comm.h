@@ -1,4 +1,4 @@
-// Groups of MPI ranks, and what they do together. All calls but the first five are collective. NULL is the group of
+// Groups of MPI ranks, and what they do together. All calls but the first six are collective. NULL is the group of
 // this process alone, and needs no MPI.
 #pragma once
 
@@ -17,11 +17,15 @@ const char *comm_library(void);
 
 int comm_rank(const Comm *comm);
 int comm_size(const Comm *comm);
+// The number by which the user knows a rank. In an ordered subset, that is its number in the whole.
+int comm_name(const Comm *comm, int rank);
 
 // The ranks that give the same number form a new group, in their old order. Those that give -1 get NULL.
 Comm *comm_split(const Comm *comm, int group);
 // The same for one group.
 Comm *comm_subset(const Comm *comm, bool member);
+// The same, with the members in the order of their keys.
+Comm *comm_ordered_subset(const Comm *comm, bool member, int key);
 // The ranks that share this rank's memory.
 Comm *comm_node(const Comm *comm);
 void comm_destroy(Comm *comm);

@@ -14,6 +14,7 @@
 struct Comm {
     MPI_Comm mpi;
     int rank, size;
+    int *names;          // see comm_name; or NULL
     unsigned deliveries; // calls of comm_deliver so far
 };
 
@@ -24,4 +25,4 @@ Comm *comm_wrap(MPI_Comm mpi);
 #define TRACED(function, ...) (trace_begin(#function), function(__VA_ARGS__), trace_end())
 
 // Tags from 0 to 99 are the exchanges', and those from 999 on the roll calls'.
-enum { TAG_COUNTS = 100, TAG_ITEMS = TAG_COUNTS + 2, TAG_TEST, TAG_CLOCK, TAG_UNUSED };
+enum { TAG_COUNTS = 100, TAG_ITEMS = TAG_COUNTS + 2, TAG_TEST, TAG_CLOCK, TAG_NETWORK, TAG_UNUSED };

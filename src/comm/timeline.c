@@ -63,7 +63,9 @@ Timeline timeline_stop(const Comm *comm, Device *device)
     if (comm)
         MPI_Allreduce(MPI_IN_PLACE, &until, 1, MPI_DOUBLE, MPI_MIN, comm->mpi);
 
-    Timeline timeline = {.ranks = comm_size(comm), .counts = NEW(int, comm_size(comm))};
+    Timeline timeline = {comm_size(comm), .names = NEW(int, comm_size(comm)), .counts = NEW(int, comm_size(comm))};
+    for (int r = 0; r < timeline.ranks; r++)
+        timeline.names[r] = comm_name(comm, r);
     for (int n = 0; n < count; n++) {
         spans[n].begin -= zero;
         spans[n].end -= zero;
@@ -77,6 +79,7 @@ Timeline timeline_stop(const Comm *comm, Device *device)
 
 void timeline_free(Timeline *timeline)
 {
+    free(timeline->names);
     free(timeline->counts);
     free(timeline->spans);
     *timeline = (Timeline){0};

@@ -7,8 +7,8 @@
 // Ends when the first rank's record was full. Times are in seconds since timeline_start on rank 0.
 typedef struct {
     int ranks;
-    int *counts; // by rank
-    Span *spans; // rank after rank
+    int *names, *counts; // by rank; see comm_name
+    Span *spans;         // rank after rank
 } Timeline;
 
 // May be called again, to start afresh.

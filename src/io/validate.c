@@ -48,9 +48,10 @@ static bool check_all(const Range *ranges, int count, Error *error)
 bool validate_extent(const Box *box, const double mesh[3], Error *error)
 {
     for (int axis = 0; axis < 3; axis++)
-        if (!CHECK(error, {"a side of the box (nm)", box->vector[axis][axis], FLT_MIN, longest_cell}))
+        if (!CHECK(error, {"a side of the box (nm)", box->vector[axis][axis], FLT_MIN, longest_cell},
+                   {"the number of PME grid points along an axis", mesh[axis], -INFINITY, 32768}))
             return false;
-    return CHECK(error, {"the number of PME grid points", mesh[0] * mesh[1] * mesh[2], 0, INT_MAX});
+    return true;
 }
 
 static bool validate_box(const System *system, Error *error)

@@ -1,5 +1,5 @@
 // Which ranks work on the mesh, and how they get their atoms. Without PME ranks, each domain spreads its own. Otherwise
-// each PME rank serves a run of domains, which is empty for some if they outnumber the domains.
+// each PME rank serves a box of domains, which is empty for some if they outnumber the domains.
 #include "core/memory.h"
 #include "md/rank.h"
 
@@ -10,31 +10,32 @@ static double travel(const Simulation *s)
 
 void mesh_set_up(Simulation *s)
 {
-    if (s->setup.mesh_ranks > 0)
+    if (s->setup.division.mesh_ranks > 0)
         s->forces.mesh_traffic = exchange_create(s->device, s->streams.mesh, s->ranks.working, s->ranks.routes);
     if (!mesh_is_here(s))
         return;
-    const Transport *routes = s->ranks.routes + (s->ranks.role == ROLE_MESH ? s->setup.domain_ranks : 0);
-    s->forces.pme = pme_create(s->device, s->streams.mesh, s->ranks.mesh, routes, s->system);
+    const Transport *routes = s->ranks.routes + (s->ranks.role == ROLE_MESH ? s->setup.division.domain_ranks : 0);
+    s->forces.pme =
+        pme_create(s->device, s->streams.mesh, s->ranks.mesh, routes, s->setup.division.fft_ranks, s->system);
 }
 
 bool mesh_is_here(const Simulation *s)
 {
-    return s->ranks.role == ROLE_MESH ||
-           (s->ranks.role == ROLE_DOMAIN && s->setup.mesh_ranks == 0 && settings_have_mesh(&s->system->settings));
+    return s->ranks.role == ROLE_MESH || (s->ranks.role == ROLE_DOMAIN && s->setup.division.mesh_ranks == 0 &&
+                                          settings_have_mesh(&s->system->settings));
 }
 
 static bool is_shared(const Simulation *s)
 {
     const RunSetup *setup = &s->setup;
     return settings_have_mesh(&s->system->settings) &&
-           (setup->mesh_ranks ? setup->mesh_ranks : setup->domain_ranks) > 1;
+           (setup->division.mesh_ranks ? setup->division.mesh_ranks : setup->division.domain_ranks) > 1;
 }
 
 // As a working rank.
 static int mesh_rank_of(const Simulation *s, int domain)
 {
-    return s->setup.domain_ranks + (int)((int64_t)domain * s->setup.mesh_ranks / s->setup.domain_ranks);
+    return s->setup.division.domain_ranks + division_mesh_rank(&s->setup.division, domain);
 }
 
 // A PME rank holds a copy of its domains' home slots, fillers and all, one domain after another.
@@ -47,9 +48,9 @@ static void define_traffic(Simulation *s, const int *home_slots)
         exchange_define(s->forces.mesh_traffic, s->streams.local, &s->atoms, (ExchangeSide){1, &link, NULL}, none);
         return;
     }
-    ExchangeLink *links = NEW(ExchangeLink, s->setup.domain_ranks);
+    ExchangeLink *links = NEW(ExchangeLink, s->setup.division.domain_ranks);
     int count = 0, slots = 0;
-    for (int r = 0; r < s->setup.domain_ranks; r++)
+    for (int r = 0; r < s->setup.division.domain_ranks; r++)
         if (mesh_rank_of(s, r) == me) {
             links[count++] = (ExchangeLink){.rank = r, .count = home_slots[r]};
             slots += home_slots[r];

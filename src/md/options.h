@@ -3,11 +3,14 @@
 
 #include "comm/transport.h"
 #include "node/placement.h"
+#include "plan/division.h"
 
 // run_options_default leaves every choice to Halyard.
 typedef struct {
     PlacementRequest placement;
     int domains[3];         // -dd; zeros: chosen
+    RankOrder order;        // -ddorder
+    FftShape fft;           // -fft
     int search_interval;    // -nstlist; 0: chosen
     Choice balance;         // -dlb
     bool tune_mesh;         // -tunepme

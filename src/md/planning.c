@@ -3,20 +3,20 @@
 #include <string.h>
 
 #include "md/rank.h"
-#include "nbnxm/kernels/tables.h"
 
 static bool same_device(const RankPlace *a, const RankPlace *b)
 {
     return strcmp(a->host, b->host) == 0 && strcmp(a->backend, b->backend) == 0 && strcmp(a->gpu_id, b->gpu_id) == 0;
 }
 
-bool planning_shares_gpus(const RunSetup *setup)
+bool planning_shares_gpus(const Simulation *s)
 {
-    for (const RankPlace *place = setup->places; place < setup->places + setup->domain_ranks; place++)
-        for (const RankPlace *other = setup->places; place->gpu && other < place; other++)
-            if (same_device(place, other))
-                return true;
-    return false;
+    const RankPlace *places = s->setup.places, *own = &places[comm_rank(s->ranks.world)];
+    double shared = 0;
+    for (const RankPlace *place = places; place < own && own->gpu && own->role == ROLE_DOMAIN; place++)
+        shared += place->role == ROLE_DOMAIN && same_device(place, own);
+    comm_max(s->ranks.world, &shared, 1);
+    return shared > 0;
 }
 
 bool planning_check_memory(const Simulation *s, const Plan *plan, Error *error)
@@ -26,49 +26,20 @@ bool planning_check_memory(const Simulation *s, const Plan *plan, Error *error)
     double needed = 0;
     for (const RankPlace *place = places; place < places + s->setup.ranks; place++)
         if (place->role != ROLE_IDLE && same_device(place, own))
-            needed += place->role == ROLE_MESH ? plan->mesh_bytes : plan->domain_bytes;
-    if (needed > memory)
-        return error_set(error, STATUS_BAD_INPUT,
-                         "the system needs about %.1f GB of memory on %s of %s, which has %.1f GB; use more devices",
-                         1e-9 * needed, own->device, own->host, 1e-9 * memory);
-    if (plan->slots > 1 << SLOT_BITS)
-        return error_set(error, STATUS_BAD_INPUT,
-                         "a rank can hold %d atoms, halo included, and would have about %.0f; use more ranks",
-                         1 << SLOT_BITS, plan->slots);
-    return true;
+            needed += (place->role == ROLE_MESH ? plan->memory.mesh : plan->memory.domain).device;
+    return needed <= memory ||
+           error_set(error, STATUS_BAD_INPUT,
+                     "the system needs about %.1f GB of memory on %s of %s, which has %.1f GB; use more devices",
+                     1e-9 * needed, own->device, own->host, 1e-9 * memory);
 }
 
-int planning_mesh_ranks(const Simulation *s, const Conditions *conditions, bool gpu)
-{
-    const int ranks = s->setup.ranks, *grid = s->options.domains;
-    if (!settings_have_mesh(&s->system->settings) || ranks == 1)
-        return 0;
-    if (grid[0] > 0)
-        return (int)fmax(0, ranks - (double)grid[0] * grid[1] * grid[2]);
-    const bool needs_own_device = s->options.placement.mesh_target == (gpu ? TARGET_CPU : TARGET_GPU);
-    return plan_mesh_ranks(s->system, conditions, ranks, needs_own_device, gpu);
-}
-
-// The domains stay as the first plan has made them. The transports are tested only once there is a plan, so the flags
-// must tell how the halo travels.
 bool planning_make(const Simulation *s, const MeshTrial *mesh, const Conditions *conditions, int search_interval,
                    Plan *plan, Error *error)
 {
-    const RunSetup *setup = &s->setup;
-    const RankPlace *first = setup->places, *last = first + setup->domain_ranks - 1;
-    const int *grid = setup->plan.domains[0] > 0 ? setup->plan.domains : s->options.domains;
-    const PlanRequest request = {setup->ranks,
-                                 setup->domain_ranks,
-                                 setup->mesh_ranks,
-                                 first->gpu,
-                                 transport_traits(s->options.transport)->through_host &&
-                                     (!s->options.share_memory || strcmp(first->host, last->host) != 0),
-                                 {grid[0], grid[1], grid[2]},
-                                 search_interval};
     System system = *s->system;
     system.settings.cutoff = mesh->cutoff;
     memcpy(system.settings.mesh, mesh->mesh, sizeof mesh->mesh);
-    return plan_make(plan, &system, conditions, &request, error);
+    return plan_make(plan, &system, conditions, &s->setup.machine, &s->setup.division, search_interval, error);
 }
 
 void planning_apply(Simulation *s, const Plan *plan)
@@ -137,7 +108,7 @@ bool planning_widen_halo(Simulation *s)
     Plan plan = s->setup.plan;
     plan.halo_radius = fmin(1.25 * plan.halo_radius, plan_largest_halo(&plan, &s->box));
     comm_broadcast(s->ranks.domains, 0, &plan.halo_radius, sizeof plan.halo_radius);
-    if (s->setup.domain_ranks == 1 || plan.halo_radius <= s->setup.plan.halo_radius)
+    if (s->setup.division.domain_ranks == 1 || plan.halo_radius <= s->setup.plan.halo_radius)
         return false;
     plan.conditions.longest_term = plan.halo_radius;
     s->setup.history.plan_changes++;

@@ -21,8 +21,9 @@ typedef struct {
 
 typedef struct {
     Role role;
+    int position; // see plan/division.h. It orders the three groups below
     const Comm *world;
-    Comm *working; // all but the idle ranks; the PME ranks are the last
+    Comm *working; // all but the idle ranks
     Comm *domains, *mesh;
     Transport *routes; // by working rank
 } RankGroups;
@@ -95,10 +96,13 @@ static inline void lap(Simulation *s, Stage stage)
     s->clock.lap_start = now;
 }
 
-// ---- planning.c ----
+// ---- division.c ----
 
-// What -npme -1 stands for.
-int planning_mesh_ranks(const Simulation *s, const Conditions *conditions, bool gpu);
+// Measures the machine, divides the work, and gives every rank its role, its place and the first plan. Collective over
+// the whole job.
+bool division_set_up(Simulation *s, Error *error);
+
+// ---- planning.c ----
 
 // Makes a plan for this run's ranks. Not collective. A search interval of 0 leaves it to the planner.
 bool planning_make(const Simulation *s, const MeshTrial *mesh, const Conditions *conditions, int search_interval,
@@ -117,8 +121,8 @@ bool planning_follow(Simulation *s, const Conditions *measured, int steps, Error
 // For a listed term that has outgrown the halo. False if the domains allow no wider one. All domain ranks call it.
 bool planning_widen_halo(Simulation *s);
 
-// Whether two domains are on one GPU.
-bool planning_shares_gpus(const RunSetup *setup);
+// Whether two domains are on one GPU. All ranks call it.
+bool planning_shares_gpus(const Simulation *s);
 
 // ---- checks.c. All working ranks call these. ----
 
@@ -159,7 +163,7 @@ bool mesh_check(Simulation *s, int64_t step, Error *error);
 
 // ---- tuning.c ----
 
-// Decides, in a complete plan, whether the run balances its domains and tunes its mesh.
+// Decides, in a complete plan, whether the run balances its domains and tunes its mesh. All ranks call it.
 void tuning_set_up(Simulation *s);
 
 // Learns from the `steps` steps since the last search. All working ranks call it at the start of the next.

@@ -30,14 +30,26 @@ typedef struct {
 } History;
 
 typedef struct {
-    int ranks, domain_ranks, mesh_ranks, idle_ranks;
+    int ranks;
     RankPlace *places; // of every rank
+    Machine machine;
+    Division division;
     TransportSummary transports;
     int64_t steps;          // -1: no limit
     char pair_flavour[160]; // in words
+    int asked_mesh_ranks;   // by -npme, or -1
     int asked_interval;     // by -nstlist, or 0
     bool fixed_lists;       // by the input
     bool balancing, tuning; // whether the domains' faces may move, and whether meshes are tried
     Plan plan;              // the one in effect
     History history;
 } RunSetup;
+
+// The first rank that works on the mesh: a PME rank, or else rank 0.
+static inline int setup_mesh_rank(const RunSetup *setup)
+{
+    int rank = 0;
+    while (setup->division.mesh_ranks > 0 && setup->places[rank].role != ROLE_MESH)
+        rank++;
+    return rank;
+}

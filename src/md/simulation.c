@@ -32,7 +32,7 @@ static void create_streams(Simulation *s)
     s->streams.halo_done = device_event(s->device, "halo_done");
     s->streams.mesh_done = device_event(s->device, "mesh_done");
     // Where ranks share a GPU, one's update would otherwise wait for another's pair kernel, and its halo with it.
-    if (s->setup.domain_ranks > 1) {
+    if (s->setup.division.domain_ranks > 1) {
         s->streams.pairs = device_stream(s->device, "pairs", false);
         s->streams.pairs_done = device_event(s->device, "pairs_done");
     }
@@ -44,11 +44,11 @@ static void set_up_domain_rank(Simulation *s)
     create_streams(s);
     s->domain = domain_create(s->device, s->streams.local, s->ranks.domains, s->system, setup->plan.domains);
     s->forces.nonbonded = nonbonded_create(s->device, s->streams.local, s->system, s->options.kernels, (ListPlan){0},
-                                           setup->domain_ranks > 1);
+                                           setup->division.domain_ranks > 1);
     s->checks.audit = audit_create(s->device, s->streams.local, s->ranks.domains, s->forces.nonbonded, s->system);
     s->checks.survey = survey_create(s->device, s->streams.local, s->ranks.domains, s->system);
     s->forces.listed = listed_create(s->device, s->ranks.domains, s->system);
-    if (setup->domain_ranks > 1)
+    if (setup->division.domain_ranks > 1)
         s->forces.halo = exchange_create(s->device, s->streams.nonlocal, s->ranks.domains, s->ranks.routes);
     if (domain_has_constraint_halo(s->domain))
         s->dynamics.constraint_halo = exchange_create(s->device, s->streams.local, s->ranks.domains, s->ranks.routes);
@@ -64,7 +64,7 @@ static bool set_up_rank(Simulation *s, Error *error)
     if (!comm_agree(s->ranks.working, s->device && planning_check_memory(s, &s->setup.plan, error), error))
         return false;
     s->streams.pairs = s->streams.nonlocal = s->streams.mesh = s->streams.local =
-        device_stream(s->device, "local", s->ranks.role == ROLE_MESH || s->setup.domain_ranks > 1);
+        device_stream(s->device, "local", s->ranks.role == ROLE_MESH || s->setup.division.domain_ranks > 1);
     s->ranks.routes = NEW(Transport, comm_size(s->ranks.working));
     const Cell cell = cell_of(&s->system->box);
     s->atoms.cell = DEVICE_TABLE(s->device, &cell, 1);
@@ -90,40 +90,6 @@ static bool connect_ranks(Simulation *s, Error *error)
     return ok;
 }
 
-static bool make_plan(Simulation *s, Error *error)
-{
-    RunSetup *setup = &s->setup;
-    const Settings *settings = &s->system->settings;
-    const bool plans = comm_rank(s->ranks.world) == 0;
-    *setup = (RunSetup){
-        .ranks = comm_size(s->ranks.world),
-        .places = NEW(RankPlace, comm_size(s->ranks.world)),
-        .steps = s->options.steps == STEPS_FROM_INPUT ? settings->steps : s->options.steps,
-        .asked_interval = s->options.search_interval,
-        .fixed_lists = settings->buffer_tolerance <= 0,
-        .history.trials = {{{settings->mesh[0], settings->mesh[1], settings->mesh[2]}, settings->cutoff, 0}}};
-    nonbonded_describe(s->system, s->options.kernels, setup->pair_flavour, sizeof setup->pair_flavour);
-    const Conditions wanted = plans ? outlook_first_conditions(s->system) : (Conditions){0};
-    PlacementRequest request = s->options.placement;
-    if (plans && request.mesh_ranks < 0)
-        request.mesh_ranks = planning_mesh_ranks(s, &wanted, placement_has_gpu(&request));
-    comm_broadcast(s->ranks.world, 0, &request.mesh_ranks, sizeof request.mesh_ranks);
-    if (!placement_choose(&request, s->ranks.world, settings_have_mesh(&s->system->settings), setup->places, error))
-        return false;
-    for (int r = 0; r < setup->ranks; r++) {
-        setup->domain_ranks += setup->places[r].role == ROLE_DOMAIN;
-        setup->mesh_ranks += setup->places[r].role == ROLE_MESH;
-        setup->idle_ranks += setup->places[r].role == ROLE_IDLE;
-    }
-    const bool ok =
-        !plans || planning_make(s, setup->history.trials, &wanted, setup->asked_interval, &setup->plan, error);
-    comm_broadcast(s->ranks.world, 0, &setup->plan, sizeof setup->plan);
-    s->outlook = outlook_begin(&setup->plan, s->system);
-    s->checks.density = s->outlook.now.density;
-    tuning_set_up(s);
-    return comm_agree(s->ranks.world, ok, error);
-}
-
 Simulation *simulation_create(const System *system, const RunOptions *options, const Comm *world, Error *error)
 {
     Simulation *s = NEW(Simulation, 1);
@@ -134,11 +100,10 @@ Simulation *simulation_create(const System *system, const RunOptions *options, c
                       .integrator = &leap_frog_integrator,
                       .box = system->box,
                       .search_step = system->settings.first_step};
-    if (make_plan(s, error) && comm_agree(world, simd_choose(options->simd, error), error)) {
-        s->ranks.role = s->setup.places[comm_rank(world)].role;
-        s->ranks.working = comm_subset(world, s->ranks.role != ROLE_IDLE);
-        s->ranks.domains = comm_subset(world, s->ranks.role == ROLE_DOMAIN);
-        s->ranks.mesh = comm_subset(world, mesh_is_here(s));
+    if (division_set_up(s, error) && comm_agree(world, simd_choose(options->simd, error), error)) {
+        s->ranks.working = comm_ordered_subset(world, s->ranks.role != ROLE_IDLE, s->ranks.position);
+        s->ranks.domains = comm_ordered_subset(world, s->ranks.role == ROLE_DOMAIN, s->ranks.position);
+        s->ranks.mesh = comm_ordered_subset(world, mesh_is_here(s), s->ranks.position);
         const bool idle = s->ranks.role == ROLE_IDLE;
         if (comm_agree(world, idle || set_up_rank(s, error), error) &&
             comm_agree(world, idle || connect_ranks(s, error), error))

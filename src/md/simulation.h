@@ -14,6 +14,10 @@ Simulation *simulation_create(const System *system, const RunOptions *options, c
 void simulation_destroy(Simulation *simulation);
 const RunSetup *simulation_setup(const Simulation *simulation);
 
+// What a run would choose on a machine of which the caller gives all but `through_mpi`. It needs no MPI and no device,
+// and sets no places and no transports.
+bool simulation_plan(const System *system, const RunOptions *options, Machine machine, RunSetup *setup, Error *error);
+
 // Evaluates the starting positions as they are. Fills the terms up to TERM_POTENTIAL, and the virial. A simulation is
 // either evaluated or run, once.
 bool simulation_evaluate(Simulation *simulation, Energies *energies, Error *error);

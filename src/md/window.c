@@ -109,9 +109,10 @@ static void gather_timings(const Window *window, RunResult *result)
     int *counts = NEW(int, working);
     counts[0] = 1;
     RankTimings *arrived = comm_deliver(s->ranks.working, &own, sizeof own, counts);
-    if (comm_rank(s->ranks.working) == 0) { // the idle ranks are the last
-        s->clock.all_ranks = memcpy(NEW(RankTimings, s->setup.ranks), arrived, working * sizeof own);
-        result->ranks = s->clock.all_ranks;
+    if (comm_rank(s->ranks.working) == 0) {
+        result->ranks = s->clock.all_ranks = NEW(RankTimings, s->setup.ranks);
+        for (int r = 0; r < working; r++)
+            s->clock.all_ranks[comm_name(s->ranks.working, r)] = arrived[r];
     }
     free(arrived);
     free(counts);
@@ -124,7 +125,7 @@ void window_close(Window *window, RunResult *result)
     result->timed_steps = result->steps_done + 1 - window->first_step;
     result->wall_seconds = s->clock.lap_start - window->start_time;
     for (int r = 0; r < comm_size(s->ranks.working); r++)
-        result->core_seconds += result->wall_seconds * s->setup.places[r].threads;
+        result->core_seconds += result->wall_seconds * s->setup.places[comm_name(s->ranks.working, r)].threads;
     result->spread = spread_of(window->step_seconds, window->samples);
     if (s->options.trace_path)
         result->timeline = timeline_stop(s->ranks.working, s->device);

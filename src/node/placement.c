@@ -14,6 +14,10 @@ enum { MAX_GPU_LIST = 256 };
 
 static bool choose_role(const PlacementRequest *options, const Comm *world, bool has_mesh, Role *role, Error *error)
 {
+    if (options->role) {
+        *role = *options->role;
+        return true;
+    }
     const int ranks = comm_size(world);
     const int apart = options->mesh_ranks >= 0 ? options->mesh_ranks : has_mesh && ranks > 1;
     if (apart >= ranks)
@@ -220,6 +224,15 @@ static bool request_threads(const PlacementRequest *options, int *threads, Error
         return error_set(error, STATUS_BAD_INPUT, "-ntomp %d contradicts OMP_NUM_THREADS=%s", options->threads, text);
     *threads = (int)count;
     return true;
+}
+
+int placement_guess_threads(const PlacementRequest *options, int node_ranks)
+{
+    int threads = 0;
+    if (request_threads(options, &threads, &(Error){0}) && threads > 0) // placement_choose meets the error again
+        return threads;
+    const int share = (int)sysconf(_SC_NPROCESSORS_ONLN) / node_ranks, allowed = omp_get_num_procs();
+    return share < 1 ? 1 : share < allowed ? share : allowed;
 }
 
 static bool check_pin_flags(const PlacementRequest *options, Error *error)

@@ -19,10 +19,11 @@ typedef struct {
     int mesh_ranks;             // -npme; -1: chosen
     Choice pin;                 // -pin
     int pin_offset, pin_stride; // -pinoffset and -pinstride; 0: chosen
+    const Role *role;           // this rank's, if a plan has chosen it; NULL: the last `mesh_ranks` do PME
     const Comm *job;            // all ranks that share out the cores and GPUs; NULL: those of this run
 } PlacementRequest;
 
-// Fills `places` for every rank of `world`. Ranks with domains come first. Opens no device. Collective over the
+// Fills `places` for every rank of `world`. Opens no device. Collective over the
 // options' whole job, but a failure concerns `world` alone.
 bool placement_choose(const PlacementRequest *options, const Comm *world, bool has_mesh, RankPlace *places,
                       Error *error);
@@ -33,6 +34,9 @@ bool placement_has_gpu(const PlacementRequest *options);
 // For the time before MPI starts. If this rank is to use CUDA or HIP and has a choice of only one GPU, opens that GPU,
 // which some MPI libraries need in order to take its memory. Otherwise, or if that fails, returns NULL.
 Device *placement_open_early(const PlacementRequest *options);
+
+// About how many threads this rank would get on a node with so many ranks. Not collective.
+int placement_guess_threads(const PlacementRequest *options, int node_ranks);
 
 // Opens the device of this rank's place, and pins its threads. `named` is the request's back end.
 Device *placement_open(const RankPlace *place, const Backend *named, Error *error);

@@ -18,6 +18,10 @@ void log_header(FILE *file, int argc, char *const *argv);
 void log_input(FILE *file, const char *name, const char *const *changes, int change_count, const System *system);
 // `flags` is an array of those of the command line, and may be empty.
 void log_not_applied(FILE *file, const json_t *flags, const System *system);
+// A line of the form `name = value`.
+__attribute__((format(printf, 3, 4))) void log_setting(FILE *file, const char *name, const char *format, ...);
+// The second begins with the first, which needs no places and no transports.
+void log_choices(FILE *file, const RunSetup *setup);
 void log_plan(FILE *file, const RunSetup *setup);
 // Choices that the user did not expect, a line each.
 void log_notes(FILE *file, const RunSetup *setup);

@@ -59,23 +59,45 @@ static json_t *input(const Request *request, const System *system)
 json_t *record_notes(const RunSetup *setup)
 {
     json_t *notes = json_array();
-    if (setup->idle_ranks > 0)
-        json_array_append_new(notes, value_format("The input has no mesh, so the %d rank(s) that -npme names are idle.",
-                                                  setup->idle_ranks));
-    const char *why = setup->fixed_lists        ? "the input fixes rlist"
-                      : setup->domain_ranks > 1 ? "the pair list would outgrow the box or its domains"
-                                                : "the pair list would outgrow the box";
+    const Division *division = &setup->division;
+    const int named = division->fft_ranks[0] == 0 && setup->asked_mesh_ranks > 0 ? setup->asked_mesh_ranks : 0;
+    if (named > 0)
+        json_array_append_new(
+            notes, value_format("The input has no mesh, so the %d rank(s) that -npme names are idle.", named));
+    if (division->idle_ranks > named)
+        json_array_append_new(notes, value_format("%d rank(s) are idle, because %d ranks have no compact grid of "
+                                                  "domains; -dd and -npme together put every rank to work.",
+                                                  division->idle_ranks - named, setup->ranks - named));
+    const char *why = setup->fixed_lists                 ? "the input fixes rlist"
+                      : setup->division.domain_ranks > 1 ? "the pair list would outgrow the box or its domains"
+                                                         : "the pair list would outgrow the box";
     if (setup->asked_interval > setup->plan.search_interval)
         json_array_append_new(notes, value_format("-nstlist is lowered from %d to %d, because %s.",
                                                   setup->asked_interval, setup->plan.search_interval, why));
     return notes;
 }
 
-static json_t *choices(const RunSetup *setup)
+static json_t *network_path(NetworkPath path)
 {
+    return path.bandwidth > 0
+               ? json_pack("{sf sf}", "latency_seconds", path.latency, "bytes_per_second", path.bandwidth)
+               : json_null();
+}
+
+json_t *record_plan(const RunSetup *setup)
+{
+    const Division *division = &setup->division;
+    const Network *network = &setup->machine.network;
     json_t *object = json_object();
     set(object, "domains", triple(setup->plan.domains));
-    set(object, "pme_ranks", json_integer(setup->mesh_ranks));
+    set(object, "pme_ranks", json_integer(division->mesh_ranks));
+    set(object, "pme_rank_grid", division->mesh_ranks > 0 ? triple(division->mesh_grid) : json_null());
+    set(object, "fft_ranks", json_pack("[ii]", division->fft_ranks[0], division->fft_ranks[1]));
+    set(object, "idle_ranks", json_integer(division->idle_ranks));
+    set(object, "rank_order", json_string(division->order == ORDER_PME_LAST ? "pp_pme" : "interleave"));
+    set(object, "network",
+        json_pack("{so so}", "inside_nodes", network_path(network->inside), "between_nodes",
+                  network_path(network->between)));
     set(object, "pair_kernel", value_text(setup->pair_flavour));
     set(object, "instruction_set", value_text(instruction_set_of(setup)));
     set(object, "search_interval", json_integer(setup->plan.search_interval));
@@ -141,7 +163,7 @@ static json_t *record_begin(const Request *request, const System *system, const 
         json_pack("{so so}", "flags", setup ? json_incref(request->unused_flags) : json_array(), "settings",
                   split(system->not_applied)));
     if (setup) {
-        set(record, "plan", choices(setup));
+        set(record, "plan", record_plan(setup));
         set(record, "transports", transports(&setup->transports));
     }
     return record;
@@ -245,7 +267,7 @@ static json_t *tuning(const System *system, const RunSetup *setup)
                      kept->cutoff, "trials", trials);
 }
 
-static json_t *memory(size_t host_bytes, size_t device_bytes)
+json_t *record_memory(size_t host_bytes, size_t device_bytes)
 {
     return json_pack("{sI sI}", "host_bytes", (json_int_t)host_bytes, "device_bytes", (json_int_t)device_bytes);
 }
@@ -274,13 +296,13 @@ static void add_ranks(json_t *record, const RunSetup *setup, const RunResult *re
     for (int r = 0; r < setup->ranks; r++) {
         const RankTimings *rank = &result->ranks[r];
         json_t *object = rank_place(setup, r);
-        set(object, "memory", memory(rank->host_bytes, rank->device_bytes));
+        set(object, "memory", record_memory(rank->host_bytes, rank->device_bytes));
         set(object, "timings", timings(rank));
         json_array_append_new(ranks, object);
         host_bytes = rank->host_bytes > host_bytes ? rank->host_bytes : host_bytes;
         device_bytes = rank->device_bytes > device_bytes ? rank->device_bytes : device_bytes;
     }
-    set(record, "memory", memory(host_bytes, device_bytes));
+    set(record, "memory", record_memory(host_bytes, device_bytes));
     set(record, "ranks", ranks);
 }
 

@@ -21,6 +21,10 @@ typedef struct {
 // Of a run that finished.
 json_t *record_run(const Request *request, const System *system, const RunSetup *setup, const RunResult *result);
 
+// The fields `plan` and `memory`.
+json_t *record_plan(const RunSetup *setup);
+json_t *record_memory(size_t host_bytes, size_t device_bytes);
+
 // The choices that the user did not expect, a sentence each.
 json_t *record_notes(const RunSetup *setup);
 

@@ -36,7 +36,7 @@ void log_header(FILE *file, int argc, char *const *argv)
     fputs("\n\n", file);
 }
 
-__attribute__((format(printf, 3, 4))) static void setting(FILE *file, const char *name, const char *format, ...)
+void log_setting(FILE *file, const char *name, const char *format, ...)
 {
     fprintf(file, "   %-30s = ", name);
     va_list values;
@@ -76,28 +76,28 @@ void log_input(FILE *file, const char *name, const char *const *changes, int cha
 {
     fprintf(file, "Input: %s\n", name);
     for (int n = 0; n < change_count; n++)
-        setting(file, "changed by -set", "%s", changes[n]);
-    setting(file, "title", "%s", system->title);
-    setting(file, "atoms", "%d", system_atom_count(system));
+        log_setting(file, "changed by -set", "%s", changes[n]);
+    log_setting(file, "title", "%s", system->title);
+    log_setting(file, "atoms", "%d", system_atom_count(system));
     if (system_tile_count(system) > 1)
-        setting(file, "tiles", "%d x %d x %d", system->tiles[0], system->tiles[1], system->tiles[2]);
+        log_setting(file, "tiles", "%d x %d x %d", system->tiles[0], system->tiles[1], system->tiles[2]);
     static const char *const vector_names[3] = {"cell vector a (nm)", "cell vector b (nm)", "cell vector c (nm)"};
     for (int d = 0; d < 3; d++) {
         const double *vector = system->box.vector[d];
-        setting(file, vector_names[d], "%.5f %.5f %.5f", vector[0], vector[1], vector[2]);
+        log_setting(file, vector_names[d], "%.5f %.5f %.5f", vector[0], vector[1], vector[2]);
     }
     const double charge = system_totals(system).charge;
-    setting(file, "net charge (e)", "%.4f", fabs(charge) < 5e-5 ? 0 : charge); // not -0.0000
-    setting(file, "rigid waters", "%" PRId64, system_interaction_count(system, INTERACTION_SETTLE));
-    setting(file, "other constraints", "%" PRId64, system_interaction_count(system, INTERACTION_CONSTRAINT));
-    setting(file, "virtual sites", "%.0f", system_totals(system).sites);
+    log_setting(file, "net charge (e)", "%.4f", fabs(charge) < 5e-5 ? 0 : charge); // not -0.0000
+    log_setting(file, "rigid waters", "%" PRId64, system_interaction_count(system, INTERACTION_SETTLE));
+    log_setting(file, "other constraints", "%" PRId64, system_interaction_count(system, INTERACTION_CONSTRAINT));
+    log_setting(file, "virtual sites", "%.0f", system_totals(system).sites);
     if (system->anchors)
-        setting(file, "position restraints", "%" PRId64 ", %s",
-                system_interaction_count(system, INTERACTION_POSITION_RESTRAINT),
-                system->anchors_scale ? "which follow the cell" : "fixed in space");
-    setting(file, "temperature groups", "%d", system->settings.temperature_group_count);
-    setting(file, "motion-removal groups", "%d", system->settings.motion_group_count);
-    setting(file, "degrees of freedom", "%.10g", system->settings.degrees_of_freedom);
+        log_setting(file, "position restraints", "%" PRId64 ", %s",
+                    system_interaction_count(system, INTERACTION_POSITION_RESTRAINT),
+                    system->anchors_scale ? "which follow the cell" : "fixed in space");
+    log_setting(file, "temperature groups", "%d", system->settings.temperature_group_count);
+    log_setting(file, "motion-removal groups", "%d", system->settings.motion_group_count);
+    log_setting(file, "degrees of freedom", "%.10g", system->settings.degrees_of_freedom);
     fputc('\n', file);
     print_settings(file, &system->settings);
 }
@@ -123,10 +123,10 @@ static void print_ranks(FILE *file, const RunSetup *setup)
     fprintf(file, "%d rank%s", setup->ranks, plural(setup->ranks));
     if (setup->ranks > 1)
         fprintf(file, ": %d x %d x %d domains", setup->plan.domains[0], setup->plan.domains[1], setup->plan.domains[2]);
-    if (setup->mesh_ranks > 0)
-        fprintf(file, ", %d for PME", setup->mesh_ranks);
-    if (setup->idle_ranks > 0)
-        fprintf(file, ", %d idle", setup->idle_ranks);
+    if (setup->division.mesh_ranks > 0)
+        fprintf(file, ", %d for PME", setup->division.mesh_ranks);
+    if (setup->division.idle_ranks > 0)
+        fprintf(file, ", %d idle", setup->division.idle_ranks);
 }
 
 void log_notes(FILE *file, const RunSetup *setup)
@@ -139,30 +139,58 @@ void log_notes(FILE *file, const RunSetup *setup)
 
 const char *instruction_set_of(const RunSetup *setup)
 {
-    for (int r = 0; r < setup->ranks; r++)
+    for (int r = 0; setup->places && r < setup->ranks; r++)
         if (setup->places[r].role != ROLE_IDLE && strcmp(setup->places[r].backend, "cpu") == 0)
             return simd_name();
     return NULL;
 }
 
-void log_plan(FILE *file, const RunSetup *setup)
+static void print_path(FILE *file, const char *name, NetworkPath path)
+{
+    if (path.bandwidth > 0)
+        log_setting(file, name, "%g us, %g GB/s", 1e6 * path.latency, 1e-9 * path.bandwidth);
+}
+
+static void print_division(FILE *file, const RunSetup *setup)
+{
+    const Division *division = &setup->division;
+    const int *grid = division->mesh_grid, *sides = division->fft_ranks;
+    if (division->mesh_ranks > 1)
+        log_setting(file, "grid of PME ranks", "%d x %d x %d", grid[0], grid[1], grid[2]);
+    if (sides[0] * sides[1] > 1)
+        log_setting(file, "ranks that transform", "%d x %d, in %s", sides[0], sides[1],
+                    sides[1] > 1 ? "pencils" : "slabs");
+    if (division->mesh_ranks > 0 && machine_nodes(&setup->machine) > 1)
+        log_setting(file, "order of ranks", "%s",
+                    division->order == ORDER_PME_LAST ? "PME ranks last" : "PME ranks beside their domains");
+    print_path(file, "MPI inside a node", setup->machine.network.inside);
+    print_path(file, "MPI between nodes", setup->machine.network.between);
+}
+
+void log_choices(FILE *file, const RunSetup *setup)
 {
     fputs("Plan: ", file);
     print_ranks(file, setup);
     fputc('\n', file);
     if (setup->steps < 0)
-        setting(file, "steps to run", "no limit");
+        log_setting(file, "steps to run", "no limit");
     else
-        setting(file, "steps to run", "%" PRId64, setup->steps);
-    setting(file, "pair kernel", "%s", setup->pair_flavour);
+        log_setting(file, "steps to run", "%" PRId64, setup->steps);
+    log_setting(file, "pair kernel", "%s", setup->pair_flavour);
     if (instruction_set_of(setup))
-        setting(file, "instruction set", "%s", instruction_set_of(setup));
-    setting(file, "outer pair list", "%.3f nm, search interval %d", setup->plan.outer_radius,
-            setup->plan.search_interval);
-    setting(file, "inner pair list", "%.3f nm, prune interval %d", setup->plan.inner_radius,
-            setup->plan.prune_interval);
-    if (setup->plan.halo_radius > setup->plan.outer_radius && setup->domain_ranks > 1)
-        setting(file, "halo", "%.3f nm, for the longest listed term", setup->plan.halo_radius);
+        log_setting(file, "instruction set", "%s", instruction_set_of(setup));
+    log_setting(file, "outer pair list", "%.3f nm, search interval %d", setup->plan.outer_radius,
+                setup->plan.search_interval);
+    log_setting(file, "inner pair list", "%.3f nm, prune interval %d", setup->plan.inner_radius,
+                setup->plan.prune_interval);
+    if (setup->plan.halo_radius > setup->plan.outer_radius && setup->division.domain_ranks > 1)
+        log_setting(file, "halo", "%.3f nm, for the longest listed term", setup->plan.halo_radius);
+    print_division(file, setup);
+}
+
+void log_plan(FILE *file, const RunSetup *setup)
+{
+    log_choices(file, setup);
     log_transports(file, &setup->transports);
     log_notes(file, setup);
     fputc('\n', file);
@@ -178,7 +206,7 @@ void log_new_plan(FILE *file, int64_t step, const RunSetup *setup)
             ", for up to %.0f K and %.3g atoms per nm^3: outer list %.3f nm for %d steps, inner list %.3f nm for %d",
             step, now->conditions.temperature, now->conditions.density, now->outer_radius, now->search_interval,
             now->inner_radius, now->prune_interval);
-    if (setup->domain_ranks > 1)
+    if (setup->division.domain_ranks > 1)
         fprintf(file, ", halo %.3f nm", now->halo_radius);
     fputs("\n\n", file);
 }

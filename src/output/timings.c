@@ -91,8 +91,8 @@ void log_timings(FILE *file, const RunSetup *setup, const RunResult *result, boo
             result->timed_steps);
     fputs("Host rows add up to the wall time. Device rows are sampled, and a GPU's streams overlap.\n\n", file);
     print_rank(file, "Rank 0", &result->ranks[0], result);
-    if (setup->mesh_ranks > 0)
-        print_rank(file, "PME rank", &result->ranks[setup->domain_ranks], result);
+    if (setup->division.mesh_ranks > 0)
+        print_rank(file, "PME rank", &result->ranks[setup_mesh_rank(setup)], result);
 }
 
 Speed speed_of(const System *system, const RunResult *result)

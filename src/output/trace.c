@@ -48,10 +48,11 @@ void trace_write(FILE *file, const Timeline *timeline, const RankPlace *places)
     fputs("{\"traceEvents\":[", file);
     const Span *spans = timeline->spans;
     for (int r = 0, threads = 0; r < timeline->ranks; spans += timeline->counts[r++]) {
-        json_t *name =
-            json_sprintf("Rank %d (%s) on %s", r, places[r].role == ROLE_MESH ? "PME" : "domain", places[r].host);
-        write_event(file, naming("process_name", r, 0, name), r == 0);
-        write_rank(file, r, spans, timeline->counts[r], &threads);
+        const int rank = timeline->names[r];
+        const char *role = places[rank].role == ROLE_MESH ? "PME" : "domain";
+        json_t *name = json_sprintf("Rank %d (%s) on %s", rank, role, places[rank].host);
+        write_event(file, naming("process_name", rank, 0, name), r == 0);
+        write_rank(file, rank, spans, timeline->counts[r], &threads);
     }
     fputs("\n]}\n", file);
 }

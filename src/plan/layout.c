@@ -1,7 +1,6 @@
 #include "plan/layout.h"
 
 #include <math.h>
-#include <string.h>
 
 double layout_margin(const System *system)
 {
@@ -27,22 +26,55 @@ double layout_relative_volume(const Box *box, const int domains[3], double reach
     return volume;
 }
 
-bool layout_choose(const Box *box, int ranks, double reach, int domains[3])
+bool layout_is_compact(const Box *box, const int domains[3])
 {
-    double best = INFINITY;
-    // Of equal grids the first wins, which is the one split along x: that leaves the pair search's columns whole.
-    for (int x = ranks; x >= 1; x--)
-        for (int y = ranks / x; y >= 1; y--) {
-            const int grid[3] = {x, y, ranks / (x * y)};
-            if (x * y * grid[2] != ranks || reach > layout_largest_reach(box, grid))
-                continue;
-            const double volume = layout_relative_volume(box, grid, reach);
-            if (volume < 0.999 * best) {
-                best = volume;
-                memcpy(domains, grid, sizeof grid);
-            }
+    double longest = 0, shortest = INFINITY;
+    for (int d = 0; d < 3; d++) {
+        const double width = box_height(box, d) / domains[d];
+        longest = fmax(longest, width);
+        shortest = domains[d] > 1 ? fmin(shortest, width) : shortest;
+    }
+    return longest <= 4.0001 * shortest;
+}
+
+// The largest divisor of `count` that is below `limit`, or 0.
+static int divisor_below(int count, int limit)
+{
+    int small = 0;
+    for (int n = 1; n <= count / n; n++)
+        if (count % n == 0) {
+            if (count / n < limit)
+                return count / n;
+            small = n < limit ? n : small;
         }
-    return isfinite(best);
+    return small;
+}
+
+bool layout_next_grid(int count, int grid[3])
+{
+    if (grid[1] > 1) {
+        grid[1] = divisor_below(count / grid[0], grid[1]);
+    } else if (grid[0] == 1) {
+        return false;
+    } else {
+        grid[0] = grid[0] == 0 ? count : divisor_below(count, grid[0]);
+        grid[1] = count / grid[0];
+    }
+    grid[2] = count / grid[0] / grid[1];
+    return true;
+}
+
+bool layout_exists(const Box *box, int count, double reach, bool compact)
+{
+    for (int grid[3] = {0}; layout_next_grid(count, grid);)
+        if (reach <= layout_largest_reach(box, grid) && (!compact || layout_is_compact(box, grid)))
+            return true;
+    return false;
+}
+
+int layout_count(const int domains[3])
+{
+    return domains[0] * domains[1] * domains[2];
 }
 
 void layout_place(const int domains[3], int rank, int place[3])

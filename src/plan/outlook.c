@@ -116,10 +116,9 @@ void outlook_advance(Outlook *outlook, const Plan *plan, const System *system, c
     outlook->now.spreading = spreading;
 }
 
-// Its molecule flies freely at five times the thermal speed, or at six times the speed that was measured, and turns a
-// bond round. Before the first measurement, it allows for a hot start, since fixed lists do not begin short.
+// Before the first measurement, it allows for a hot start, since fixed lists do not begin short.
 double outlook_travel(const Outlook *outlook, const Plan *plan, const System *system)
 {
-    const double speed = fmax(5 * plan->molecule_speed, 6 * outlook->now.spreading / sqrt(2));
-    return (outlook->steps == 0 ? 5 : 1) * speed * outlook->lifetime * system->settings.dt + 0.2;
+    const double time = outlook->lifetime * system->settings.dt;
+    return plan_travel(plan, outlook->now.spreading, (outlook->steps == 0 ? 5 : 1) * time);
 }

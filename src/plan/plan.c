@@ -1,6 +1,5 @@
 #include "plan/plan.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "core/kernels/atoms.h"
@@ -10,7 +9,11 @@
 #include "plan/layout.h"
 #include "plan/verlet_buffer.h"
 
-enum { LONGEST_PRUNE_INTERVAL = 32 };
+enum {
+    LONGEST_PRUNE_INTERVAL = 32,
+    MEMORY_SAMPLES = 64, // ranks whose links stand for all
+    SHRUNK_PERCENT = 97, // of the box along each axis, that a run with a barostat leaves room for
+};
 
 // Under a barostat, the outer list is longer by this much of the cut-off, and the cell may also use up this share of
 // the buffer.
@@ -18,7 +21,8 @@ static const double reserved_strain = 0.001, buffer_for_strain = 0.05;
 
 typedef struct {
     const System *system;
-    const PlanRequest *request;
+    const Machine *machine;
+    int asked_interval;
     Plan *plan;
     Costs costs;
     VerletBuffer *buffer;                           // NULL if the input fixes the radius
@@ -56,26 +60,25 @@ static double inner_radius(Planner *planner, int interval)
     return *radius;
 }
 
-// Whether the cell and some grid of domains allow the outer radius. Sets the grid and the halo.
-static bool radius_fits(const Planner *planner, double radius)
+static void set_radius(Plan *plan, double radius)
 {
-    const Box *box = &planner->box;
-    Plan *plan = planner->plan;
     plan->outer_radius = radius;
     plan->halo_radius = fmax(radius, plan->conditions.longest_term);
-    if (radius > box_largest_radius(box))
-        return false;
-    if (planner->request->domains[0] == 0)
-        return layout_choose(box, planner->request->domain_ranks, plan->halo_radius + plan->margin, plan->domains);
-    memcpy(plan->domains, planner->request->domains, sizeof plan->domains);
-    return plan->halo_radius <= plan_largest_halo(plan, box);
 }
 
-// A barostat may shrink the box. Plans for 3% along each axis, or for as much as the shortest list allows.
+// Sets the outer radius and the halo, and returns whether the cell and its domains allow them.
+static bool radius_fits(const Planner *planner, double radius)
+{
+    set_radius(planner->plan, radius);
+    return radius <= box_largest_radius(&planner->box) &&
+           planner->plan->halo_radius <= plan_largest_halo(planner->plan, &planner->box);
+}
+
+// A barostat may shrink the box. Plans for as much of that as the shortest list allows.
 static void leave_room_to_shrink(Planner *planner)
 {
     const Box whole = planner->box;
-    for (int percent = 97; percent <= 100; percent++) {
+    for (int percent = SHRUNK_PERCENT; percent <= 100; percent++) {
         for (int n = 0; n < 9; n++)
             planner->box.vector[n / 3][n % 3] = percent / 100.0 * whole.vector[n / 3][n % 3];
         if (radius_fits(planner, outer_radius(planner, 1)))
@@ -111,13 +114,12 @@ static double try_interval(Planner *planner, int interval)
     if (!radius_fits(planner, outer_radius(planner, interval)))
         return INFINITY;
     const Costs *costs = &planner->costs;
-    const double clusters = (double)system_atom_count(planner->system) / CLUSTER / planner->request->domain_ranks;
+    const double clusters = (double)system_atom_count(planner->system) / CLUSTER / layout_count(plan->domains);
     const double search = costs->search * costs_row_entries(plan->conditions.density, plan->outer_radius) +
                           costs->sort + costs->stall / clusters;
     // A cluster in the halo travels both ways in every step.
     const double halo = layout_relative_volume(&planner->box, plan->domains, plan->halo_radius + plan->margin / 2) - 1;
-    const double travel =
-        2 * CLUSTER * sizeof(Vec3) * (planner->request->halo_through_mpi ? costs->staged_byte : costs->byte);
+    const double travel = 2 * CLUSTER * sizeof(Vec3) * costs_of_halo_byte(planner->machine);
     return choose_pruning(planner) + search / interval + travel * halo;
 }
 
@@ -152,7 +154,7 @@ static int longest_interval(const Planner *planner, int wanted)
 
 static int choose_interval(Planner *planner)
 {
-    const int asked = planner->request->search_interval, stated = int_max(planner->system->settings.search_interval, 1);
+    const int asked = planner->asked_interval, stated = int_max(planner->system->settings.search_interval, 1);
     if (!planner->buffer)
         return asked > 0 ? int_min(asked, stated) : stated;
     return asked > 0 ? longest_interval(planner, asked) : cheapest_interval(planner);
@@ -173,72 +175,30 @@ static void find_limits(const Planner *planner)
 
 // ---- Refusals ----
 
-// Names the rank counts nearest to the request's for which the box has a grid of domains.
-static void name_rank_counts(const Planner *planner, double reach, char *text, size_t size)
+static bool refuse_radius(const Plan *plan, Error *error)
 {
-    const int domains = planner->request->domain_ranks, apart = planner->request->ranks - domains;
-    int below = domains, grid[3];
-    while (!layout_choose(&planner->box, below, reach, grid)) // one domain always fits
-        below--;
-    snprintf(text, size, "%d", below + apart);
-    for (int above = domains + 1, named = 0; named < 3 && above < 4 * domains + 64; above++)
-        if (layout_choose(&planner->box, above, reach, grid)) {
-            snprintf(text + strlen(text), size - strlen(text), ", %d", above + apart);
-            named++;
-        }
+    return error_set(error, STATUS_BAD_INPUT,
+                     "the pair-list radius, %.3f nm, is more than half of the shortest box vector", plan->outer_radius);
+}
+
+static const char *reason_for_halo(const Plan *plan)
+{
+    return plan->halo_radius > plan->outer_radius ? " to hold the longest listed term" : "";
 }
 
 static bool explain_refusal(const Planner *planner, Error *error)
 {
-    const Box *box = &planner->box;
     const Plan *plan = planner->plan;
-    const PlanRequest *request = planner->request;
-    const int *grid = request->domains;
-    if (plan->outer_radius > box_largest_radius(box))
-        return error_set(error, STATUS_BAD_INPUT,
-                         "the pair-list radius, %.3f nm, is more than half of the shortest box vector",
-                         plan->outer_radius);
-    const double reach = plan->halo_radius + plan->margin;
-    const char *why = plan->halo_radius > plan->outer_radius ? " to hold the longest listed term" : "";
-    char counts[64];
-    name_rank_counts(planner, reach, counts, sizeof counts);
-    if (grid[0] == 0)
-        return error_set(
-            error, STATUS_BAD_INPUT,
-            "the box is too small for %d domains: along a split axis, all domains but one must together be "
-            "%.2f nm thick%s; use -replicate, or one of these numbers of ranks with -npme %d: %s",
-            request->domain_ranks, reach, why, request->ranks - request->domain_ranks, counts);
-    return error_set(
-        error, STATUS_BAD_INPUT,
-        "the box is too small for -dd %d %d %d: along a split axis, all domains but one must together be "
-        "%.2f nm thick%s, and they are %.2f nm; without -dd, one of these numbers of ranks works with -npme %d: %s",
-        grid[0], grid[1], grid[2], reach, why, layout_largest_reach(box, grid), request->ranks - request->domain_ranks,
-        counts);
+    if (plan->outer_radius > box_largest_radius(&planner->box))
+        return refuse_radius(plan, error);
+    return error_set(error, STATUS_BAD_INPUT,
+                     "the box is too small for %d x %d x %d domains: along a split axis, all domains but one must "
+                     "together be %.2f nm thick%s, and they are %.2f nm; use fewer ranks",
+                     plan->domains[0], plan->domains[1], plan->domains[2], plan->halo_radius + plan->margin,
+                     reason_for_halo(plan), layout_largest_reach(&planner->box, plan->domains));
 }
 
-// ---- The rest of a plan ----
-
-// Per atom: its slot, its records at a search, and its group. The lists are the larger part, and take four bytes an
-// entry at each level. A mesh has two real grids, a spectrum, and the FFT's work space of about two more.
-static void estimate_memory(const Planner *planner)
-{
-    const System *system = planner->system;
-    const PlanRequest *request = planner->request;
-    Plan *plan = planner->plan;
-    const double atoms = system_atom_count(system), home = atoms / request->domain_ranks, row_padding = 32;
-    const double held =
-        home * layout_relative_volume(&planner->box, plan->domains, plan->halo_radius + plan->margin / 2);
-    const double lists =
-        2 * 4 * 1.1 * (costs_row_entries(plan->conditions.density, plan->outer_radius) + row_padding) / CLUSTER;
-    double terms = 0;
-    for (InteractionType type = 0; type < INTERACTION_TYPES; type++)
-        terms += (double)system_interaction_count(system, type) / request->domain_ranks;
-    const int *size = plan->mesh;
-    const double mesh = settings_have_mesh(&system->settings) ? 5 * 4.0 * size[0] * size[1] * size[2] : 0;
-    plan->slots = 1.05 * held;
-    plan->domain_bytes = 160 * held + (16 + lists) * home + 24 * terms + (request->mesh_ranks ? 0 : mesh);
-    plan->mesh_bytes = request->mesh_ranks ? 80 * atoms + mesh : 0;
-}
+// ---- The whole plan ----
 
 // The parts of a large molecule move about as fast as a water does.
 static double lightest_molecule(const System *system)
@@ -254,34 +214,78 @@ static double lightest_molecule(const System *system)
     return lightest;
 }
 
-bool plan_make(Plan *plan, const System *system, const Conditions *conditions, const PlanRequest *request, Error *error)
+static Planner planner_begin(Plan *plan, const System *system, const Conditions *conditions, const Machine *machine,
+                             int asked_interval)
 {
     const Settings *settings = &system->settings;
-    const int *grid = request->domains;
-    const double asked_domains = (double)grid[0] * grid[1] * grid[2];
-    if (grid[0] != 0 && asked_domains != request->domain_ranks)
-        return error_set(
-            error, STATUS_BAD_INPUT,
-            "-dd %d %d %d asks for %.0f domains, but the run has %d rank(s) for domains and %d set aside for PME",
-            grid[0], grid[1], grid[2], asked_domains, request->domain_ranks, request->ranks - request->domain_ranks);
-
     *plan = (Plan){.conditions = *conditions,
                    .mesh = {settings->mesh[0], settings->mesh[1], settings->mesh[2]},
                    .cutoff = settings->cutoff,
                    .margin = layout_margin(system),
                    .molecule_speed = sqrt(BOLTZMANN * conditions->temperature / lightest_molecule(system))};
-    Planner planner = {system, request, plan, costs_of(request->gpu, request->ranks), .box = conditions->box};
-    if (settings->buffer_tolerance > 0)
-        planner.buffer = verlet_buffer_create(system, conditions);
-    if (settings->barostat != BAROSTAT_NONE)
+    VerletBuffer *buffer = settings->buffer_tolerance > 0 ? verlet_buffer_create(system, conditions) : NULL;
+    return (Planner){system, machine, asked_interval, plan, costs_of(machine), buffer, .box = conditions->box};
+}
+
+// The intervals depend little on the division, so it is chosen for the lists of a usual one.
+bool plan_divide(Division *division, const System *system, const Conditions *conditions, const Machine *machine,
+                 const DivisionRequest *request, int search_interval, Error *error)
+{
+    Plan shortest;
+    const Planner planner = planner_begin(&shortest, system, conditions, machine, search_interval);
+    const double room = box_largest_radius(&conditions->box);
+    Plan usual = shortest;
+    usual.search_interval = search_interval > 0 ? int_min(search_interval, 400) : machine->gpu ? 100 : 50;
+    set_radius(&shortest, outer_radius(&planner, 1));
+    set_radius(&usual, fmin(outer_radius(&planner, usual.search_interval), room));
+    verlet_buffer_destroy(planner.buffer);
+    if (shortest.outer_radius > room)
+        return refuse_radius(&shortest, error);
+
+    const double stretch = system->settings.barostat != BAROSTAT_NONE ? 100.0 / SHRUNK_PERCENT : 1;
+    Outline outline = plan_outline(&usual, system, machine, &(Division){0});
+    const bool ok = divide_ranks(&outline, request, shortest.halo_radius + shortest.margin,
+                                 stretch * (usual.halo_radius + usual.margin), reason_for_halo(&shortest), error);
+    *division = outline.division;
+    return ok;
+}
+
+static void estimate_memory(Plan *plan, const Outline *outline)
+{
+    int *nodes = traffic_nodes(outline);
+    const StepTraffic traffic = traffic_count(outline, nodes, MEMORY_SAMPLES);
+    plan->memory = memory_estimate(outline, &traffic, plan->conditions.density);
+    free(nodes);
+}
+
+bool plan_make(Plan *plan, const System *system, const Conditions *conditions, const Machine *machine,
+               const Division *division, int search_interval, Error *error)
+{
+    Planner planner = planner_begin(plan, system, conditions, machine, search_interval);
+    memcpy(plan->domains, division->domains, sizeof plan->domains);
+    if (system->settings.barostat != BAROSTAT_NONE)
         leave_room_to_shrink(&planner);
     const bool fits = isfinite(try_interval(&planner, choose_interval(&planner)));
-    if (fits) {
+    if (fits)
         find_limits(&planner);
-        estimate_memory(&planner);
-    }
     verlet_buffer_destroy(planner.buffer);
-    return fits || explain_refusal(&planner, error);
+    if (!fits)
+        return explain_refusal(&planner, error);
+    const Outline outline = plan_outline(plan, system, machine, division);
+    estimate_memory(plan, &outline);
+    return memory_fits_indices(&outline, error);
+}
+
+Outline plan_outline(const Plan *plan, const System *system, const Machine *machine, const Division *division)
+{
+    const double travel = plan_travel(plan, plan->conditions.spreading, plan->search_interval * system->settings.dt);
+    return (Outline){system,
+                     &plan->conditions.box,
+                     machine,
+                     *division,
+                     .list_radius = plan->outer_radius,
+                     .halo_width = plan->halo_radius + plan->margin / 2,
+                     .brick_width = travel + plan->margin / 2};
 }
 
 double plan_largest_halo(const Plan *plan, const Box *box)
@@ -289,19 +293,9 @@ double plan_largest_halo(const Plan *plan, const Box *box)
     return layout_largest_reach(box, plan->domains) - plan->margin;
 }
 
-int plan_mesh_ranks(const System *system, const Conditions *conditions, int ranks, int least, bool gpu)
+// Its molecule flies freely at five times the thermal speed, or at six times the speed that was measured, and turns a
+// bond round.
+double plan_travel(const Plan *plan, double spreading, double time)
 {
-    const Costs costs = costs_of(gpu, ranks);
-    const double reach =
-        fmax(settings_least_list_radius(&system->settings), conditions->longest_term) + layout_margin(system);
-    int best = least;
-    double cheapest = INFINITY;
-    for (int apart = least; apart <= ranks / 2; apart++) {
-        const double cost = costs_of_step(&costs, system, reach, ranks - apart, apart);
-        if (cost < cheapest) {
-            cheapest = cost;
-            best = apart;
-        }
-    }
-    return best;
+    return fmax(5 * plan->molecule_speed, 6 * spreading / sqrt(2)) * time + 0.2;
 }

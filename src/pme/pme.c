@@ -172,11 +172,13 @@ void pme_configure(Pme *pme, const System *system)
         add_dispersion(pme, system);
 }
 
-Pme *pme_create(Device *device, Stream *stream, const Comm *comm, const Transport *routes, const System *system)
+Pme *pme_create(Device *device, Stream *stream, const Comm *comm, const Transport *routes, const int fft_ranks[2],
+                const System *system)
 {
     Pme *pme = NEW(Pme, 1);
     *pme = (Pme){device, stream, .shared = comm_size(comm) > 1, .best_form = FORM_FOR(device, mesh_form)};
-    pme->transform = pme->shared ? slabs_create(device, stream, comm, routes) : whole_grid_create(device, stream);
+    pme->transform =
+        pme->shared ? pencils_create(device, stream, comm, routes, fft_ranks) : whole_grid_create(device, stream);
     pme->args = memory_allocate(1, pme->best_form->spread->args_bytes);
     pme->args->strays = DEVICE_TABLE(device, &(int){0}, 1);
     pme_configure(pme, system);

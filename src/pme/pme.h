@@ -12,8 +12,9 @@
 typedef struct Pme Pme;
 
 // Works on `stream`. `comm` is the ranks that share the mesh, and carries no other exchange; `routes` is by its ranks.
-// A single rank may give NULL for both.
-Pme *pme_create(Device *device, Stream *stream, const Comm *comm, const Transport *routes, const System *system);
+// `fft_ranks` is as in plan/division.h. A single rank may give NULL for all three.
+Pme *pme_create(Device *device, Stream *stream, const Comm *comm, const Transport *routes, const int fft_ranks[2],
+                const System *system);
 
 // Collective, if pme_assign was called.
 void pme_destroy(Pme *pme);

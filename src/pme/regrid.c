@@ -16,6 +16,7 @@ struct Regrid {
     Exchange *exchange;     // whose owners are the sources
     SharedWindow *window;
     int shared; // SOURCE or TARGET: the arrays that are the window
+    bool y_first[2];
     Kernel *pack, *unpack[2];
     PieceArgs args[2]; // like `unpack`, for SOURCE and TARGET
 };
@@ -27,11 +28,13 @@ typedef struct {
     ExchangeLink *links;
 } RegridSide;
 
-Regrid *regrid_create(Device *device, Stream *stream, const Comm *comm, const Transport *routes, bool sums)
+Regrid *regrid_create(Device *device, Stream *stream, const Comm *comm, const Transport *routes, RegridKind kind)
 {
+    const bool sums = kind.sums;
     const char *label = sums ? "PME bricks" : "PME transposes";
     Regrid *regrid = NEW(Regrid, 1);
-    *regrid = (Regrid){.device = device, .stream = stream, .comm = comm};
+    *regrid = (Regrid){
+        .device = device, .stream = stream, .comm = comm, .y_first = {kind.source_y_first, kind.target_y_first}};
     regrid->link_routes = NEW(Transport, comm_size(comm));
     regrid->exchange = exchange_create(device, stream, comm, regrid->link_routes);
     regrid->window = shared_window_create(device, comm, routes);
@@ -51,8 +54,10 @@ void regrid_destroy(Regrid *regrid)
     device_release(regrid->device, regrid->unpack[SOURCE]);
     if (regrid->shared == SOURCE)
         device_release(regrid->device, regrid->unpack[TARGET]);
-    device_release(regrid->device, regrid->args[SOURCE].pieces);
-    device_release(regrid->device, regrid->args[TARGET].pieces);
+    for (int end = SOURCE; end <= TARGET; end++) {
+        device_release(regrid->device, regrid->args[end].pieces);
+        device_release(regrid->device, regrid->args[end].spans);
+    }
     free(regrid->link_routes);
     free(regrid);
 }
@@ -79,18 +84,29 @@ static Piece sent_piece(MeshBox part, int first)
     return (Piece){part, first, {part.extent[1] * part.extent[2], part.extent[2]}, .direct = false};
 }
 
-// One whose other copy begins at `corner` in a window's array of that extent.
-static Piece direct_piece(MeshBox part, const int corner[3], const int extent[3], long detour)
+// The steps along x and y in an array.
+static void find_pitch(const int extent[3], bool y_first, int pitch[2])
 {
-    const int first = (corner[0] * extent[1] + corner[1]) * extent[2] + corner[2];
-    return (Piece){part, first, {extent[1] * extent[2], extent[2]}, true, detour};
+    pitch[y_first] = extent[!y_first] * extent[2];
+    pitch[!y_first] = extent[2];
 }
 
+// One whose other copy begins at `corner` in a window's array of that extent.
+static Piece direct_piece(const Regrid *regrid, MeshBox part, const int corner[3], const int extent[3], int rank)
+{
+    Piece piece = {part, .direct = true, .detour = shared_window_detour(regrid->window, rank)};
+    find_pitch(extent, regrid->y_first[regrid->shared], piece.pitch);
+    piece.first = corner[0] * piece.pitch[0] + corner[1] * piece.pitch[1] + corner[2];
+    return piece;
+}
+
+// Each rank begins with the one after it, so that they do not all send to the same one at once.
 static RegridSide find_side(const Regrid *regrid, const int size[3], MeshBox (*regions)[2], int end)
 {
     const int ranks = comm_size(regrid->comm), me = comm_rank(regrid->comm);
     RegridSide side = {.pieces = NEW(Piece, 8 * (size_t)ranks), .links = NEW(ExchangeLink, ranks)};
-    for (int r = 0, first = 0; r < ranks; r++) {
+    for (int turn = 0, first = 0; turn < ranks; turn++) {
+        const int r = (me + turn) % ranks;
         const MeshBox source = regions[end == SOURCE ? me : r][SOURCE],
                       target = regions[end == SOURCE ? r : me][TARGET];
         const bool direct = shared_window_reaches(regrid->window, r);
@@ -102,8 +118,8 @@ static RegridSide find_side(const Regrid *regrid, const int size[3], MeshBox (*r
             if (!direct)
                 side.pieces[side.piece_count++] = sent_piece(parts[end], first + floats);
             else if (end != regrid->shared)
-                side.pieces[side.piece_count++] = direct_piece(parts[end], parts[!end].corner, regions[r][!end].extent,
-                                                               shared_window_detour(regrid->window, r));
+                side.pieces[side.piece_count++] =
+                    direct_piece(regrid, parts[end], parts[!end].corner, regions[r][!end].extent, r);
             floats += mesh_box_points(parts[end]);
         }
         if (floats == 0 || r == me)
@@ -113,6 +129,29 @@ static RegridSide find_side(const Regrid *regrid, const int size[3], MeshBox (*r
         first += 4 * count;
     }
     return side;
+}
+
+static void widen(PieceSpan *span, int piece)
+{
+    *span = (PieceSpan){span->end > 0 ? span->first : piece, piece + 1};
+}
+
+static void upload_pieces(const Regrid *regrid, const RegridSide *side, PieceArgs *args)
+{
+    const int planes = args->extent[0], count = planes + args->bands;
+    PieceSpan *spans = NEW(PieceSpan, count);
+    for (int n = 0; n < side->piece_count; n++) {
+        const MeshBox part = side->pieces[n].part;
+        for (int x = part.corner[0]; x < part.corner[0] + part.extent[0]; x++)
+            widen(&spans[x], n);
+        for (int y = part.corner[1]; y < part.corner[1] + part.extent[1]; y++)
+            widen(&spans[planes + y / args->band_lines], n);
+    }
+    DEVICE_RESERVE(regrid->device, args->pieces, side->piece_count);
+    DEVICE_RESERVE(regrid->device, args->spans, count);
+    stream_write(regrid->stream, args->pieces, 0, side->pieces, side->piece_count * sizeof(Piece));
+    stream_write(regrid->stream, args->spans, 0, spans, count * sizeof *spans);
+    free(spans);
 }
 
 void *regrid_define(Regrid *regrid, const int size[3], MeshBox source, MeshBox target, void *array)
@@ -131,13 +170,12 @@ void *regrid_define(Regrid *regrid, const int size[3], MeshBox source, MeshBox t
         PieceArgs *args = &regrid->args[end];
         args->array = end == regrid->shared ? window : array;
         args->window = window;
-        args->piece_count = side->piece_count;
         memcpy(args->extent, own[end].extent, sizeof args->extent);
+        find_pitch(args->extent, regrid->y_first[end], args->pitch);
         // A GPU wants many teams, and a CPU few searches through the pieces.
         args->band_lines = device_info(regrid->device)->team > 1 ? 1 : 32;
         args->bands = (args->extent[1] + args->band_lines - 1) / args->band_lines;
-        DEVICE_RESERVE(regrid->device, args->pieces, args->piece_count);
-        stream_write(regrid->stream, args->pieces, 0, side->pieces, args->piece_count * sizeof(Piece));
+        upload_pieces(regrid, side, args);
         free(side->pieces);
         free(side->links);
     }

@@ -10,13 +10,17 @@
 #pragma once
 
 #include "comm/exchange.h"
-#include "pme/kernels/mesh_box.h"
+#include "core/kernels/mesh_box.h"
 
 typedef struct Regrid Regrid;
 
-// With `sums`, the sources are the window. Without, the targets are, and the sources too must cover the grid once. The
-// rest is as for exchange_create.
-Regrid *regrid_create(Device *device, Stream *stream, const Comm *comm, const Transport *routes, bool sums);
+typedef struct {
+    bool sums; // the sources are the window. If not, the targets are, and the sources too must cover the grid once
+    bool source_y_first, target_y_first; // in that array y runs slowest, and then x
+} RegridKind;
+
+// The rest is as for exchange_create.
+Regrid *regrid_create(Device *device, Stream *stream, const Comm *comm, const Transport *routes, RegridKind kind);
 // Collective. Gives back all that it took of the device, and with that the window's array.
 void regrid_destroy(Regrid *regrid);
 

@@ -31,4 +31,5 @@ struct Transform {
 };
 
 Transform *whole_grid_create(Device *device, Stream *stream);
-Transform *slabs_create(Device *device, Stream *stream, const Comm *comm, const Transport *routes);
+Transform *pencils_create(Device *device, Stream *stream, const Comm *comm, const Transport *routes,
+                          const int fft_ranks[2]);

@@ -49,8 +49,8 @@ static void keep_worst_rank(const Snapshot *s, Check *check)
     free(shares);
     if (check->outcome != OUTCOME_NOT_JUDGED) {
         const size_t used = strlen(check->note);
-        snprintf(check->note + used, sizeof check->note - used, ", rank %d on %s", worst, s->host);
-        check->rank = worst;
+        check->rank = comm_name(s->comm, worst);
+        snprintf(check->note + used, sizeof check->note - used, ", rank %d on %s", check->rank, s->host);
     }
     comm_broadcast(s->comm, worst, check, sizeof *check);
     const size_t used = strlen(check->note);

@@ -294,7 +294,7 @@ static void check_fft(FftKind kind, int nx, int ny, int nz)
     const bool columns = kind == FFT_COLUMNS;
     const int points = nx * ny * nz, floats = columns ? 2 * points : points;
     const int stored = columns ? nz : nz / 2 + 1, waves = nx * ny * stored;
-    const int length = columns ? nx : kind == FFT_PLANES ? ny * nz : points;
+    const int length = columns ? nx : kind == FFT_LINES ? nz : kind == FFT_PLANES ? ny * nz : points;
     float *values = NEW(float, floats), *again = NEW(float, floats);
     Float2 *got = NEW(Float2, waves);
     uint64_t seed = 1;
@@ -313,8 +313,8 @@ static void check_fft(FftKind kind, int nx, int ny, int nz)
         double complex sum = 0;
         for (int p = 0; p < points; p++)
             sum += (columns ? values[2 * p] + I * values[2 * p + 1] : values[p]) *
-                   phase_along(kind != FFT_PLANES, k / stored / ny, p / nz / ny, nx) *
-                   phase_along(!columns, k / stored % ny, p / nz % ny, ny) *
+                   phase_along(columns || kind == FFT_VOLUME, k / stored / ny, p / nz / ny, nx) *
+                   phase_along(!columns && kind != FFT_LINES, k / stored % ny, p / nz % ny, ny) *
                    phase_along(!columns, k % stored, p % nz, nz);
         assert_near(got[k].x, creal(sum), 2e-6 * sqrt(length));
         assert_near(got[k].y, cimag(sum), 2e-6 * sqrt(length));
@@ -333,6 +333,8 @@ static void ffts_match_a_direct_sum(void **state)
     check_fft(FFT_VOLUME, 7, 4, 9);
     check_fft(FFT_PLANES, 6, 14, 48);
     check_fft(FFT_COLUMNS, 12, 7, 25);
+    check_fft(FFT_LINES, 4, 5, 18);
+    check_fft(FFT_LINES, 1, 1, 9);
 }
 
 static void assert_row(const DeviceTiming *row, const char *label, int calls)

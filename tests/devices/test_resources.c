@@ -25,7 +25,7 @@ static void changing_parameters_leaves_nothing_behind(void **state)
         assert_non_null(device);
         Stream *stream = device_stream(device, "local", false);
         Nonbonded *nonbonded = nonbonded_create(device, stream, first, (KernelChoices){0}, lists, false);
-        Pme *pme = pme_create(device, stream, NULL, NULL, first);
+        Pme *pme = pme_create(device, stream, NULL, NULL, NULL, first);
         const int at_first = live_objects;
 
         nonbonded_configure(nonbonded, second, (KernelChoices){.ewald = EWALD_TABULATED}, lists);

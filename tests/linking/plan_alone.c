@@ -24,7 +24,10 @@ int main(void)
     const Conditions conditions = {system.box, .temperature = 90, .density = 20};
     Plan plan;
     Error error;
-    if (!plan_make(&plan, &system, &conditions, &(PlanRequest){.ranks = 8, .domain_ranks = 8, .gpu = true}, &error)) {
+    const Machine machine = {.ranks = 8, .ranks_per_node = 8, .threads = 1, .gpu = true};
+    Division division;
+    if (!plan_divide(&division, &system, &conditions, &machine, &(DivisionRequest){.mesh_ranks = -1}, 0, &error) ||
+        !plan_make(&plan, &system, &conditions, &machine, &division, 0, &error)) {
         fprintf(stderr, "%s\n", error.message);
         return 1;
     }

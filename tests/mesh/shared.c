@@ -21,7 +21,8 @@ typedef struct {
     int domains[3], ranks, threads; // ranks beyond the domains have no atoms
     int order, mesh[2][3];          // the run changes from the first grid to the second
     LjMesh lj_mesh;
-    bool mixed; // see backend_of
+    bool mixed;       // see backend_of
+    int fft_ranks[2]; // zeros: slabs on all ranks
 } Layout;
 
 static const Layout layouts[] = {
@@ -37,6 +38,10 @@ static const Layout layouts[] = {
     {"thin_bricks_of_high_order", {1, 1, 5}, 6, 3, 6, {{20, 18, 50}, {18, 20, 45}}, .lj_mesh = LJ_MESH_GEOMETRIC},
     {"more_ranks_than_planes", {3, 1, 2}, 7, 1, 4, {{5, 6, 32}, {32, 4, 5}}, .lj_mesh = LJ_MESH_NONE},
     {"mixed_transports", {1, 1, 5}, 5, 1, 4, {{20, 18, 30}, {35, 36, 48}}, .mixed = true},
+    {"pencils", {2, 2, 1}, 4, 2, 4, {{40, 36, 20}, {33, 35, 25}}, LJ_MESH_GEOMETRIC, .fft_ranks = {2, 2}},
+    {"one_row_of_pencils", {1, 1, 2}, 3, 1, 5, {{9, 7, 11}, {12, 14, 48}}, .fft_ranks = {1, 3}},
+    {"empty_pencils", {3, 1, 2}, 7, 1, 4, {{5, 4, 32}, {32, 6, 5}}, .fft_ranks = {1, 6}},
+    {"mixed_pencils", {1, 1, 5}, 7, 1, 4, {{20, 18, 30}, {35, 36, 48}}, .mixed = true, .fft_ranks = {3, 2}},
 };
 
 static Comm *world;
@@ -186,7 +191,8 @@ static Findings compute(const Layout *layout, const Comm *group)
             if (bench.pme)
                 pme_configure(bench.pme, system);
             else
-                bench.pme = pme_create(bench.device, bench.stream, group, bench.routes, system);
+                bench.pme = pme_create(bench.device, bench.stream, group, bench.routes,
+                                       *layout->fft_ranks ? layout->fft_ranks : (int[]){layout->ranks, 1}, system);
         }
         move_atoms(&bench, 0);
         pme_assign(bench.pme, &bench.atoms, travel);

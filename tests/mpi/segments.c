@@ -181,7 +181,7 @@ static void redefine_often(const Backend *backend, bool share, bool level)
     Transport routes[RANKS];
     assert_true(transport_choose(device, stream, world, STAGED, share, routes, &(TransportSummary){0}, &error));
     const int blocks_before = blocks;
-    Regrid *regrid = regrid_create(device, stream, world, routes, true);
+    Regrid *regrid = regrid_create(device, stream, world, routes, (RegridKind){.sums = true});
     int first_blocks = 0, first_attached = 0;
     size_t first_bytes = 0;
     for (int round = 0; round < 10; round++) {

@@ -72,7 +72,7 @@ static Bench bench_open(const System *system, KernelChoices choices)
         error_abort("%s", error.message);
     bench.stream = device_stream(bench.device, "local", false);
     bench.nonbonded = nonbonded_create(bench.device, bench.stream, system, choices, lists, false);
-    bench.pme = pme_create(bench.device, bench.stream, NULL, NULL, system);
+    bench.pme = pme_create(bench.device, bench.stream, NULL, NULL, NULL, system);
     const double(*vector)[3] = system->box.vector;
     Cell cell = {.a = single(vector[0]), .b = single(vector[1]), .c = single(vector[2])};
     cell.inverse = vec3(1 / cell.a.x, 1 / cell.b.y, 1 / cell.c.z);

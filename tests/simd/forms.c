@@ -169,7 +169,7 @@ static Outcome take_step(const System *system, bool simd, bool energies)
 
     const ListPlan lists = {SYNTHETIC_CUTOFF + 0.1, SYNTHETIC_CUTOFF + 0.01, 2};
     Nonbonded *nonbonded = nonbonded_create(device, stream, system, (KernelChoices){0}, lists, false);
-    Pme *pme = pme_create(device, stream, NULL, NULL, system);
+    Pme *pme = pme_create(device, stream, NULL, NULL, NULL, system);
     Listed *listed = listed_create(device, NULL, system);
     Thermostat *thermostat = thermostat_create(device, stream, NULL, system);
     Update *update = update_create(device, stream, NULL, system, thermostat, NULL);

@@ -104,7 +104,10 @@ static void impossible_replication_is_refused(void **state)
     assert_not_replicated(system, 100, 100, 100, "atoms");
     assert_not_replicated(system, 1 << 30, 1 << 30, 1 << 30, "atoms");
     assert_not_replicated(system, 1, 1, 1000, "side of the box");
-    assert_not_replicated(system, 50, 50, 50, "PME grid points");
+    const int planes = system->settings.mesh[0];
+    system->settings.mesh[0] = 20000;
+    assert_not_replicated(system, 2, 1, 1, "PME grid points along an axis");
+    system->settings.mesh[0] = planes;
     system->periodic_molecules = true;
     assert_true(input_replicate(system, (int[]){1, 1, 1}, &error));
     assert_not_replicated(system, 2, 1, 1, "periodic molecules");

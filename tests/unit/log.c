@@ -88,7 +88,8 @@ static void test_timings(void **state)
     const RankTimings ranks[] = {{.host_rows = 3, .host = {{"Search", 10, 0.5}, {"Unused", 0, 0}, {"Wait", 1000, 1.5}}},
                                  {.device_rows = 1, .device = {{"FFT", 2000, 0.25}}}};
     const RunResult result = {.timed_steps = 1000, .wall_seconds = 2, .reset_step = 1000, .ranks = ranks};
-    log_timings(file, &(RunSetup){.domain_ranks = 1, .mesh_ranks = 1}, &result, true);
+    log_timings(file, &(RunSetup){.places = (RankPlace[2]){[1].role = ROLE_MESH}, .division.mesh_ranks = 1}, &result,
+                true);
     const char *table = written();
     assert_non_null(strstr(table, " 10       0.500       500.0     50000.0    25.0\n"));
     assert_non_null(strstr(table, " 2.000      2000.0               100.0\n"));

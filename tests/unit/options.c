@@ -160,8 +160,9 @@ static void check_not_applied(const char *line, bool has_mesh, const char *want)
                           {.role = ROLE_MESH, .threads = 2}};
     accepted(line);
     const Settings settings = {.coulomb = has_mesh ? COULOMB_PME : COULOMB_CUTOFF};
-    json_t *text =
-        value_list(options_not_applied(&options, &(RunSetup){.ranks = 2, .places = places}, &settings), ", ");
+    json_t *text = value_list(
+        options_not_applied(&options, &(RunSetup){.ranks = 2, .places = places, .division.mesh_ranks = 1}, &settings),
+        ", ");
     assert_string_equal(json_string_value(text), want);
     json_decref(text);
 }
@@ -258,7 +259,7 @@ static void test_rows_fit_their_fields(void **state)
         [FLAG_BOOLEAN] = sizeof(bool),  [FLAG_INT] = sizeof(int),     [FLAG_TRIPLE] = sizeof(int[3]),
         [FLAG_STEPS] = sizeof(int64_t), [FLAG_REAL] = sizeof(double), [FLAG_CHOICE] = sizeof(int),
         [FLAG_NAME] = sizeof(char *),   [FLAG_TEXT] = sizeof(char *), [FLAG_CHANGE] = sizeof(InputChanges),
-        [FLAG_WORDS] = sizeof(Words),   [FLAG_FILE] = sizeof(char *)};
+        [FLAG_WORDS] = sizeof(Words),   [FLAG_FILE] = sizeof(char *), [FLAG_POSITIVE] = sizeof(double)};
     for (const CommandFlag *flag = flags; flag->name; flag++) {
         char word[32];
         assert_true(snprintf(word, sizeof word, "-no%s", flag->name) < (int)sizeof word);

@@ -11,7 +11,8 @@ typedef struct {
     int changes;
 } Story;
 
-static const PlanRequest request = {.ranks = 1, .domain_ranks = 1, .search_interval = 100};
+static const Machine machine = {.ranks = 1, .ranks_per_node = 1, .threads = 1};
+static const Division division = {{1, 1, 1}, .domain_ranks = 1};
 
 static Story story_begin(void)
 {
@@ -21,7 +22,7 @@ static Story story_begin(void)
     set_barostat(story.system, 1, 1e-4, 1);
     const Conditions wanted = outlook_first_conditions(story.system);
     Error error;
-    assert_true(plan_make(&story.plan, story.system, &wanted, &request, &error));
+    assert_true(plan_make(&story.plan, story.system, &wanted, &machine, &division, 100, &error));
     story.outlook = outlook_begin(&story.plan, story.system);
     return story;
 }
@@ -37,7 +38,7 @@ static int search(Story *story, double temperature, double cage, double stretch)
         measured.box.vector[d][d] *= stretch;
     Error error;
     if (outlook_leaves_plan(&story->outlook, &story->plan, story->system, &measured, steps, &wanted)) {
-        assert_true(plan_make(&story->plan, story->system, &wanted, &request, &error));
+        assert_true(plan_make(&story->plan, story->system, &wanted, &machine, &division, 100, &error));
         story->changes++;
     }
     outlook_advance(&story->outlook, &story->plan, story->system, &measured, steps);

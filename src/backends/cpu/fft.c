@@ -6,6 +6,7 @@
 #include "backends/cpu/fft.h"
 
 #include <fftw3.h>
+#include <string.h>
 
 #include "core/memory.h"
 
@@ -72,15 +73,20 @@ static void plane_forward(const CpuFft *fft, const float *restrict plane, Float2
     execute(fft->along_z[FORWARD], one, other);
     for (size_t pair = 0; pair < pairs; pair++)
         split_spectra(other + pair * n, one + 2 * pair * stored, one + (2 * pair + 1) * stored, (int)n);
-    execute(fft->along_y[FORWARD][(uintptr_t)waves / sizeof *waves % 2], one, waves);
+    if (fft->kind == FFT_LINES)
+        memcpy(waves, one, fft->columns * sizeof *waves);
+    else
+        execute(fft->along_y[FORWARD][(uintptr_t)waves / sizeof *waves % 2], one, waves);
 }
 
 static void plane_backward(const CpuFft *fft, Float2 *waves, float *restrict plane, Float2 *one, Float2 *other)
 {
     const size_t n = fft->size[2], pairs = fft->pairs, stored = fft->stored;
-    execute(fft->along_y[BACKWARD][(uintptr_t)waves / sizeof *waves % 2], waves, one);
+    const Float2 *lines = fft->kind == FFT_LINES ? waves : one;
+    if (fft->kind != FFT_LINES)
+        execute(fft->along_y[BACKWARD][(uintptr_t)waves / sizeof *waves % 2], waves, one);
     for (size_t pair = 0; pair < pairs; pair++)
-        join_spectra(one + 2 * pair * stored, one + partner(fft, pair) * stored, other + pair * n, (int)n);
+        join_spectra(lines + 2 * pair * stored, lines + partner(fft, pair) * stored, other + pair * n, (int)n);
     execute(fft->along_z[BACKWARD], other, one);
     for (size_t pair = 0; pair < pairs; pair++) {
         float *a = plane + 2 * pair * n, *b = plane + partner(fft, pair) * n;
@@ -151,7 +157,7 @@ static void run_share(void *data, int thread, int count)
         (job->forward ? transform_planes : transform_columns)(job, scratch);
         thread_barrier();
     }
-    (kind == FFT_PLANES || (kind == FFT_VOLUME && !job->forward) ? transform_planes : transform_columns)(job, scratch);
+    (kind == FFT_COLUMNS || (kind == FFT_VOLUME && job->forward) ? transform_columns : transform_planes)(job, scratch);
 }
 
 void cpu_fft_run(const CpuFft *fft, Threads *threads, bool forward, void *grid, void *spectrum)

@@ -161,9 +161,9 @@ static bool plan_fft(Context *context, FftPlan *plan, FftKind kind, const int si
     const int columns = size[1] * size[2];
     if (kind == FFT_COLUMNS)
         return CALL_FFT(context, fft_plan, plan, 1, n, n, columns, 1, n, columns, 1, GPU_FFT_COMPLEX, columns);
-    const bool planes = kind == FFT_PLANES;
-    return CALL_FFT(context, fft_plan, plan, 3 - planes, n + planes, NULL, 1, 0, NULL, 1, 0, real_type,
-                    planes ? size[0] : 1);
+    const int skipped = kind == FFT_LINES ? 2 : kind == FFT_PLANES, batches[] = {1, size[0], size[0] * size[1]};
+    return CALL_FFT(context, fft_plan, plan, 3 - skipped, n + skipped, NULL, 1, 0, NULL, 1, 0, real_type,
+                    batches[skipped]);
 }
 
 static void *gpu_create_fft(Context *context, FftKind kind, const int size[3])

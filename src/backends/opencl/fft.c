@@ -59,7 +59,7 @@ OpenclFft *opencl_fft_create(Context *context, cl_context owner, cl_device_id de
         .device = &fft->device,
         .FFTdim = 3,
         .size = {z, y, x}, // the fastest first
-        .omitDimension = {!real, !real, kind == FFT_PLANES},
+        .omitDimension = {!real, !real || kind == FFT_LINES, real && kind != FFT_VOLUME},
         .performR2C = real,
         .useLUT = true, // a GPU's fast sine would cost a digit
         .isInputFormatted = real,

@@ -222,6 +222,7 @@ static void plan_fft(sycl::queue &queue, std::unique_ptr<Plan> &plan, FftKind ki
         {{x, y, z}, {0, y * z, z, 1}, {0, y * waves, waves, 1}, 1, 0, 0}, // FFT_VOLUME
         {{y, z}, {0, z, 1}, {0, waves, 1}, x, y * z, y * waves},          // FFT_PLANES
         {{x}, {0, y * z}, {0, y * z}, y * z, 1, 1},                       // FFT_COLUMNS
+        {{z}, {0, 1}, {0, 1}, x * y, z, waves},                           // FFT_LINES
     };
     const auto &layout = layouts[kind];
     plan = std::make_unique<Plan>(layout.lengths);
@@ -309,12 +310,13 @@ static void follow(void *stream, const sycl::event &event)
 static void average_mirrors(void *stream, const SyclFft &fft, sycl::float2 *waves)
 {
     const size_t nx = fft.size[0], ny = fft.size[1], nz = fft.size[2];
-    const bool along_x = fft.kind == FFT_VOLUME;
+    const bool along_x = fft.kind == FFT_VOLUME, along_y = fft.kind != FFT_LINES;
     submit(stream, [&](sycl::handler &handler) {
         handler.parallel_for<class AverageMirrors>(sycl::range<3>(2 - nz % 2, nx, ny), [=](sycl::id<3> id) {
             const size_t z = id[0] * nz / 2, x = id[1], y = id[2];
             const size_t wave = (x * ny + y) * (nz / 2 + 1) + z;
-            const size_t mirror = ((along_x ? (nx - x) % nx : x) * ny + (ny - y) % ny) * (nz / 2 + 1) + z;
+            const size_t mirror =
+                ((along_x ? (nx - x) % nx : x) * ny + (along_y ? (ny - y) % ny : y)) * (nz / 2 + 1) + z;
             const sycl::float2 conjugate = {1, -1};
             if (wave <= mirror) {
                 waves[wave] = (waves[wave] + conjugate * waves[mirror]) / 2;

@@ -114,7 +114,8 @@ static void warn_of_fallback(TransportChoice *choice, int left_out)
     bool *able = NEW(bool, choice->comm->size);
     comm_share(choice->comm, &own, able, sizeof own);
     const bool fine = left_out < 0 || !own || !able[left_out] ||
-                      error_set(&first, STATUS_FAILED, "ranks %d and %d", choice->comm->rank, left_out);
+                      error_set(&first, STATUS_FAILED, "ranks %d and %d", comm_name(choice->comm, choice->comm->rank),
+                                comm_name(choice->comm, left_out));
     free(able);
     if (comm_agree(choice->comm, fine, &first))
         return;
@@ -140,7 +141,7 @@ static bool test(TransportChoice *choice, Error *error)
         error_set(error, STATUS_BAD_INPUT,
                   "-transport peer does not work between ranks %d and %d: it needs CUDA or HIP devices that can "
                   "reach each other's memory",
-                  choice->comm->rank, left_out);
+                  comm_name(choice->comm, choice->comm->rank), comm_name(choice->comm, left_out));
     return comm_agree(choice->comm, ok, error);
 }
 
@@ -177,7 +178,7 @@ static void open_inboxes(LinkGroup *group)
             *remote = (struct PeerInbox){link->other.handle, peer_open(group->device, &link->other.handle)};
         }
         if (!remote->inbox)
-            error_abort("cannot open a buffer of rank %d; try -transport staged", link->rank);
+            error_abort("cannot open a buffer of rank %d; try -transport staged", comm_name(group->comm, link->rank));
         link->destination = remote->inbox + link->other.offset;
     }
 }

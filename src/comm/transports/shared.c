@@ -25,7 +25,10 @@ static void copy_number(const TransportChoice *choice, const Comm *node, int *bu
 static bool describe_refusal(const Comm *comm, const char *cause, char text[REFUSAL_LENGTH])
 {
     Error first = {0};
-    if (comm_agree(comm, !*cause || error_set(&first, STATUS_FAILED, "on rank %d, %s", comm_rank(comm), cause), &first))
+    if (comm_agree(comm,
+                   !*cause ||
+                       error_set(&first, STATUS_FAILED, "on rank %d, %s", comm_name(comm, comm_rank(comm)), cause),
+                   &first))
         return false;
     snprintf(text, REFUSAL_LENGTH, "%.*s", REFUSAL_LENGTH - 1, first.message);
     return true;
@@ -39,7 +42,7 @@ static bool test(TransportChoice *choice, Error *error)
     if (!describe_refusal(choice->comm, refusal.message, choice->summary->sharing_refused)) {
         if (left_out >= 0)
             error_set(&refusal, STATUS_FAILED, "the segments of rank %d are out of sight, as in another IPC namespace",
-                      left_out);
+                      comm_name(choice->comm, left_out));
         describe_refusal(choice->comm, refusal.message, choice->summary->sharing_refused);
     }
     snprintf(choice->reason, sizeof choice->reason, "test messages through shared memory arrived intact");

@@ -14,6 +14,7 @@
 #include "core/kernels/cell.h"
 
 enum { CLUSTER = 8, ZONES = 8, SHIFTS = 64 };
+enum { SLOT_BITS = 26 }; // of a slot, in an entry of a pair list
 
 typedef struct {
     GLOBAL Float4 *xq;               // position and charge

@@ -62,7 +62,7 @@ DEVICE int grid_bin(const GridZone *zone, float z)
 
 // A list entry is a j-atom: its slot, and above that the index of the periodic shift to add to it. The last shift
 // leads far away, for lanes that have no entry.
-enum { SLOT_BITS = 26, NO_SHIFT = SHIFTS - 1 };
+enum { NO_SHIFT = SHIFTS - 1 };
 
 typedef unsigned Entry;
 

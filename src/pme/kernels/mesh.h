@@ -2,8 +2,8 @@
 #pragma once
 
 #include "core/kernels/atoms.h"
+#include "core/kernels/mesh_box.h"
 #include "core/kernels/splitting.h"
-#include "pme/kernels/mesh_box.h"
 
 enum { HIGHEST_ORDER = 6 };
 

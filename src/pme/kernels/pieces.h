@@ -1,7 +1,8 @@
 // Moves pieces of an array to and from the messages of pme/regrid.h. A team takes a band of lines of one plane.
 #pragma once
 
-#include "pme/kernels/mesh_box.h"
+#include "backends/kernel.h"
+#include "core/kernels/mesh_box.h"
 
 typedef struct {
     MeshBox part;        // of the array
@@ -10,11 +11,16 @@ typedef struct {
     long detour;         // from this rank's window to that one
 } Piece;
 
+// The pieces from `first` to before `end` include all that touch a plane, or a band of any plane.
+typedef struct {
+    int first, end;
+} PieceSpan;
+
 typedef struct {
     GLOBAL float *array, *window, *messages;
     GLOBAL Piece *pieces;
-    int piece_count;
-    int extent[3]; // of the array
+    GLOBAL PieceSpan *spans; // of each plane, and then of each band
+    int extent[3], pitch[2]; // of the array
     int bands, band_lines;
 } PieceArgs;
 
@@ -42,11 +48,12 @@ DEVICE void move_pieces(Lane lane, const PieceArgs *args, PieceFlavour flavour)
 {
     const int x = lane.team / args->bands, first_y = lane.team % args->bands * args->band_lines;
     const int end_y = int_min(first_y + args->band_lines, args->extent[1]), length = args->extent[2];
-    GLOBAL float *plane = args->array + x * args->extent[1] * length;
+    GLOBAL float *plane = args->array + x * args->pitch[0];
     for (int y = first_y; flavour.action == PIECES_SUM && y < end_y; y++)
         for (int z = lane.index; z < length; z += TEAM)
-            plane[y * length + z] = 0;
-    for (int n = 0; n < args->piece_count; n++) {
+            plane[y * args->pitch[1] + z] = 0;
+    const PieceSpan of_plane = args->spans[x], of_band = args->spans[args->extent[0] + lane.team % args->bands];
+    for (int n = int_max(of_plane.first, of_band.first); n < int_min(of_plane.end, of_band.end); n++) {
         const Piece piece = args->pieces[n];
         const MeshBox part = piece.part;
         const int i = x - part.corner[0];
@@ -55,7 +62,7 @@ DEVICE void move_pieces(Lane lane, const PieceArgs *args, PieceFlavour flavour)
         GLOBAL float *other =
             (piece.direct ? args->window + piece.detour : args->messages) + (piece.first + i * piece.pitch[0]);
         for (int y = int_max(first_y, part.corner[1]); y < int_min(end_y, part.corner[1] + part.extent[1]); y++)
-            move_line(plane + y * length + part.corner[2], other + (y - part.corner[1]) * piece.pitch[1],
+            move_line(plane + y * args->pitch[1] + part.corner[2], other + (y - part.corner[1]) * piece.pitch[1],
                       (lane.index - part.corner[2]) & (TEAM - 1), part.extent[2], flavour.action);
     }
 }

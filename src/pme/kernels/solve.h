@@ -7,12 +7,14 @@
 DEVICE void solve_poisson(Lane lane, const MeshArgs *args, MeshFlavour flavour)
 {
     const int first_y = flavour.shared ? args->columns.corner[1] : 0;
+    const int first_z = flavour.shared ? args->columns.corner[2] : 0;
     const int rows = flavour.shared ? args->columns.extent[1] : args->size[1];
-    const int point = lane_item(lane), stored = args->size[2] / 2 + 1, lines = args->size[0] * rows;
+    const int stored = flavour.shared ? args->columns.extent[2] : args->size[2] / 2 + 1;
+    const int point = lane_item(lane), lines = args->size[0] * rows;
     float energy = 0;
     Tensor minus_2_virial = tensor_zero();
     if (point < lines * stored) {
-        const int z = point % stored, y = first_y + point / stored % rows, x = point / stored / rows;
+        const int z = first_z + point % stored, y = first_y + point / stored % rows, x = point / stored / rows;
         const Cell cell = *args->atoms.cell;
         const Vec3 m = cell_reciprocal(cell, vec3(frequency(x, args->size[0]), frequency(y, args->size[1]), (float)z));
         const Influence f = influence(flavour.dispersion, args->pi_over_beta_squared, vec_dot(m, m));
@@ -27,7 +29,7 @@ DEVICE void solve_poisson(Lane lane, const MeshArgs *args, MeshFlavour flavour)
         // A real transform stores one of m and -m, except in the planes that are their own mirror images.
         const float share = z == 0 || 2 * z == args->size[2] ? 0.5F : 1;
         const float power = share * scale * (charge.x * charge.x + charge.y * charge.y);
-        energy = power * f.value + (point == 0 && first_y == 0 ? args->background * per_volume : 0);
+        energy = power * f.value + (point + first_y + first_z == 0 ? args->background * per_volume : 0);
         minus_2_virial.xx = minus_2_virial.yy = minus_2_virial.zz = energy;
         minus_2_virial = tensor_add_outer(minus_2_virial, m, vec_scale(2 * power * f.slope, m));
 

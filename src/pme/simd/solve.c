@@ -18,7 +18,7 @@ DEVICE Columns describe_columns(const MeshArgs *args, Cell cell, int first, int 
     float m_y[SIMD_WIDTH], m_z[SIMD_WIDTH], factor[SIMD_WIDTH], share[SIMD_WIDTH];
     for (int n = 0; n < SIMD_WIDTH; n++) {
         const int column = first + int_min(n / 2 % 2 * (SIMD_WIDTH / 2) + n / 4 * 2 + n % 2, count - 1);
-        const int y = args->columns.corner[1] + column / stored, z = column % stored;
+        const int y = args->columns.corner[1] + column / stored, z = args->columns.corner[2] + column % stored;
         const Vec3 m = cell_reciprocal(cell, vec3(0, frequency(y, size[1]), (float)z));
         m_y[n] = m.y;
         m_z[n] = m.z;
@@ -65,7 +65,7 @@ DEVICE void solve_columns(const MeshArgs *args, MeshFlavour flavour, int vector,
     }
     if (!flavour.energies)
         return;
-    const bool has_origin = vector == 0 && args->columns.corner[1] == 0;
+    const bool has_origin = vector == 0 && args->columns.corner[1] == 0 && args->columns.corner[2] == 0;
     const float total =
         simd_sum(energy) + (has_origin ? args->background * cell.inverse.x * cell.inverse.y * cell.inverse.z : 0);
     const Lane lane = {.team = thread_index()};

@@ -2,7 +2,7 @@
 // has z running fastest, and no padding.
 #pragma once
 
-#include "backends/kernel.h"
+#include "core/kernels/vector.h"
 
 typedef struct {
     int corner[3], extent[3];

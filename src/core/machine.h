@@ -1,0 +1,27 @@
+// What a plan knows of the machine. A run measures it as it starts, and `halyard plan` takes it from its flags.
+#pragma once
+
+#include <stdbool.h>
+
+typedef struct {
+    double latency;   // seconds for a short message, one way
+    double bandwidth; // bytes a second, one way
+} NetworkPath;
+
+typedef struct {
+    NetworkPath inside;  // of two ranks of a node, through MPI. Zeros if no node has two
+    NetworkPath between; // of all ranks of a node together. Zeros on one node
+} Network;
+
+typedef struct {
+    int ranks, ranks_per_node;
+    int threads; // of a rank
+    bool gpu;
+    bool through_mpi; // inside a node too, rather than between the devices or through shared memory
+    Network network;
+} Machine;
+
+static inline int machine_nodes(const Machine *machine)
+{
+    return (machine->ranks - 1) / machine->ranks_per_node + 1;
+}

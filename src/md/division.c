@@ -1,0 +1,90 @@
+// How a run begins: with the machine as it finds it, a division of the work, a role and a place for every rank, and
+// the first plan. Rank 0 chooses for all.
+#include "comm/network.h"
+#include "core/memory.h"
+#include "md/rank.h"
+#include "plan/order.h"
+
+// The transports are tested only once there is a plan, so the flags must tell how messages travel.
+static RunSetup describe_run(const System *system, const RunOptions *options, Machine machine)
+{
+    const Settings *settings = &system->settings;
+    machine.through_mpi =
+        !options->share_memory && (!machine.gpu || transport_traits(options->transport)->through_host);
+    RunSetup setup = {
+        .ranks = machine.ranks,
+        .machine = machine,
+        .steps = options->steps == STEPS_FROM_INPUT ? settings->steps : options->steps,
+        .asked_mesh_ranks = options->placement.mesh_ranks,
+        .asked_interval = options->search_interval,
+        .fixed_lists = settings->buffer_tolerance <= 0,
+        .history.trials = {{{settings->mesh[0], settings->mesh[1], settings->mesh[2]}, settings->cutoff, 0}}};
+    nonbonded_describe(system, options->kernels, setup.pair_flavour, sizeof setup.pair_flavour);
+    return setup;
+}
+
+bool simulation_plan(const System *system, const RunOptions *options, Machine machine, RunSetup *setup, Error *error)
+{
+    *setup = describe_run(system, options, machine);
+    const Conditions wanted = outlook_first_conditions(system);
+    const int *grid = options->domains;
+    const DivisionRequest request = {{grid[0], grid[1], grid[2]},
+                                     options->placement.mesh_ranks,
+                                     .mesh_apart =
+                                         options->placement.mesh_target == (machine.gpu ? TARGET_CPU : TARGET_GPU),
+                                     options->fft,
+                                     options->order};
+    return plan_divide(&setup->division, system, &wanted, &setup->machine, &request, setup->asked_interval, error) &&
+           plan_make(&setup->plan, system, &wanted, &setup->machine, &setup->division, setup->asked_interval, error);
+}
+
+// The result is complete on rank 0.
+static Machine measure_machine(const Simulation *s, int *node_of_rank)
+{
+    const Comm *world = s->ranks.world;
+    Machine machine = {.ranks = comm_size(world), .ranks_per_node = network_find_nodes(world, node_of_rank)};
+    machine.network = network_measure(world, node_of_rank);
+    if (comm_rank(world) == 0) {
+        machine.gpu = placement_has_gpu(&s->options.placement);
+        machine.threads = placement_guess_threads(&s->options.placement, machine.ranks_per_node);
+    }
+    return machine;
+}
+
+static int own_position(const Simulation *s, const int *node_of_rank)
+{
+    int *positions = NEW(int, s->setup.ranks);
+    if (comm_rank(s->ranks.world) == 0)
+        order_ranks(&s->setup.division, &s->box, s->setup.machine.ranks_per_node, node_of_rank, positions);
+    comm_broadcast(s->ranks.world, 0, positions, s->setup.ranks * sizeof *positions);
+    const int own = positions[comm_rank(s->ranks.world)];
+    free(positions);
+    return own;
+}
+
+bool division_set_up(Simulation *s, Error *error)
+{
+    const Comm *world = s->ranks.world;
+    RunSetup *setup = &s->setup;
+    int *node_of_rank = NEW(int, comm_size(world));
+    const Machine machine = measure_machine(s, node_of_rank);
+    const bool planned = comm_agree(
+        world, comm_rank(world) > 0 || simulation_plan(s->system, &s->options, machine, setup, error), error);
+    comm_broadcast(world, 0, setup, sizeof *setup);
+    s->ranks.position = planned ? own_position(s, node_of_rank) : 0;
+    s->ranks.role = planned ? division_role(&setup->division, s->ranks.position) : ROLE_IDLE;
+    free(node_of_rank);
+
+    // The job's other simulations wait for this one's ranks, even if it has no plan.
+    PlacementRequest request = s->options.placement;
+    request.role = &s->ranks.role;
+    request.mesh_ranks = setup->division.mesh_ranks;
+    setup->places = NEW(RankPlace, comm_size(world));
+    const bool has_mesh = settings_have_mesh(&s->system->settings);
+    if (!placement_choose(&request, world, has_mesh, setup->places, planned ? error : &(Error){0}) || !planned)
+        return false;
+    s->outlook = outlook_begin(&setup->plan, s->system);
+    s->checks.density = s->outlook.now.density;
+    tuning_set_up(s);
+    return true;
+}
