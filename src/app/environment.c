@@ -112,6 +112,7 @@ static bool limit_backups(Options *options, Error *error)
 bool environment_apply(Options *options, Error *error)
 {
     choose_transport(&options->run.transport);
+    options->run.graphs = getenv("GMX_CUDA_GRAPH") != NULL;
     return choose_kernels(&options->run.kernels, error) && choose_gpus(&options->run.placement, error) &&
            limit_backups(options, error);
 }
@@ -125,6 +126,7 @@ json_t *environment_not_applied(const Options *options, const RunSetup *setup, c
     const char *const applied[] = {"GMX_MAXBACKUP",
                                    "GMX_DISABLE_GPU_DETECTION",
                                    options->run.placement.gpu_variable,
+                                   setup->graphs ? "GMX_CUDA_GRAPH" : NULL,
                                    messages ? "GMX_FORCE_GPU_AWARE_MPI" : NULL,
                                    working > 1 && setup->transports.through_host ? "GMX_DISABLE_DIRECT_GPU_COMM" : NULL,
                                    direct ? "GMX_ENABLE_DIRECT_GPU_COMM" : NULL,

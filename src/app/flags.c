@@ -25,6 +25,12 @@ struct PlannedRun {
     }
 #define VALUE(Type) (*(const Type *)field)
 
+// The gromacs workload refuses a place that it cannot give.
+static bool is_placed(const PlannedRun *run, const RankPlace *rank, const void *field)
+{
+    return run->setup->workload == WORKLOAD_GROMACS || rank->gpu == (VALUE(Target) == TARGET_GPU);
+}
+
 APPLIED(never, false)
 APPLIED(in_dynamics, run->options->command != COMMAND_FORCES)
 APPLIED(with_configuration, *run->options->output_path[OUTPUT_CONFIGURATION])
@@ -42,8 +48,8 @@ APPLIED(with_balancing, in_dynamics(run, field) && run->setup->balancing)
 APPLIED(with_tuning, in_dynamics(run, field) && run->setup->tuning)
 APPLIED(with_pinning, run->setup->places->pinning == PINNED)
 APPLIED(with_cpu_rank, instruction_set_of(run->setup) != NULL)
-APPLIED(beside_pairs, run->setup->places->gpu == (VALUE(Target) == TARGET_GPU))
-APPLIED(beside_mesh, run->mesh && run->mesh->gpu == (VALUE(Target) == TARGET_GPU))
+APPLIED(beside_mesh, run->mesh &&is_placed(run, run->mesh, field))
+APPLIED(beside_pairs, is_placed(run, run->setup->places, field))
 APPLIED(as_ranks, VALUE(int) == 0 || VALUE(int) == run->setup->ranks) // 0 leaves the choice to the program
 APPLIED(as_threads, VALUE(int) == 0 || VALUE(int) == run->threads)
 APPLIED(as_mesh_threads, VALUE(int) == 0 || (run->mesh && VALUE(int) == run->mesh->threads))
@@ -85,8 +91,8 @@ enum { MAX_THREADS = 4096, MAX_PLANNED_RANKS = 1 << 18 };
 const CommandFlag flags[] = {
     {FLAG("s",         TEXT,    input_name,              RUNS | PLAN, NONE,  "FILE", NULL), .heading = "Input and output (a file name may lack its extension)"},
     {FLAG("case",      TEXT,    case_name,               RUNS | PLAN, RUN,   "NAME", "the run input (topol.tpr), or a built-in one")},
-    {FLAG("set",       CHANGE,  changes,                 RUNS | PLAN, RUN,   "KEY=VALUE", "change a setting, by its .mdp name; may be repeated")},
-    {FLAG("replicate", TRIPLE,  tiles,                   RUNS | PLAN, RUN,   "NX NY NZ", "tile the input along its cell vectors"), .least = 1},
+    {FLAG("set",       CHANGE,  changes,                 RUNS | PLAN, RUN,   "KEY=VALUE", NULL)},
+    {FLAG("replicate", TRIPLE,  tiles,                   RUNS | PLAN, RUN,   "NX NY NZ", "change settings, by their .mdp names; tile the input"), .least = 1},
     {FLAG("g",         TEXT,    OUT(LOG),                LOGGED, FIRST, "FILE", "the log (md.log)")},
     {FLAG("c",         TEXT,    OUT(CONFIGURATION),      RUNS,   FIRST, "FILE", NULL), .applied = with_configuration},
     {FLAG("confout",   BOOLEAN, confout,                 RUNS,   RUN,   "", "the last configuration (confout.gro); write it (yes)"), .applied = with_configuration},
@@ -112,17 +118,21 @@ const CommandFlag flags[] = {
     {FLAG("transport", CHOICE,  run.transport,           RUNS | PLAN, RUN,   "auto|staged|peer|gpu-aware", "how ranks exchange data"), .applied = with_messages},
     {FLAG("shm",       BOOLEAN, run.share_memory,        RUNS | PLAN, RUN,   "", "use a node's shared memory (yes)"), .applied = with_shared_memory},
     {FLAG("overlap",   BOOLEAN, overlap,                 RUNS,   RUN,   "", "compute while data travels (yes)")},
-    {FLAG("dlb",       CHOICE,  run.balance,             RUNS,   RUN,   "auto|yes|no", "move the domains' boundaries to balance the load"), .applied = with_balancing},
-    {FLAG("tunepme",   BOOLEAN, run.tune_mesh,           RUNS,   RUN,   "", "move work between the pairs and the PME mesh (yes)"), .applied = with_tuning},
+    {FLAG("dlb",       CHOICE,  run.balance,             RUNS,   RUN,   "auto|yes|no", NULL), .applied = with_balancing},
+    {FLAG("tunepme",   BOOLEAN, run.tune_mesh,           RUNS,   RUN,   "", "balance the domains' load; tune the PME mesh (yes)"), .applied = with_tuning},
 
-    {FLAG("ewald",     CHOICE,  run.kernels.ewald,       RUNS | PLAN, RUN,   "auto|analytical|tabulated", "how the pair kernel finds the Ewald correction"), .applied = with_ewald, .heading = "Forms of the pair kernel, which give the same physics"},
-    {FLAG("twincut",   BOOLEAN, run.kernels.twin_cutoff, RUNS | PLAN, RUN,   "", "test rvdw apart, even where it equals rcoulomb (no)"), .applied = with_ewald},
+    {FLAG("ewald",     CHOICE,  run.kernels.ewald,       RUNS | PLAN, RUN,   "auto|analytical|tabulated", NULL), .applied = with_ewald, .heading = "Forms of the pair kernel, which give the same physics"},
+    {FLAG("twincut",   BOOLEAN, run.kernels.twin_cutoff, RUNS | PLAN, RUN,   "", NULL), .applied = with_ewald},
+    {FLAG("simd",      NAME,    run.simd,                RUNS,   RUN,   "auto|avx512|avx2|neon|portable", "forms of the Ewald kernel; the CPU's instruction set"), .applied = with_cpu_rank},
     {FLAG("prune",     CHOICE,  run.kernels.prune,       RUNS | PLAN, RUN,   "auto|fused|separate", "prune pair lists in the pair kernel, or in their own")},
-    {FLAG("simd",      NAME,    run.simd,                RUNS,   RUN,   "auto|avx512|avx2|neon|portable", "the instruction set of the CPU back end"), .applied = with_cpu_rank},
 
     {FLAG("backend",   NAME,    backend_name,              PLACED, NONE,  "auto|cpu|cuda|hip|opencl|sycl", "`halyard devices` lists those that exist"), .heading = "Ranks, threads and devices"},
     {FLAG("nb",        CHOICE,  run.placement.pair_target, PLACED | PLAN, NONE,  TARGETS, NULL)},
     {FLAG("pme",       CHOICE,  run.placement.mesh_target, PLACED | PLAN, NONE,  TARGETS, "where all but the PME mesh runs; where that runs (the same)"), .applied = beside_mesh},
+    {FLAG("workload",  CHOICE,  run.workload,              RUNS,   RUN,   "peak|gromacs", NULL)},
+    {FLAG("bonded",    CHOICE,  run.listed_target,         RUNS,   NONE,  TARGETS, NULL), .applied = beside_pairs},
+    {FLAG("update",    CHOICE,  run.update_target,         RUNS,   NONE,  TARGETS, NULL), .applied = beside_pairs},
+    {FLAG("pmefft",    CHOICE,  run.fft_target,            RUNS,   NONE,  TARGETS, "be fastest (peak), or divide the work as GROMACS does"), .applied = beside_mesh},
     {FLAG("npme",      INT,     run.placement.mesh_ranks,  PLACED | PLAN, RUN,   "N", NULL), .least = -1},
     {FLAG("ntomp",     INT,     run.placement.threads,     PLACED | PLAN, NONE,  "N", "PME-only ranks (chosen); threads per rank (its cores)"), .applied = within_threads, .most = MAX_THREADS},
     {FLAG("gpu_id",    TEXT,    run.placement.gpu_ids,     PLACED, NONE,  "LIST", NULL)},
@@ -153,10 +163,7 @@ const CommandFlag flags[] = {
     {FLAG("h",         BOOLEAN, help,                    EVERY,  JOB,   "", NULL)},
     {FLAG("version",   BOOLEAN, version,                 EVERY,  JOB,   "", "print this help; print the version")},
 
-    {FLAG("bonded",    CHOICE,  listed_target,           RUNS,   NONE,  TARGETS, NULL), .applied = beside_pairs, .heading = "From GROMACS's job scripts"},
-    {FLAG("update",    CHOICE,  update_target,           RUNS,   NONE,  TARGETS, NULL), .applied = beside_pairs},
-    {FLAG("pmefft",    CHOICE,  fft_target,              RUNS,   NONE,  TARGETS, NULL), .applied = beside_mesh},
-    {FLAG("ntmpi",     INT,     thread_ranks,            RUNS,   NONE,  "N", NULL), .applied = as_ranks},
+    {FLAG("ntmpi",     INT,     thread_ranks,            RUNS,   NONE,  "N", NULL), .applied = as_ranks, .heading = "From GROMACS's job scripts"},
     {FLAG("nt",        INT,     run.placement.total_threads, RUNS, NONE, "N", NULL), .applied = as_threads},
     {FLAG("cpt",       REAL,    checkpoint_minutes,      RUNS,   FIRST, "MINUTES", NULL), .applied = if_negative},
     {FLAG("cpo",       TEXT,    unwritten_name,          RUNS,   FIRST, "FILE", NULL), .applied = never},

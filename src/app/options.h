@@ -90,7 +90,6 @@ typedef struct {
     bool confout, overlap;
 
     // GROMACS's flags, which Halyard only compares with what it does.
-    Target listed_target, update_target, fft_target;
     int thread_ranks, mesh_threads;
     bool copyright;
     double checkpoint_minutes;

@@ -159,6 +159,13 @@ Kernel *device_kernel(Device *device, const KernelCode *code, const void *flavou
     return device->context.failed ? NULL : kernel;
 }
 
+CopyTimer *device_copy_timer(Device *device, const char *label)
+{
+    CopyTimer *timer = adopt(device, OBJECT_EVENT, sizeof *timer);
+    meter_attach(device, &timer->meter, label);
+    return timer;
+}
+
 Fft *device_fft(Device *device, FftKind kind, const int size[3], const char *label)
 {
     if (device->context.failed)

@@ -21,6 +21,7 @@ typedef struct Stream Stream;
 typedef struct Event Event;
 typedef struct Kernel Kernel;
 typedef struct Fft Fft;
+typedef struct CopyTimer CopyTimer;
 
 // Whose device addresses a GPU's buffers are, so that a library for that API, such as an MPI, can take them.
 typedef enum { POINTERS_NONE, POINTERS_CUDA, POINTERS_HIP, POINTERS_LEVEL_ZERO } PointerKind;
@@ -108,6 +109,14 @@ void stream_await(Stream *stream, Event *event);
 void stream_fill(Stream *stream, void *buffer, unsigned char byte, size_t bytes);
 void stream_upload(Stream *stream, void *buffer, size_t offset, const void *pinned, size_t bytes);
 void stream_download(Stream *stream, void *pinned, const void *buffer, size_t offset, size_t bytes);
+
+// The same copies, for a row of the timings other than their stream's. A timer samples its calls, so give it those of
+// one array.
+CopyTimer *device_copy_timer(Device *device, const char *label);
+void stream_upload_timed(Stream *stream, CopyTimer *timer, void *buffer, size_t offset, const void *pinned,
+                         size_t bytes);
+void stream_download_timed(Stream *stream, CopyTimer *timer, void *pinned, const void *buffer, size_t offset,
+                           size_t bytes);
 
 // These three block until the stream is idle, and take any host memory.
 void stream_wait(Stream *stream);

@@ -10,6 +10,9 @@
 // The place in SIMD_EACH of the set that the device runs. -1 but for the CPU back end, unless it imitates a GPU.
 int simd_index(const Device *device);
 
+// The same for the host itself, whatever the devices.
+int simd_host_index(void);
+
 #if defined(__x86_64__)
 #define SIMD_EACH(prefix, name) prefix name##_avx512, prefix name##_avx2, prefix name##_portable
 #elif defined(__aarch64__)
@@ -23,4 +26,11 @@ int simd_index(const Device *device);
     __extension__({                                                                  \
         extern __typeof__(name) SIMD_EACH(, name);                                   \
         (__typeof__(name) *[]){&(name), SIMD_EACH(&, name)}[1 + simd_index(device)]; \
+    })
+
+// SIMD_NAME(name), which has that type, for host code that is no kernel and has no other form.
+#define HOST_FORM(Type, name)                           \
+    __extension__({                                     \
+        extern __typeof__(Type) SIMD_EACH(, name);      \
+        (Type[]){SIMD_EACH(, name)}[simd_host_index()]; \
     })

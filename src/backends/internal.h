@@ -52,7 +52,7 @@ typedef struct {
     CallKind kind;
     uint32_t value; // the teams, the byte or the flag
     Stream *stream;
-    Object *object; // the event, kernel or FFT
+    Object *object; // the event, kernel, FFT or CopyTimer
     void *to;       // an FFT's grid
     void *from;     // an FFT's spectrum
     size_t to_offset, from_offset, bytes;
@@ -115,6 +115,12 @@ struct Kernel {
     Object object;
     Meter meter;
     size_t args_bytes;
+};
+
+// It is on the device's list as an event without a handle.
+struct CopyTimer {
+    Object object;
+    Meter meter;
 };
 
 struct Fft {

@@ -40,6 +40,8 @@ Meter *call_meter(const Call *call)
         return &((Kernel *)call->object)->meter;
     if (call->kind == CALL_FORWARD || call->kind == CALL_BACKWARD)
         return call->kind == CALL_FORWARD ? &((Fft *)call->object)->forward : &((Fft *)call->object)->backward;
+    if ((call->kind == CALL_UPLOAD || call->kind == CALL_DOWNLOAD) && call->object)
+        return &((CopyTimer *)call->object)->meter;
     return call->kind == CALL_UPLOAD     ? &call->stream->uploads
            : call->kind == CALL_DOWNLOAD ? &call->stream->downloads
                                          : NULL;
@@ -95,14 +97,26 @@ static void queue_copy(Call call, const char *direction)
     queue(call, NULL);
 }
 
+void stream_upload_timed(Stream *stream, CopyTimer *timer, void *buffer, size_t offset, const void *pinned,
+                         size_t bytes)
+{
+    queue_copy((Call){CALL_UPLOAD, 0, stream, (Object *)timer, buffer, (void *)pinned, offset, 0, bytes}, "to device");
+}
+
+void stream_download_timed(Stream *stream, CopyTimer *timer, void *pinned, const void *buffer, size_t offset,
+                           size_t bytes)
+{
+    queue_copy((Call){CALL_DOWNLOAD, 0, stream, (Object *)timer, pinned, (void *)buffer, 0, offset, bytes}, "to host");
+}
+
 void stream_upload(Stream *stream, void *buffer, size_t offset, const void *pinned, size_t bytes)
 {
-    queue_copy((Call){CALL_UPLOAD, 0, stream, NULL, buffer, (void *)pinned, offset, 0, bytes}, "to device");
+    stream_upload_timed(stream, NULL, buffer, offset, pinned, bytes);
 }
 
 void stream_download(Stream *stream, void *pinned, const void *buffer, size_t offset, size_t bytes)
 {
-    queue_copy((Call){CALL_DOWNLOAD, 0, stream, NULL, pinned, (void *)buffer, 0, offset, bytes}, "to host");
+    stream_download_timed(stream, NULL, pinned, buffer, offset, bytes);
 }
 
 void stream_put(Stream *stream, void *remote, size_t offset, const void *buffer, size_t from, size_t bytes)

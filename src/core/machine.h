@@ -17,7 +17,8 @@ typedef struct {
     int ranks, ranks_per_node;
     int threads; // of a rank
     bool gpu;
-    bool through_mpi; // inside a node too, rather than between the devices or through shared memory
+    bool cluster_pairs; // the host searches, and a device computes cluster pairs: see nbnxm/cluster_list.h
+    bool through_mpi;   // inside a node too, rather than between the devices or through shared memory
     Network network;
 } Machine;
 

@@ -33,6 +33,7 @@ typedef struct {
     int node_cores, node_cpus; // that the job has on its node
     bool gpu;
     bool part_of_card;     // the job sees another GPU at its GPU's address, as with MIG slices
+    bool uses_team;        // it computes on all of its threads
     bool locality_unknown; // of its GPU, which was then chosen without regard to distance
     Pinning pinning;
     unsigned warnings; // a bit for each PlaceWarning

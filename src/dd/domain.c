@@ -278,17 +278,21 @@ bool domain_repartition(Domain *domain, const Box *box, Atoms *atoms, UnsortedAt
     return true;
 }
 
-static void define_traffic(const Domain *domain, const Traffic *traffic, const Atoms *atoms, Exchange *exchange)
+static void define_traffic(Stream *stream, const Traffic *traffic, const Atoms *atoms, Exchange *exchange)
 {
     const int links = traffic->link_count;
-    exchange_define(exchange, domain->stream, atoms, (ExchangeSide){links, traffic->owned_links, traffic->owned_ids},
+    exchange_define(exchange, stream, atoms, (ExchangeSide){links, traffic->owned_links, traffic->owned_ids},
                     (ExchangeSide){links, traffic->copy_links, traffic->copy_ids});
 }
 
-void domain_settle(Domain *domain, const Atoms *atoms, Exchange *halo, Exchange *constraint_halo)
+void domain_settle(Domain *domain, const Atoms *atoms)
 {
     domain->select.atoms = *atoms;
     stream_launch(domain->stream, domain->place_constraint_halo, atoms->constraint_halo, &domain->select);
-    define_traffic(domain, &domain->halo, atoms, halo);
-    define_traffic(domain, &domain->constraint_halo, atoms, constraint_halo);
+}
+
+void domain_connect(const Domain *domain, Stream *stream, const Atoms *atoms, Exchange *halo, Exchange *constraint_halo)
+{
+    define_traffic(stream, &domain->halo, atoms, halo);
+    define_traffic(stream, &domain->constraint_halo, atoms, constraint_halo);
 }

@@ -31,9 +31,13 @@ bool domain_balance(Domain *domain, const Atoms *atoms, double load, double tole
 // atoms->split_axes, centre and constraint_halo. `unsorted` lasts until the next call. Fails if the system blew up.
 bool domain_repartition(Domain *domain, const Box *box, Atoms *atoms, UnsortedAtoms *unsorted, Error *error);
 
-// Once the atoms are sorted: gives the constraint halo its slots, and makes the two exchanges serve the new halos.
-// Either is NULL if there are none.
-void domain_settle(Domain *domain, const Atoms *atoms, Exchange *halo, Exchange *constraint_halo);
+// Once the atoms are sorted: gives the constraint halo its slots.
+void domain_settle(Domain *domain, const Atoms *atoms);
+
+// After that: makes the two exchanges serve the new halos. Either is NULL if there are none. They may be on another
+// device than the domain, and `stream` and `atoms` are that one's.
+void domain_connect(const Domain *domain, Stream *stream, const Atoms *atoms, Exchange *halo,
+                    Exchange *constraint_halo);
 
 // What to add to this rank's positions to get those in the system's own frame. Not collective.
 void domain_origin(const Domain *domain, const Box *box, double origin[3]);

@@ -38,16 +38,21 @@ static int list_items(Device *device, Stream *stream, Kernel *assign, ListedArgs
 
 static const ListedForm listed_form = {&assign_items_code, &listed_forces_code, list_items};
 
-Listed *listed_create(Device *device, const Comm *comm, const System *system)
+Listed *listed_create_some(Device *device, const Comm *comm, const System *system, int types)
 {
     const ListedForm *form = FORM_FOR(device, listed_form);
     ListedArgs *args = memory_allocate(1, form->assign->args_bytes);
     Listed *listed = NEW(Listed, 1);
     *listed = (Listed){.device = device, .comm = comm, .form = form, .args = args};
     listed_tables_create(device, system, args, listed->expected);
-    int types = 0;
-    for (int n = 0; n < args->present_count; n++)
-        types |= 1 << args->present[n];
+    for (int type = 0; type < LISTED_TYPES; type++) {
+        types &= ~(!listed->expected[type] << type);
+        if (types >> type & 1)
+            args->present[args->present_count++] = type;
+        else
+            listed->expected[type] = 0;
+    }
+    types &= (1 << LISTED_TYPES) - 1;
     if (!types)
         return listed;
     DEVICE_RESERVE(device, args->found, LISTED_TYPES);
@@ -56,6 +61,16 @@ Listed *listed_create(Device *device, const Comm *comm, const System *system)
         listed->forces[energies] =
             device_kernel(device, form->forces, &(ListedFlavour){energies, types}, "Listed forces");
     return listed;
+}
+
+Listed *listed_create(Device *device, const Comm *comm, const System *system)
+{
+    return listed_create_some(device, comm, system, ~0);
+}
+
+bool listed_has_terms(const Listed *listed)
+{
+    return listed->args->present_count > 0;
 }
 
 void listed_destroy(Listed *listed)

@@ -11,9 +11,14 @@ typedef struct Listed Listed;
 
 // `comm` is the group of the domain ranks.
 Listed *listed_create(Device *device, const Comm *comm, const System *system);
+// The same for only some types, which have a bit each.
+Listed *listed_create_some(Device *device, const Comm *comm, const System *system, int types);
 void listed_destroy(Listed *listed);
 
 // After each search. Collective, and blocks. Fails unless the ranks together have exactly the system's terms.
 bool listed_assign(Listed *listed, Stream *stream, const Atoms *atoms, Error *error);
+
+// Whether the system has any of its terms.
+bool listed_has_terms(const Listed *listed);
 
 void listed_queue_forces(const Listed *listed, Stream *stream, bool energies);

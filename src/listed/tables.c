@@ -222,11 +222,8 @@ void listed_tables_create(Device *device, const System *system, ListedArgs *args
     memset(items, 0, LISTED_TYPES * sizeof *items);
     file_items(device, system, args, items);
     args->topology_atoms = system->topology_atoms;
-    for (int type = 0; type < LISTED_TYPES; type++) {
+    for (int type = 0; type < LISTED_TYPES; type++)
         args->atoms_per_item[type] = interaction_atoms((InteractionType)type);
-        if (items[type] > 0)
-            args->present[args->present_count++] = type;
-    }
     if (items[INTERACTION_CMAP] > 0)
         upload_cmap(device, system, args);
     if (items[INTERACTION_POSITION_RESTRAINT] > 0)

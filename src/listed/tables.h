@@ -4,5 +4,5 @@
 #include "core/system.h"
 #include "listed/kernels/items.h"
 
-// Fills the parts of `args` that never change. `items` gets the number of items of each type in the whole system.
+// Fills the tables of `args`. `items` gets the number of items of each type in the whole system.
 void listed_tables_create(Device *device, const System *system, ListedArgs *args, int64_t items[LISTED_TYPES]);

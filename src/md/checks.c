@@ -72,7 +72,8 @@ Verdict checks_judge(Simulation *s, const RunResult *result, const Box *earlier_
 
     // On a CPU, the reference takes the lists' place in memory, so that judging does not raise the run's peak.
     memory_return_large_blocks();
-    nonbonded_release_lists(s->forces.nonbonded);
+    if (s->forces.nonbonded)
+        nonbonded_release_lists(s->forces.nonbonded);
     const RankPlace *place = &s->setup.places[comm_rank(s->ranks.world)];
     const int slots = atoms_home_slots(&s->atoms);
     Snapshot snapshot = {.system = s->system,

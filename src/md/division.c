@@ -3,6 +3,8 @@
 #include "comm/network.h"
 #include "core/memory.h"
 #include "md/rank.h"
+#include "md/tasks.h"
+#include "nbnxm/cluster_pairs.h"
 #include "plan/order.h"
 
 // The transports are tested only once there is a plan, so the flags must tell how messages travel.
@@ -12,6 +14,7 @@ static RunSetup describe_run(const System *system, const RunOptions *options, Ma
     machine.through_mpi =
         !options->share_memory && (!machine.gpu || transport_traits(options->transport)->through_host);
     RunSetup setup = {
+        .workload = options->workload,
         .ranks = machine.ranks,
         .machine = machine,
         .steps = options->steps == STEPS_FROM_INPUT ? settings->steps : options->steps,
@@ -19,7 +22,8 @@ static RunSetup describe_run(const System *system, const RunOptions *options, Ma
         .asked_interval = options->search_interval,
         .fixed_lists = settings->buffer_tolerance <= 0,
         .history.trials = {{{settings->mesh[0], settings->mesh[1], settings->mesh[2]}, settings->cutoff, 0}}};
-    nonbonded_describe(system, options->kernels, setup.pair_flavour, sizeof setup.pair_flavour);
+    (machine.cluster_pairs ? cluster_pairs_describe : nonbonded_describe)(system, options->kernels, setup.pair_flavour,
+                                                                          sizeof setup.pair_flavour);
     return setup;
 }
 
@@ -31,6 +35,7 @@ bool simulation_plan(const System *system, const RunOptions *options, Machine ma
     const DivisionRequest request = {{grid[0], grid[1], grid[2]},
                                      options->placement.mesh_ranks,
                                      .mesh_apart =
+                                         options->workload == WORKLOAD_PEAK &&
                                          options->placement.mesh_target == (machine.gpu ? TARGET_CPU : TARGET_GPU),
                                      options->fft,
                                      options->order};
@@ -46,6 +51,7 @@ static Machine measure_machine(const Simulation *s, int *node_of_rank)
     machine.network = network_measure(world, node_of_rank);
     if (comm_rank(world) == 0) {
         machine.gpu = placement_has_gpu(&s->options.placement);
+        machine.cluster_pairs = s->options.workload == WORKLOAD_GROMACS && placement_has_device(&s->options.placement);
         machine.threads = placement_guess_threads(&s->options.placement, machine.ranks_per_node);
     }
     return machine;
@@ -77,11 +83,14 @@ bool division_set_up(Simulation *s, Error *error)
 
     // The job's other simulations wait for this one's ranks, even if it has no plan.
     PlacementRequest request = s->options.placement;
+    request.host_works = s->options.workload == WORKLOAD_GROMACS;
+    request.mesh_target = tasks_mesh_target(&s->options, setup, &s->system->settings);
     request.role = &s->ranks.role;
     request.mesh_ranks = setup->division.mesh_ranks;
     setup->places = NEW(RankPlace, comm_size(world));
     const bool has_mesh = settings_have_mesh(&s->system->settings);
-    if (!placement_choose(&request, world, has_mesh, setup->places, planned ? error : &(Error){0}) || !planned)
+    if (!placement_choose(&request, world, has_mesh, setup->places, planned ? error : &(Error){0}) || !planned ||
+        !tasks_divide(&s->options, s->system, world, setup, error))
         return false;
     s->outlook = outlook_begin(&setup->plan, s->system);
     s->checks.density = s->outlook.now.density;

@@ -8,15 +8,17 @@ static double travel(const Simulation *s)
     return outlook_travel(&s->outlook, &s->setup.plan, s->system);
 }
 
-void mesh_set_up(Simulation *s)
+void mesh_set_up(Simulation *s, MeshSite site)
 {
     if (s->setup.division.mesh_ranks > 0)
         s->forces.mesh_traffic = exchange_create(s->device, s->streams.mesh, s->ranks.working, s->ranks.routes);
     if (!mesh_is_here(s))
         return;
     const Transport *routes = s->ranks.routes + (s->ranks.role == ROLE_MESH ? s->setup.division.domain_ranks : 0);
-    s->forces.pme =
-        pme_create(s->device, s->streams.mesh, s->ranks.mesh, routes, s->setup.division.fft_ranks, s->system);
+    s->mesh_atoms = site.atoms;
+    s->forces.pme = (site.straight_to_grid ? pme_create_straight : pme_create)(site.device, site.stream, s->ranks.mesh,
+                                                                               site.routes ? site.routes : routes,
+                                                                               s->setup.division.fft_ranks, s->system);
 }
 
 bool mesh_is_here(const Simulation *s)
@@ -113,7 +115,7 @@ void mesh_define(Simulation *s)
         return;
     send_at_search(s, EXCHANGE_POSITIONS); // the bricks are fitted to them
     if (s->forces.pme)
-        pme_assign(s->forces.pme, &s->atoms, travel(s));
+        pme_assign(s->forces.pme, s->mesh_atoms, travel(s));
 }
 
 bool mesh_check(Simulation *s, int64_t step, Error *error)

@@ -13,7 +13,7 @@ static double *sum_everything(Simulation *s)
     double *sums = totals_on_rank(s->streams.local, s->atoms.sums, s->observables.sums, SUM_COUNT);
     lap(s, STAGE_DEVICE_WAIT);
     if (comm_rank(s->ranks.working) == 0)
-        nonbonded_add_constants(s->forces.nonbonded, sums);
+        s->workload->add_constants(s, sums);
     comm_sum(s->ranks.working, sums, SUM_COUNT);
     return sums;
 }

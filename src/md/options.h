@@ -21,6 +21,10 @@ typedef struct {
     bool share_memory; // -shm
     KernelChoices kernels;
 
+    WorkloadName workload;
+    Target fft_target, listed_target, update_target; // -pmefft, -bonded and -update, which only the gromacs one follows
+    bool graphs;                                     // likewise GMX_CUDA_GRAPH
+
     int64_t steps;      // -1: no limit; STEPS_FROM_INPUT
     double max_hours;   // -maxh; not positive: no limit
     int64_t reset_step; // -resetstep, counted from the first step; -1: none

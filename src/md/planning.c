@@ -22,7 +22,7 @@ bool planning_shares_gpus(const Simulation *s)
 bool planning_check_memory(const Simulation *s, const Plan *plan, Error *error)
 {
     const RankPlace *places = s->setup.places, *own = &places[comm_rank(s->ranks.world)];
-    const double memory = (double)device_info(s->device)->memory;
+    const double memory = (double)device_info(s->placed)->memory;
     double needed = 0;
     for (const RankPlace *place = places; place < places + s->setup.ranks; place++)
         if (place->role != ROLE_IDLE && same_device(place, own))
@@ -52,14 +52,9 @@ void planning_apply(Simulation *s, const Plan *plan)
     memcpy(settings->mesh, plan->mesh, sizeof plan->mesh);
     if (s->forces.pme && new_mesh)
         pme_configure(s->forces.pme, s->system);
-    if (!s->domain)
-        return;
-    const ListPlan lists = {plan->outer_radius, plan->inner_radius, plan->prune_interval};
-    domain_set_radius(s->domain, plan->halo_radius);
-    if (new_mesh)
-        nonbonded_configure(s->forces.nonbonded, s->system, s->options.kernels, lists);
-    else
-        nonbonded_set_lists(s->forces.nonbonded, lists);
+    if (s->domain)
+        domain_set_radius(s->domain, plan->halo_radius);
+    s->workload->apply_plan(s, (ListPlan){plan->outer_radius, plan->inner_radius, plan->prune_interval}, new_mesh);
 }
 
 // A tuned mesh stays unless its longer cut-off now cramps the lists.

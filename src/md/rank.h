@@ -45,6 +45,31 @@ typedef struct {
 // Queues the forces of a step. On the local stream, they are complete after this.
 typedef void Schedule(Simulation *s, StepWork work);
 
+// How a rank divides its work between its host and its device. Those from `sort_and_search` on are for a domain.
+typedef struct {
+    // Chooses the device with the state, and makes the streams. `placed` is open.
+    bool (*open)(Simulation *s, Error *error);
+    // Makes the domain, the lists, the audit, the listed terms, the update and the mesh, as far as the role has them.
+    void (*set_up)(Simulation *s);
+    // Picks the schedule, once the transports are known. Collective.
+    bool (*connect)(Simulation *s, Error *error);
+    void (*take_down)(Simulation *s); // before the devices close
+    // With `new_mesh`, the system's cut-off and grid have changed.
+    void (*apply_plan)(Simulation *s, ListPlan lists, bool new_mesh);
+    bool (*replays)(const Simulation *s, StepWork work); // whether the step goes into a graph
+
+    // Moves the atoms to their domains and their slots, and makes the pair lists. Collective.
+    bool (*sort_and_search)(Simulation *s, Error *error);
+    bool (*assign_listed)(Simulation *s, Error *error); // as listed_assign
+    void (*set_lifetime)(Simulation *s, int steps);     // as pair_list_set_lifetime
+    void (*add_constants)(const Simulation *s, double sums[SUM_COUNT]);
+} Workload;
+
+// A rank that has no device but the CPU does the same in either, so it always has the first.
+extern const Workload peak_workload, gromacs_workload;
+
+typedef struct GromacsRank GromacsRank; // md/gromacs.h
+
 struct Simulation {
     System own_system;    // a shallow copy of the input, with the plan's mesh and cut-off
     const System *system; // that copy
@@ -52,11 +77,15 @@ struct Simulation {
     RunSetup setup;
     RankGroups ranks;
 
-    Device *device;
+    const Workload *workload;
+    GromacsRank *gromacs;
+    Device *placed, *host; // the device of the rank's place; its host's threads, if they work beside that, or NULL
+    Device *device;        // the one of those that has the state, to which the streams and the atoms belong
     Streams streams;
     Atoms atoms;
-    Box box;        // as of the latest search or energy step
-    Domain *domain; // NULL on a PME rank
+    Box box;                                // as of the latest search or energy step
+    Domain *domain;                         // NULL on a PME rank
+    const Atoms *domain_atoms, *mesh_atoms; // on the devices of the domain and of the mesh
     ForceModules forces;
     Dynamics dynamics;
     Schedule *schedule;
@@ -95,6 +124,11 @@ static inline void lap(Simulation *s, Stage stage)
     s->clock.laps[stage]++;
     s->clock.lap_start = now;
 }
+
+// ---- simulation.c ----
+
+// Makes what works on a domain's state in any workload: the survey, the halos, the thermostat and the virtual sites.
+void simulation_set_up_domain(Simulation *s);
 
 // ---- division.c ----
 
@@ -152,8 +186,17 @@ bool search_everything(Simulation *s, int64_t step, int *votes, Error *error);
 // Whether the rank is one of `ranks.mesh`.
 bool mesh_is_here(const Simulation *s);
 
+// Where a rank would have its mesh.
+typedef struct {
+    Device *device;
+    Stream *stream;
+    const Atoms *atoms;
+    const Transport *routes; // by rank of `ranks.mesh`; NULL on the device with the state, which has the rank's own
+    bool straight_to_grid;   // see pme/pme.h
+} MeshSite;
+
 // Makes `pme` and `mesh_traffic` where the rank has a use for them.
-void mesh_set_up(Simulation *s);
+void mesh_set_up(Simulation *s, MeshSite site);
 
 // Tells the mesh where the atoms are. All working ranks call it at the end of each search.
 void mesh_define(Simulation *s);
@@ -176,6 +219,9 @@ void tuning_follow(Simulation *s);
 
 // Once the transports are known.
 Schedule *step_choose_schedule(const Simulation *s);
+
+// Whether a graph of the step would be replayed often enough.
+bool step_is_worth_a_graph(const Simulation *s, StepWork work);
 
 // Queues the forces and the update.
 void step_advance(Simulation *s, StepWork work);

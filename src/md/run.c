@@ -51,8 +51,8 @@ static void schedule(Loop *loop, int64_t done, int votes)
     loop->next_search = done < last_search && last_search < done + interval ? last_search : done + interval;
     loop->list_end =
         loop->last_step >= 0 && loop->last_step < loop->next_search ? loop->last_step : loop->next_search - 1;
-    if (loop->simulation->forces.nonbonded)
-        nonbonded_set_lifetime(loop->simulation->forces.nonbonded, (int)(loop->list_end + 1 - done));
+    if (loop->simulation->domain)
+        loop->simulation->workload->set_lifetime(loop->simulation, (int)(loop->list_end + 1 - done));
 }
 
 // Opens the timed window anew if its time has come. Warm-up is a tenth of the run, unless the ranks vote for less.

@@ -8,17 +8,14 @@
 static bool search_domain(Simulation *s, Error *error)
 {
     for (;;) {
-        UnsortedAtoms unsorted;
-        if (!domain_repartition(s->domain, &s->box, &s->atoms, &unsorted, error))
+        if (!s->workload->sort_and_search(s, error))
             return false;
-        nonbonded_sort(s->forces.nonbonded, &unsorted, &s->box, &s->atoms);
-        nonbonded_search(s->forces.nonbonded, &s->atoms);
-        domain_settle(s->domain, &s->atoms, s->forces.halo, s->dynamics.constraint_halo);
+        domain_connect(s->domain, s->streams.local, &s->atoms, s->forces.halo, s->dynamics.constraint_halo);
         const bool assigned = comm_agree(s->ranks.domains,
                                          update_assign(s->dynamics.update, &s->atoms, error) &&
                                              sites_assign(s->dynamics.sites, &s->atoms, error),
                                          error);
-        if (assigned && listed_assign(s->forces.listed, s->streams.local, &s->atoms, error))
+        if (assigned && s->workload->assign_listed(s, error))
             break;
         if (assigned ? !planning_widen_halo(s) : !domain_widen_constraint_halo(s->domain))
             return false;

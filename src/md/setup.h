@@ -2,6 +2,7 @@
 #pragma once
 
 #include "comm/transport.h"
+#include "core/choices.h"
 #include "core/places.h"
 #include "plan/plan.h"
 
@@ -34,6 +35,9 @@ typedef struct {
     RankPlace *places; // of every rank
     Machine machine;
     Division division;
+    WorkloadName workload;
+    bool on_device[TASKS]; // rather than on the host's threads
+    bool graphs;           // the gromacs workload replays its plain steps
     TransportSummary transports;
     int64_t steps;          // -1: no limit
     char pair_flavour[160]; // in words

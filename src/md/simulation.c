@@ -19,52 +19,27 @@ static Cell cell_of(const Box *box)
     return (Cell){row[0], row[1], row[2], vec3(1 / row[0].x, 1 / row[1].y, 1 / row[2].z)};
 }
 
-static void create_streams(Simulation *s)
-{
-    // Where events are slow, a small system is held up by the host, and they cost it more than overlap gains.
-    const bool small = comm_size(s->ranks.working) == 1 && system_atom_count(s->system) < 200000;
-    if (s->options.serial || (small && device_info(s->device)->slow_events))
-        return;
-    // The halo and the mesh have the longest chains of dependent work, so they go first.
-    s->streams.nonlocal = device_stream(s->device, "nonlocal", true);
-    s->streams.mesh = device_stream(s->device, "mesh", true);
-    s->streams.x_ready = device_event(s->device, "x_ready");
-    s->streams.halo_done = device_event(s->device, "halo_done");
-    s->streams.mesh_done = device_event(s->device, "mesh_done");
-    // Where ranks share a GPU, one's update would otherwise wait for another's pair kernel, and its halo with it.
-    if (s->setup.division.domain_ranks > 1) {
-        s->streams.pairs = device_stream(s->device, "pairs", false);
-        s->streams.pairs_done = device_event(s->device, "pairs_done");
-    }
-}
-
-static void set_up_domain_rank(Simulation *s)
+void simulation_set_up_domain(Simulation *s)
 {
     const RunSetup *setup = &s->setup;
-    create_streams(s);
-    s->domain = domain_create(s->device, s->streams.local, s->ranks.domains, s->system, setup->plan.domains);
-    s->forces.nonbonded = nonbonded_create(s->device, s->streams.local, s->system, s->options.kernels, (ListPlan){0},
-                                           setup->division.domain_ranks > 1);
-    s->checks.audit = audit_create(s->device, s->streams.local, s->ranks.domains, s->forces.nonbonded, s->system);
     s->checks.survey = survey_create(s->device, s->streams.local, s->ranks.domains, s->system);
-    s->forces.listed = listed_create(s->device, s->ranks.domains, s->system);
     if (setup->division.domain_ranks > 1)
         s->forces.halo = exchange_create(s->device, s->streams.nonlocal, s->ranks.domains, s->ranks.routes);
     if (domain_has_constraint_halo(s->domain))
         s->dynamics.constraint_halo = exchange_create(s->device, s->streams.local, s->ranks.domains, s->ranks.routes);
     s->dynamics.thermostat = thermostat_create(s->device, s->streams.local, s->ranks.domains, s->system);
     s->dynamics.sites = sites_create(s->device, s->streams.local, s->dynamics.constraint_halo, s->system);
-    s->dynamics.update = update_create(s->device, s->streams.local, s->dynamics.constraint_halo, s->system,
-                                       s->dynamics.thermostat, s->dynamics.barostat);
 }
 
 static bool set_up_rank(Simulation *s, Error *error)
 {
-    s->device = placement_open(&s->setup.places[comm_rank(s->ranks.world)], s->options.placement.backend, error);
-    if (!comm_agree(s->ranks.working, s->device && planning_check_memory(s, &s->setup.plan, error), error))
+    const bool divides = s->setup.workload == WORKLOAD_GROMACS &&
+                         s->setup.on_device[s->ranks.role == ROLE_MESH ? TASK_MESH : TASK_PAIRS];
+    s->workload = divides ? &gromacs_workload : &peak_workload;
+    s->placed = placement_open(&s->setup.places[comm_rank(s->ranks.world)], s->options.placement.backend, error);
+    const bool opened = s->placed && planning_check_memory(s, &s->setup.plan, error) && s->workload->open(s, error);
+    if (!comm_agree(s->ranks.working, opened, error))
         return false;
-    s->streams.pairs = s->streams.nonlocal = s->streams.mesh = s->streams.local =
-        device_stream(s->device, "local", s->ranks.role == ROLE_MESH || s->setup.division.domain_ranks > 1);
     s->ranks.routes = NEW(Transport, comm_size(s->ranks.working));
     const Cell cell = cell_of(&s->system->box);
     s->atoms.cell = DEVICE_TABLE(s->device, &cell, 1);
@@ -75,19 +50,16 @@ static bool set_up_rank(Simulation *s, Error *error)
     if (s->system->settings.barostat != BAROSTAT_NONE)
         s->dynamics.barostat = barostat_create(s->device, s->streams.local, s->ranks.working, s->system,
                                                s->observables.dispersion, s->ranks.role == ROLE_DOMAIN);
-    if (s->ranks.role == ROLE_DOMAIN)
-        set_up_domain_rank(s);
-    mesh_set_up(s);
+    s->workload->set_up(s);
     planning_apply(s, &s->setup.plan);
-    return device_check(s->device, error);
+    return device_check(s->placed, error) && (!s->host || device_check(s->host, error));
 }
 
 static bool connect_ranks(Simulation *s, Error *error)
 {
-    const bool ok = transport_choose(s->device, s->streams.local, s->ranks.working, s->options.transport,
-                                     s->options.share_memory, s->ranks.routes, &s->setup.transports, error);
-    s->schedule = step_choose_schedule(s);
-    return ok;
+    return transport_choose(s->device, s->streams.local, s->ranks.working, s->options.transport,
+                            s->options.share_memory, s->ranks.routes, &s->setup.transports, error) &&
+           s->workload->connect(s, error);
 }
 
 Simulation *simulation_create(const System *system, const RunOptions *options, const Comm *world, Error *error)
@@ -125,12 +97,13 @@ void simulation_destroy(Simulation *s)
     update_destroy(s->dynamics.update);
     thermostat_destroy(s->dynamics.thermostat);
     barostat_destroy(s->dynamics.barostat);
-    listed_destroy(s->forces.listed);
     survey_destroy(s->checks.survey);
     audit_destroy(s->checks.audit);
-    nonbonded_destroy(s->forces.nonbonded);
+    if (s->workload)
+        s->workload->take_down(s);
     domain_destroy(s->domain);
-    device_close(s->device);
+    device_close(s->host);
+    device_close(s->placed);
     comm_destroy(s->ranks.mesh);
     comm_destroy(s->ranks.domains);
     comm_destroy(s->ranks.working);

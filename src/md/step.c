@@ -1,26 +1,9 @@
-// The step: send the halo, compute the local pairs meanwhile, compute the nonlocal pairs, return the halo's forces,
-// take PME's, and update. Nothing else orders one stream against another.
-#include "backends/overlap.h"
+// The peak workload's step: send the halo, compute the local pairs meanwhile, compute the nonlocal pairs, return the
+// halo's forces, take PME's, and update. Nothing else orders one stream against another.
 #include "backends/trace.h"
-#include "md/rank.h"
+#include "md/schedule.h"
 
 // ---- The parts of a step. Those that concern a halo do nothing on a single domain. ----
-
-// Waits for messages. The time goes to `stage`, and with it any wait for the kernels that the messages depend on.
-static void wait_for(Simulation *s, void (*wait)(Exchange *), Exchange *exchange, Stage stage)
-{
-    if (!exchange)
-        return;
-    lap(s, STAGE_WORK);
-    wait(exchange);
-    lap(s, stage);
-}
-
-static void mark(const Simulation *s, Stream *stream, OverlapMark which)
-{
-    if (s->forces.halo)
-        overlap_mark(stream, which);
-}
 
 // Also lets the mesh's stream begin.
 static void send_halo(Simulation *s)
@@ -69,22 +52,10 @@ static void take_halo_forces(Simulation *s)
     stream_signal(s->streams.nonlocal, s->streams.halo_done);
 }
 
-// A mesh that several ranks share stops at each of its exchanges. These return that exchange, or NULL once it is done.
+// As continue_pme.
 static Exchange *begin_pme(Simulation *s, StepWork work)
 {
     return s->forces.pme ? pme_forces(s->forces.pme, &s->atoms, work.energies) : NULL;
-}
-
-static Exchange *continue_pme(Simulation *s, Exchange *pending)
-{
-    wait_for(s, exchange_end, pending, STAGE_MESH_TRAFFIC);
-    return pending ? pme_resume(s->forces.pme) : NULL;
-}
-
-static void finish_pme(Simulation *s, Exchange *pending)
-{
-    while (pending)
-        pending = continue_pme(s, pending);
 }
 
 // MPI moves long messages only while the host is in it, so the positions travel while the device works on the halo.
@@ -136,9 +107,7 @@ static void pme_rank(Simulation *s, StepWork work)
     exchange_begin(s->forces.mesh_traffic, EXCHANGE_POSITIONS);
     wait_for(s, exchange_end, s->forces.mesh_traffic, STAGE_MESH_TRAFFIC);
     finish_pme(s, begin_pme(s, work));
-    exchange_begin(s->forces.mesh_traffic, EXCHANGE_FORCES);
-    wait_for(s, exchange_send, s->forces.mesh_traffic, STAGE_DEVICE_WAIT);
-    wait_for(s, exchange_end, s->forces.mesh_traffic, STAGE_MESH_TRAFFIC);
+    return_pme_forces(s);
 }
 
 // Also for a system with no mesh.
@@ -183,7 +152,7 @@ Schedule *step_choose_schedule(const Simulation *s)
 
 // Most steps of a single rank repeat one of a few sequences of calls, and are replayed. Every search changes the
 // calls' arguments, so that pays only if each share of the pruning comes round several times between two.
-static bool is_worth_a_graph(const Simulation *s, StepWork work)
+bool step_is_worth_a_graph(const Simulation *s, StepWork work)
 {
     return comm_size(s->ranks.working) == 1 && !work.energies && !work.frame && work.step != s->search_step &&
            s->outlook.lifetime >= 5 * s->setup.plan.prune_interval;
@@ -194,7 +163,7 @@ void step_advance(Simulation *s, StepWork work)
     trace_begin("Step");
     if (work.energies)
         observables_clear(s);
-    if (is_worth_a_graph(s, work))
+    if (s->workload->replays(s, work))
         graph_begin(s->streams.local);
     s->schedule(s, work);
     if (work.frame)

@@ -24,7 +24,7 @@ static const double largest_scale = 1.5;
 static void balance(Simulation *s)
 {
     if (s->tuner.load == 0)
-        s->tuner.load = overlap_take_force_time(s->device, LOAD_SAMPLES);
+        s->tuner.load = overlap_take_force_time(s->placed, LOAD_SAMPLES);
     double load = s->tuner.load, unmeasured = load == 0;
     comm_sum(s->ranks.domains, &unmeasured, 1);
     if (unmeasured > 0)
@@ -33,7 +33,8 @@ static void balance(Simulation *s)
     Balance *found = &s->setup.history.balance;
     // Trials are comparable only on the same domains.
     const bool may_move = s->setup.balancing && (s->tuner.over || s->tuner.searches <= WARM_UP_BALANCING);
-    found->moves += domain_balance(s->domain, &s->atoms, load, may_move ? imbalance_tolerance : INFINITY, &found->last);
+    found->moves +=
+        domain_balance(s->domain, s->domain_atoms, load, may_move ? imbalance_tolerance : INFINITY, &found->last);
     if (found->measurements++ == 0)
         found->first = found->last;
 }

@@ -8,7 +8,7 @@
 
 Window window_create(Simulation *s)
 {
-    return (Window){s, .meters = meters_create(s->ranks.working, device_info(s->device), SYSTEM_METERS)};
+    return (Window){s, .meters = meters_create(s->ranks.working, device_info(s->placed), SYSTEM_METERS)};
 }
 
 void window_free(Window *window)
@@ -21,9 +21,11 @@ void window_open(Window *window, int64_t step)
 {
     Simulation *s = window->simulation;
     stream_wait(s->streams.local);
-    device_reset_timings(s->device);
+    device_reset_timings(s->placed);
+    if (s->host)
+        device_reset_timings(s->host);
     if (s->options.trace_path)
-        timeline_start(s->ranks.working, s->device);
+        timeline_start(s->ranks.working, s->placed);
     meters_start(window->meters);
     comm_sum(s->ranks.working, &(double){0}, 1); // a barrier
     memset(s->clock.seconds, 0, sizeof s->clock.seconds);
@@ -35,7 +37,7 @@ void window_open(Window *window, int64_t step)
 
 static void note_memory(Window *window)
 {
-    const size_t bytes = device_memory_used(window->simulation->device);
+    const size_t bytes = device_memory_used(window->simulation->placed);
     window->device_bytes = bytes > window->device_bytes ? bytes : window->device_bytes;
 }
 
@@ -69,6 +71,23 @@ static StepSpread spread_of(double *seconds, int count)
     return (StepSpread){count, seconds[0], seconds[tail], median, seconds[last - tail], seconds[last]};
 }
 
+static void add_device_rows(RankTimings *timings, Device *device, const char *prefix)
+{
+    int count = 0;
+    DeviceTiming *rows = device_timings(device, &count), *last = &timings->device[MAX_TIMINGS - 1];
+    for (const DeviceTiming *row = rows; row < rows + count; row++) {
+        if (row->calls > 0 && timings->device_rows == MAX_TIMINGS) {
+            *last = (DeviceTiming){"Others", last->calls + row->calls, last->seconds + row->seconds};
+        } else if (row->calls > 0) {
+            DeviceTiming *next = &timings->device[timings->device_rows++];
+            *next = *row;
+            snprintf(next->label, sizeof next->label, "%s%.*s", prefix, (int)(sizeof next->label - 1 - strlen(prefix)),
+                     row->label);
+        }
+    }
+    free(rows);
+}
+
 static RankTimings own_timings(const Window *window)
 {
     static const char *const names[STAGE_COUNT] = {
@@ -92,12 +111,9 @@ static RankTimings own_timings(const Window *window)
         *row = (DeviceTiming){.calls = s->clock.laps[stage], .seconds = s->clock.seconds[stage]};
         snprintf(row->label, sizeof row->label, "%s", names[stage]);
     }
-    int count = 0;
-    DeviceTiming *rows = device_timings(s->device, &count);
-    for (DeviceTiming *last = &rows[int_min(count, MAX_TIMINGS - 1)]; count > MAX_TIMINGS; count--)
-        *last = (DeviceTiming){"Others", last->calls + rows[count - 1].calls, last->seconds + rows[count - 1].seconds};
-    memcpy(timings.device, rows, (timings.device_rows = count) * sizeof *rows);
-    free(rows);
+    add_device_rows(&timings, s->placed, "");
+    if (s->host)
+        add_device_rows(&timings, s->host, "Host: ");
     return timings;
 }
 
@@ -128,9 +144,9 @@ void window_close(Window *window, RunResult *result)
         result->core_seconds += result->wall_seconds * s->setup.places[comm_name(s->ranks.working, r)].threads;
     result->spread = spread_of(window->step_seconds, window->samples);
     if (s->options.trace_path)
-        result->timeline = timeline_stop(s->ranks.working, s->device);
+        result->timeline = timeline_stop(s->ranks.working, s->placed);
     if (s->ranks.role == ROLE_DOMAIN)
-        result->overlap = overlap_collect(s->device, s->ranks.domains);
+        result->overlap = overlap_collect(s->placed, s->ranks.domains);
     note_memory(window);
     gather_timings(window, result);
 }

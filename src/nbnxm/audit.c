@@ -4,13 +4,13 @@
 
 #include "comm/totals.h"
 #include "core/memory.h"
-#include "nbnxm/kernels/audit.h"
 
 struct Audit {
     Device *device;
     Stream *stream;
     const Comm *comm;
-    const Nonbonded *nonbonded;
+    const AuditForm *form;
+    void *lists;
     Kernel *kernel;
     PairFlavour flavour;   // of that kernel
     double *sums, *pinned; // on the device, and their copy
@@ -32,19 +32,20 @@ static void size_sample(Audit *audit, double neighbours)
 // Tuning may change the degrees of the potential's fits.
 static void match_flavour(Audit *audit)
 {
-    PairFlavour flavour = nonbonded_flavour(audit->nonbonded);
+    PairFlavour flavour = audit->form->flavour(audit->lists);
     flavour.energies = true;
     if (memcmp(&flavour, &audit->flavour, sizeof flavour) == 0)
         return;
     device_release(audit->device, audit->kernel);
-    audit->kernel = device_kernel(audit->device, &audit_rows_code, &flavour, "Checks at a search");
+    audit->kernel = device_kernel(audit->device, audit->form->code, &flavour, "Checks at a search");
     audit->flavour = flavour;
 }
 
-Audit *audit_create(Device *device, Stream *stream, const Comm *comm, const Nonbonded *nonbonded, const System *system)
+Audit *audit_create(Device *device, Stream *stream, const Comm *comm, const AuditForm *form, void *lists,
+                    const System *system)
 {
     Audit *audit = NEW(Audit, 1);
-    *audit = (Audit){device, stream, comm, nonbonded, .atoms = system_atom_count(system)};
+    *audit = (Audit){device, stream, comm, form, lists, .atoms = system_atom_count(system)};
     const double sphere = 4.19 * pow(system->settings.cutoff, 3);
     size_sample(audit, sphere * audit->atoms / box_volume(&system->box));
     match_flavour(audit);
@@ -59,41 +60,52 @@ void audit_destroy(Audit *audit)
     free(audit);
 }
 
-// Of the inner list's oldest rows, each rank takes a few hundred, evenly spaced.
 void audit_queue(Audit *audit, AuditPass pass)
 {
-    const double wanted_rows = 256, clusters = audit->atoms / CLUSTER / comm_size(audit->comm);
     match_flavour(audit);
     audit->queued[pass] = true;
+    audit->form->queue(audit, audit->lists, pass);
+}
+
+// Of the inner list's oldest rows, each rank takes those of a few hundred clusters, evenly spaced.
+void audit_launch(Audit *audit, AuditPass pass, RowSpan rows, int spacing, AuditArgs *sample, const void *args)
+{
+    const double wanted_rows = 256, clusters = audit->atoms / CLUSTER / comm_size(audit->comm);
+    const int stride = pass == AUDIT_INNER ? (int)ceil(rows.share * clusters / wanted_rows) : 1;
+    const int skipped = (int)((audit->salt >> 8) % (unsigned)stride);
+    if (pass == AUDIT_INNER) {
+        audit->result.inner_atoms = audit->atoms * rows.share / stride;
+        audit->result.inner_steps = rows.steps;
+    }
+    sample->sums = audit->sums;
+    sample->first_row = rows.first + spacing * skipped;
+    sample->row_stride = spacing * stride;
+    sample->pass = (int)pass;
+    sample->dropped_only = pass == AUDIT_INNER;
+    sample->salt = (int)audit->salt;
+    sample->most = (int)(audit->share * INT32_MAX);
+    stream_launch_teams(audit->stream, audit->kernel, (rows.count - skipped + stride - 1) / stride, args);
+}
+
+static PairFlavour flavour_of_rows(const void *nonbonded)
+{
+    return nonbonded_flavour(nonbonded);
+}
+
+static void queue_rows(Audit *audit, void *nonbonded, AuditPass pass)
+{
     for (Locality locality = LOCAL_LIST; locality <= NONLOCAL_LIST; locality++) {
-        const PairList *list = nonbonded_list(audit->nonbonded, locality);
+        const PairList *list = nonbonded_list(nonbonded, locality);
         if (!list)
             continue;
         const PairArgs *pairs = pair_list_args(list);
-        AuditArgs args = {pairs->list,
-                          pairs->lj,
-                          pairs->tables,
-                          audit->sums,
-                          pairs->atoms,
-                          pairs->potential,
-                          .row_stride = 1,
-                          .pass = (int)pass,
-                          .dropped_only = pass == AUDIT_INNER,
-                          .salt = (int)audit->salt,
-                          .most = (int)(audit->share * INT32_MAX)};
-        int rows = pairs->row_count;
-        if (pass == AUDIT_INNER) {
-            const RowSpan oldest = pair_list_oldest_rows(list);
-            args.row_stride = (int)ceil(oldest.share * clusters / wanted_rows);
-            const int skipped = (int)((audit->salt >> 8) % (unsigned)args.row_stride);
-            args.first_row = oldest.first + skipped;
-            rows = (oldest.count - skipped + args.row_stride - 1) / args.row_stride;
-            audit->result.inner_atoms = audit->atoms * oldest.share / args.row_stride;
-            audit->result.inner_steps = oldest.steps;
-        }
-        stream_launch_teams(audit->stream, audit->kernel, rows, &args);
+        AuditArgs args = {pairs->list, pairs->lj, pairs->tables, .atoms = pairs->atoms, pairs->potential};
+        const RowSpan rows = pass == AUDIT_INNER ? pair_list_oldest_rows(list) : (RowSpan){.count = pairs->row_count};
+        audit_launch(audit, pass, rows, 1, &args, &args);
     }
 }
+
+const AuditForm nonbonded_audit = {&audit_rows_code, flavour_of_rows, queue_rows};
 
 AuditResult audit_collect(Audit *audit)
 {

@@ -7,17 +7,32 @@
 #pragma once
 
 #include "comm/comm.h"
+#include "nbnxm/kernels/audit.h"
 #include "nbnxm/nonbonded.h"
 
 typedef struct Audit Audit;
 
-// Works on `stream`. `comm` is the group of the domain ranks.
-Audit *audit_create(Device *device, Stream *stream, const Comm *comm, const Nonbonded *nonbonded, const System *system);
-void audit_destroy(Audit *audit);
-
 typedef enum { AUDIT_INNER, AUDIT_OLD_OUTER, AUDIT_NEW_OUTER } AuditPass;
 
+// What depends on the kind of the lists.
+typedef struct {
+    const KernelCode *code; // it has a PairFlavour
+    PairFlavour (*flavour)(const void *lists);
+    void (*queue)(Audit *audit, void *lists, AuditPass pass); // calls audit_launch for each list
+} AuditForm;
+
+extern const AuditForm nonbonded_audit; // its lists are a Nonbonded
+
+// Works on `stream`. `comm` is the group of the domain ranks.
+Audit *audit_create(Device *device, Stream *stream, const Comm *comm, const AuditForm *form, void *lists,
+                    const System *system);
+void audit_destroy(Audit *audit);
+
 void audit_queue(Audit *audit, AuditPass pass);
+
+// Queues the form's kernel, with a team for each row that the pass takes of `rows`, which lie `spacing` apart. `sample`
+// is a part of `args`, and gets the choice of rows and atoms.
+void audit_launch(Audit *audit, AuditPass pass, RowSpan rows, int spacing, AuditArgs *sample, const void *args);
 
 // Energies are sums of absolute values over the sampled atoms of all ranks, in kJ/mol.
 typedef struct {

@@ -4,6 +4,7 @@
 
 #include "core/memory.h"
 #include "nbnxm/kernels/grid.h"
+#include "nbnxm/shifts.h"
 
 // Atoms in one bin are in no order, so a bin must be much thinner than a cluster is high.
 enum { BINS_PER_CLUSTER = 16 };
@@ -109,7 +110,6 @@ static int lay_out_zones(Grid *grid, const Box *box)
     return bins;
 }
 
-// Lists the lattice vectors, along the axes that are not split, that can bring an atom within range of another.
 static void find_shifts(Grid *grid, const Box *box, double radius, Atoms *atoms)
 {
     const GridZone *zones = grid->zones;
@@ -119,32 +119,7 @@ static void find_shifts(Grid *grid, const Box *box, double radius, Atoms *atoms)
             lower = vec_min(lower, zones[z].lower);
             upper = vec_max(upper, zones[z].upper);
         }
-    const double size[3] = {upper.x - lower.x, upper.y - lower.y, upper.z - lower.z};
-    int most[3] = {0};
-    for (int d = 2; d >= 0; d--) {
-        double span = size[d] + radius;
-        for (int above = d + 1; above < 3; above++)
-            span += most[above] * fabs(box->vector[above][d]);
-        most[d] = atoms->split_axes >> d & 1 ? 0 : (int)(span / box->vector[d][d]);
-    }
-    int count = 0;
-    for (int c = -most[2]; c <= most[2]; c++)
-        for (int b = -most[1]; b <= most[1]; b++)
-            for (int a = -most[0]; a <= most[0]; a++) {
-                double shift[3], apart_squared = 0;
-                box_from_fractions(box, (double[]){a, b, c}, shift);
-                for (int d = 0; d < 3; d++)
-                    apart_squared += pow(fmax(0, fabs(shift[d]) - size[d]), 2);
-                if (apart_squared >= radius * radius)
-                    continue;
-                if (count == NO_SHIFT)
-                    error_abort("the cell is so skewed that the pair search needs more than %d periodic images",
-                                NO_SHIFT);
-                grid->shifts[count++] = (Float4){(float)shift[0], (float)shift[1], (float)shift[2], 0};
-            }
-    for (int n = count; n < SHIFTS; n++)
-        grid->shifts[n] = (Float4){-FAR_AWAY, -FAR_AWAY, -FAR_AWAY, 0};
-    grid->shift_count = count;
+    grid->shift_count = shifts_in_range(box, vec_sub(upper, lower), radius, atoms->split_axes, grid->shifts);
     DEVICE_RESERVE(grid->device, atoms->shifts, SHIFTS);
     stream_upload(grid->stream, atoms->shifts, 0, grid->shifts, SHIFTS * sizeof *grid->shifts);
 }

@@ -100,26 +100,13 @@ void nonbonded_forces(Nonbonded *nonbonded, Stream *stream, Locality locality, b
 
 void nonbonded_add_constants(const Nonbonded *nonbonded, double sums[SUM_COUNT])
 {
-    sums[TERM_COULOMB] += nonbonded->potential.coulomb_self_energy;
-    sums[TERM_LJ] += nonbonded->potential.lj_self_energy;
+    potential_add_constants(&nonbonded->potential, sums);
 }
 
 void nonbonded_describe(const System *system, KernelChoices choices, char *text, size_t size)
 {
-    static const char *const methods[] = {[COULOMB_REACTION_FIELD] = "reaction field",
-                                          [COULOMB_PME] = "analytical Ewald",
-                                          [COULOMB_CUTOFF] = "plain cut-off"};
-    static const char *const rules[] = {[LJ_GEOMETRIC] = "geometric LJ",
-                                        [LJ_LORENTZ_BERTHELOT] = "Lorentz-Berthelot LJ",
-                                        [LJ_TABLE] = "LJ by type pair"};
-    static const char *const switches[] = {
-        [SWITCH_NONE] = "", [SWITCH_FORCE] = ", force switch", [SWITCH_POTENTIAL] = ", potential switch"};
-    static const char *const meshes[] = {[LJ_MESH_NONE] = "",
-                                         [LJ_MESH_GEOMETRIC] = ", geometric LJ-PME",
-                                         [LJ_MESH_LORENTZ_BERTHELOT] = ", Lorentz-Berthelot LJ-PME"};
-    const PairFlavour flavour = potential_of(system, choices).flavour;
-    snprintf(text, size, "%dx1, %s%s, %s%s%s, %s pruning", CLUSTER,
-             flavour.tabulated ? "tabulated Ewald" : methods[system->settings.coulomb],
-             flavour.twin_cutoff ? ", twin cut-off" : "", rules[flavour.lj_rule], switches[flavour.lj_switch],
-             meshes[system->settings.lj_mesh], choices.prune == PRUNE_SEPARATE ? "separate" : "fused");
+    char potential[POTENTIAL_WORDS];
+    potential_describe(system, choices, potential);
+    snprintf(text, size, "%dx1, %s, %s pruning", CLUSTER, potential,
+             choices.prune == PRUNE_SEPARATE ? "separate" : "fused");
 }

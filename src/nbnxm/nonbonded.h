@@ -38,7 +38,7 @@ void nonbonded_forces(Nonbonded *nonbonded, Stream *stream, Locality locality, b
 
 PairFlavour nonbonded_flavour(const Nonbonded *nonbonded);
 
-// Adds what does not depend on positions, the energy of each atom with itself, to the sums of all ranks.
+// As potential_add_constants.
 void nonbonded_add_constants(const Nonbonded *nonbonded, double sums[SUM_COUNT]);
 
 // Names the pair kernel's flavour.

@@ -1,5 +1,7 @@
 #include "nbnxm/potential.h"
 
+#include <stdio.h>
+
 #include "core/splitting.h"
 #include "core/units.h"
 #include "nbnxm/pair_tables.h"
@@ -129,4 +131,24 @@ FittedPotential potential_of(const System *system, KernelChoices choices)
     if (settings->lj_mesh != LJ_MESH_NONE)
         set_lj_mesh(&potential, system);
     return potential;
+}
+
+void potential_describe(const System *system, KernelChoices choices, char text[POTENTIAL_WORDS])
+{
+    static const char *const methods[] = {[COULOMB_REACTION_FIELD] = "reaction field",
+                                          [COULOMB_PME] = "analytical Ewald",
+                                          [COULOMB_CUTOFF] = "plain cut-off"};
+    static const char *const rules[] = {[LJ_GEOMETRIC] = "geometric LJ",
+                                        [LJ_LORENTZ_BERTHELOT] = "Lorentz-Berthelot LJ",
+                                        [LJ_TABLE] = "LJ by type pair"};
+    static const char *const switches[] = {
+        [SWITCH_NONE] = "", [SWITCH_FORCE] = ", force switch", [SWITCH_POTENTIAL] = ", potential switch"};
+    static const char *const meshes[] = {[LJ_MESH_NONE] = "",
+                                         [LJ_MESH_GEOMETRIC] = ", geometric LJ-PME",
+                                         [LJ_MESH_LORENTZ_BERTHELOT] = ", Lorentz-Berthelot LJ-PME"};
+    const PairFlavour flavour = potential_of(system, choices).flavour;
+    snprintf(text, POTENTIAL_WORDS, "%s%s, %s%s%s",
+             flavour.tabulated ? "tabulated Ewald" : methods[system->settings.coulomb],
+             flavour.twin_cutoff ? ", twin cut-off" : "", rules[flavour.lj_rule], switches[flavour.lj_switch],
+             meshes[system->settings.lj_mesh]);
 }

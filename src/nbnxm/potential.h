@@ -13,6 +13,18 @@ typedef struct {
 
 FittedPotential potential_of(const System *system, KernelChoices choices);
 
+enum { POTENTIAL_WORDS = 112 };
+
+// Names its flavour.
+void potential_describe(const System *system, KernelChoices choices, char text[POTENTIAL_WORDS]);
+
+// Adds what does not depend on positions, the energy of each atom with itself, to the sums of all ranks.
+static inline void potential_add_constants(const FittedPotential *potential, double sums[SUM_COUNT])
+{
+    sums[TERM_COULOMB] += potential->coulomb_self_energy;
+    sums[TERM_LJ] += potential->lj_self_energy;
+}
+
 // What brings the force of r^-power/power, and its slope, to 0 at the Lennard-Jones cut-off.
 ForceSwitch potential_force_switch(const Settings *settings, int power);
 

@@ -92,8 +92,10 @@ static const Backend *choose_backend(const PlacementRequest *options, Role role,
     const Wish pairs = {options->pair_target, options->pair_target == TARGET_GPU ? "-nb gpu" : "-nb cpu"};
     const Wish mesh = {options->mesh_target, options->mesh_target == TARGET_GPU ? "-pme gpu" : "-pme cpu"};
     if (does_all && pairs.target != TARGET_AUTO && mesh.target != TARGET_AUTO && pairs.target != mesh.target) {
-        error_set(error, STATUS_BAD_INPUT, "-nb %s with -pme %s needs a PME rank, because a single rank has one device",
-                  target_name(pairs.target), target_name(mesh.target));
+        error_set(
+            error, STATUS_BAD_INPUT,
+            "-nb %s with -pme %s needs a PME rank, because a single rank has one device unless -workload is gromacs",
+            target_name(pairs.target), target_name(mesh.target));
         return NULL;
     }
 
@@ -107,9 +109,15 @@ static const Backend *choose_backend(const PlacementRequest *options, Role role,
         return best_backend(wish, error);
     if (role == ROLE_MESH && mesh.target == TARGET_CPU) {
         const Backend *backend = named_backend(options->backend, (Wish){TARGET_AUTO, ""}, error);
-        return backend && !backend_fits(backend, TARGET_CPU) ? backend_named("cpu") : backend;
+        return backend && (options->host_works || !backend_fits(backend, TARGET_CPU)) ? backend_named("cpu") : backend;
     }
     return named_backend(options->backend, wish, error);
+}
+
+bool placement_has_device(const PlacementRequest *options)
+{
+    const Backend *backend = choose_backend(options, ROLE_DOMAIN, false, &(Error){0});
+    return backend && strcmp(backend_name(backend), "cpu") != 0;
 }
 
 bool placement_has_gpu(const PlacementRequest *options)
@@ -182,7 +190,7 @@ static bool request_device(const PlacementRequest *options, const Comm *node, co
     Comm *users = comm_subset(node, first.gpu);
     const int turn = comm_rank(users), user_count = comm_size(users);
     comm_destroy(users);
-    request->uses_team = first.threaded;
+    request->uses_team = first.threaded || options->host_works;
     if (!first.gpu)
         return true;
     request->mps = first.mps;
@@ -282,6 +290,7 @@ static bool find_binding(const PlacementRequest *options, const Comm *node, Bind
     if (ok && place->gpu)
         name_gpu(&request->gpus[binding->gpu], requests, ranks, place);
     place->threads = binding->threads;
+    place->uses_team = request->uses_team;
     place->cpus = binding->cpus;
     place->pinning = binding->pinning;
     place->warnings = binding->warnings;
@@ -303,7 +312,7 @@ bool placement_choose(const PlacementRequest *options, const Comm *world, bool h
     const Backend *backend = NULL;
     if (choose_role(options, world, has_mesh, &place.role, error) &&
         request_threads(options, &request.threads, error) && check_pin_flags(options, error))
-        backend = choose_backend(options, place.role, does_all, error);
+        backend = choose_backend(options, place.role, does_all && !options->host_works, error);
     bool ok = comm_agree(world, backend != NULL, error);
     const int most_threads = options->total_threads > comm_size(world) ? options->total_threads / comm_size(world) : 1;
     if (options->total_threads > 0 && (request.threads == 0 || request.threads > most_threads))
@@ -355,8 +364,7 @@ Device *placement_open(const RankPlace *place, const Backend *named, Error *erro
     const Backend *backend =
         named && strcmp(backend_name(named), place->backend) == 0 ? named : backend_named(place->backend);
     Device *device = device_open(backend, place->device_index, place->threads, error);
-    if (!device || place->pinning != PINNED ||
-        topology_pin(&place->cpus, device_info(device)->threaded ? place->threads : 1))
+    if (!device || place->pinning != PINNED || topology_pin(&place->cpus, place->uses_team ? place->threads : 1))
         return device;
     error_set(error, STATUS_FAILED, "cannot pin threads to cores %s of %s; use -pin off", place->cores, place->host);
     device_close(device);

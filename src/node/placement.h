@@ -11,6 +11,7 @@ typedef struct {
     const Backend *backend;     // NULL: the best that fits the targets
     Target pair_target;         // -nb, which takes the listed forces and the update with it
     Target mesh_target;         // -pme
+    bool host_works;            // a rank with a device computes on its host's threads too, and may have the mesh there
     const char *gpu_ids;        // -gpu_id: the GPUs that a node's ranks share out, as "01" or "0,1"; or NULL
     const char *gpu_tasks;      // -gputasks: the GPU of each of a node's ranks that needs one; or NULL
     const char *gpu_variable;   // that stands for one of those two flags; or NULL
@@ -30,6 +31,8 @@ bool placement_choose(const PlacementRequest *options, const Comm *world, bool h
 
 // Whether a domain on this rank would be on a GPU. Not collective.
 bool placement_has_gpu(const PlacementRequest *options);
+// Likewise, whether it would be on any back end but the CPU's.
+bool placement_has_device(const PlacementRequest *options);
 
 // For the time before MPI starts. If this rank is to use CUDA or HIP and has a choice of only one GPU, opens that GPU,
 // which some MPI libraries need in order to take its memory. Otherwise, or if that fails, returns NULL.

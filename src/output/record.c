@@ -56,6 +56,21 @@ static json_t *input(const Request *request, const System *system)
     return object;
 }
 
+const char *workload_name(WorkloadName workload)
+{
+    return workload == WORKLOAD_GROMACS ? "gromacs" : "peak";
+}
+
+json_t *record_tasks(const RunSetup *setup)
+{
+    static const char *const flags[TASKS] = {"nb", "pme", "pmefft", "bonded", "update"};
+    json_t *object = json_object();
+    for (Task task = 0; task < TASKS; task++)
+        if (setup->plan.mesh[0] > 0 || (task != TASK_MESH && task != TASK_FFT))
+            set(object, flags[task], json_string(setup->on_device[task] ? "device" : "host"));
+    return object;
+}
+
 json_t *record_notes(const RunSetup *setup)
 {
     json_t *notes = json_array();
@@ -98,6 +113,8 @@ json_t *record_plan(const RunSetup *setup)
     set(object, "network",
         json_pack("{so so}", "inside_nodes", network_path(network->inside), "between_nodes",
                   network_path(network->between)));
+    if (setup->places)
+        set(object, "tasks", record_tasks(setup));
     set(object, "pair_kernel", value_text(setup->pair_flavour));
     set(object, "instruction_set", value_text(instruction_set_of(setup)));
     set(object, "search_interval", json_integer(setup->plan.search_interval));
@@ -158,6 +175,7 @@ static json_t *record_begin(const Request *request, const System *system, const 
     set(record, "command", value_texts((const char *const *)request->argv, request->argc));
     set(record, "software", provenance_software());
     set(record, "environment", provenance_variables());
+    set(record, "workload", json_string(workload_name(request->options->workload)));
     set(record, "input", input(request, system));
     set(record, "not_applied",
         json_pack("{so so}", "flags", setup ? json_incref(request->unused_flags) : json_array(), "settings",

@@ -35,3 +35,9 @@ json_t *record_failure(const Request *request, const System *system, const RunSe
 json_t *record_settings(const Settings *settings);
 // Those among them that ask for frames, if they do.
 json_t *record_output_settings(const OutputIntervals *every);
+
+// As -workload spells it.
+const char *workload_name(WorkloadName workload);
+
+// A new object that says of each task, by its flag, whether it runs on the "device" or on the "host".
+json_t *record_tasks(const RunSetup *setup);

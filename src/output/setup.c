@@ -167,6 +167,17 @@ static void print_division(FILE *file, const RunSetup *setup)
     print_path(file, "MPI between nodes", setup->machine.network.between);
 }
 
+static void print_tasks(FILE *file, const RunSetup *setup)
+{
+    json_t *tasks = record_tasks(setup), *value;
+    const char *name;
+    fprintf(file, "   %-30s =", "tasks");
+    json_object_foreach (tasks, name, value)
+        fprintf(file, "%s %s on the %s", strcmp(name, "nb") == 0 ? "" : ",", name, json_string_value(value));
+    fputc('\n', file);
+    json_decref(tasks);
+}
+
 void log_choices(FILE *file, const RunSetup *setup)
 {
     fputs("Plan: ", file);
@@ -176,6 +187,9 @@ void log_choices(FILE *file, const RunSetup *setup)
         log_setting(file, "steps to run", "no limit");
     else
         log_setting(file, "steps to run", "%" PRId64, setup->steps);
+    log_setting(file, "workload", "%s", workload_name(setup->workload));
+    if (setup->workload == WORKLOAD_GROMACS)
+        print_tasks(file, setup);
     log_setting(file, "pair kernel", "%s", setup->pair_flavour);
     if (instruction_set_of(setup))
         log_setting(file, "instruction set", "%s", instruction_set_of(setup));

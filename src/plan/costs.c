@@ -4,7 +4,7 @@
 #include "plan/layout.h"
 
 // Rounded from the log's timings of water and of proteins in water, on an H200 and on one core of a Xeon with AVX-512.
-Costs costs_of(const Machine *machine)
+static Costs costs_of_rows(const Machine *machine)
 {
     const double share = 1.0 / machine->threads;
     // clang-format off
@@ -16,6 +16,19 @@ Costs costs_of(const Machine *machine)
                    .stall = 0, .atom = 30 * share, .mesh_atom = 70 * share, .mesh_point = 13 * share,
                    .step = 5000, .phase = 1000, .latency = 500, .message = 500, .byte = 0.25 * share, .staged_byte = 0.25};
     // clang-format on
+}
+
+// Cluster pairs compute more pairs than rows do, and the host's threads search for them.
+Costs costs_of(const Machine *machine)
+{
+    Costs costs = costs_of_rows(machine);
+    if (machine->cluster_pairs) {
+        costs.pair = 0.04;
+        costs.prune = 0.015;
+        costs.search = 0.03 + 1.0 / machine->threads;
+        costs.sort = 50 + 1000.0 / machine->threads;
+    }
+    return costs;
 }
 
 // On several nodes, about half of a halo comes from other nodes.

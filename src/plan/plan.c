@@ -47,7 +47,8 @@ static double outer_radius(const Planner *planner, int interval)
            (settings->barostat != BAROSTAT_NONE ? reserved_strain * settings->cutoff : 0);
 }
 
-// The life of the inner list is too short for an atom's neighbours to stop it.
+// The life of the inner list is too short for an atom's neighbours to stop it. Cluster pairs are pruned after a step's
+// forces, and so are a step older.
 static double inner_radius(Planner *planner, int interval)
 {
     if (!planner->buffer || interval > LONGEST_PRUNE_INTERVAL)
@@ -55,7 +56,7 @@ static double inner_radius(Planner *planner, int interval)
     double *radius = &planner->inner_radii[interval];
     if (*radius == 0)
         *radius = verlet_buffer_radius(
-            planner->buffer, interval - 1, INNER_LIST_SHARE,
+            planner->buffer, interval - !planner->machine->cluster_pairs, INNER_LIST_SHARE,
             fmax(verlet_buffer_free_spreading(planner->buffer), planner->plan->conditions.spreading));
     return *radius;
 }
@@ -94,6 +95,8 @@ static double choose_pruning(Planner *planner)
     double least = INFINITY;
     for (int interval = plan->search_interval; interval >= 1;
          interval = int_min(interval - 1, LONGEST_PRUNE_INTERVAL)) {
+        if (planner->machine->cluster_pairs && interval % 2 == 1 && interval < plan->search_interval)
+            continue; // they are pruned in every second step
         const double radius = fmin(inner_radius(planner, interval), plan->outer_radius);
         const double cost =
             planner->costs.pair * costs_row_entries(density, radius) + planner->costs.prune * outer / interval;
@@ -224,6 +227,8 @@ static Planner planner_begin(Plan *plan, const System *system, const Conditions 
                    .margin = layout_margin(system),
                    .molecule_speed = sqrt(BOLTZMANN * conditions->temperature / lightest_molecule(system))};
     VerletBuffer *buffer = settings->buffer_tolerance > 0 ? verlet_buffer_create(system, conditions) : NULL;
+    if (buffer && machine->cluster_pairs)
+        verlet_buffer_assume_cluster_pairs(buffer);
     return (Planner){system, machine, asked_interval, plan, costs_of(machine), buffer, .box = conditions->box};
 }
 

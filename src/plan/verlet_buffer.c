@@ -39,6 +39,7 @@ struct VerletBuffer {
     double cutoff, dt;
     double energy_tolerance, pressure_tolerance;
     double mean_density, local_density;
+    bool cluster_pairs;
     int motion_count;
     Motion *motions;
     int edge_count;
@@ -311,6 +312,11 @@ VerletBuffer *verlet_buffer_create(const System *system, const Conditions *condi
     return buffer;
 }
 
+void verlet_buffer_assume_cluster_pairs(VerletBuffer *buffer)
+{
+    buffer->cluster_pairs = true;
+}
+
 void verlet_buffer_destroy(VerletBuffer *buffer)
 {
     if (!buffer)
@@ -334,6 +340,13 @@ void verlet_buffer_destroy(VerletBuffer *buffer)
 //     water    100         1.4     0.18 (0.21)  0.27 (0.32)  0.38 (0.43)
 //     gas      10          1.0     0.25 (0.29)  0.29 (0.34)  0.35 (0.39)
 //     gas      1           1.0     0.36 (0.45)  0.40 (0.47)  0.43 (0.49)
+//
+// A list of cluster pairs takes four j-atoms if any is in range, and so misses fewer:
+//
+//     water    100         0.7     0.07 (0.09)  0.13 (0.17)  0.21 (0.25)
+//     water    100         1.4     0.05 (0.06)  0.10 (0.14)  0.16 (0.22)
+//     gas      10          1.0     0.08 (0.11)  0.11 (0.15)  0.13 (0.18)
+//     gas      1           1.0     0.19 (0.21)  0.21 (0.23)  0.24 (0.25)
 typedef struct {
     double at_radius, slope;
 } MissedShare;
@@ -341,8 +354,10 @@ typedef struct {
 // In an uneven system, each part of the bound takes the density that is worse for it.
 static MissedShare missed_share(const VerletBuffer *buffer)
 {
-    return (MissedShare){0.14 + 0.15 * cbrt(CLUSTER / buffer->mean_density) / buffer->cutoff,
-                         1.15 / cbrt(CLUSTER / buffer->local_density)};
+    const double mean_side = cbrt(CLUSTER / buffer->mean_density), side = cbrt(CLUSTER / buffer->local_density);
+    if (buffer->cluster_pairs)
+        return (MissedShare){0.01 + 0.1 * mean_side / buffer->cutoff, 0.85 / side};
+    return (MissedShare){0.14 + 0.15 * mean_side / buffer->cutoff, 1.15 / side};
 }
 
 // An atom that turns cannot move along its arm, so its displacement along the line of a pair depends on the angle

@@ -14,6 +14,9 @@ typedef struct VerletBuffer VerletBuffer;
 VerletBuffer *verlet_buffer_create(const System *system, const Conditions *conditions);
 void verlet_buffer_destroy(VerletBuffer *buffer);
 
+// Makes the estimates those of nbnxm/cluster_list.h, in place of nbnxm/pair_list.h.
+void verlet_buffer_assume_cluster_pairs(VerletBuffer *buffer);
+
 // The spreading of plan/conditions.h that the fastest atoms would have in a gas.
 double verlet_buffer_free_spreading(const VerletBuffer *buffer);
 

@@ -5,43 +5,11 @@
 
 #include "backends/forms.h"
 #include "core/memory.h"
-#include "core/splitting.h"
 #include "core/units.h"
-#include "pme/form.h"
+#include "pme/internal.h"
 #include "pme/kernels/gather.h"
 #include "pme/kernels/solve.h"
 #include "pme/kernels/spread.h"
-#include "pme/transform.h"
-
-enum { MOST_PASSES = 8 }; // Coulomb, and seven for Lorentz-Berthelot dispersion
-
-typedef struct {
-    Kernel *spread, *solve[2], *gather;
-} MeshKernels;
-
-// One trip through the grids, for an interaction whose pair coefficient is the product of two atoms' charges.
-typedef struct {
-    const MeshKernels *kernels;
-    float *lj_weights;
-    Splitting splitting;
-} Pass;
-
-struct Pme {
-    Device *device;
-    Stream *stream;
-    bool shared; // between several ranks
-    Transform *transform;
-    const MeshForm *best_form, *form; // for the device, and for this grid
-    MeshKernels coulomb, dispersion;
-    MeshArgs *args; // the passes use the grids in turn
-    int order, pass_count;
-    Pass passes[MOST_PASSES];
-
-    // The step under way. `stage` counts through the transform's stages twice, forward and back.
-    int pass, stage;
-    int64_t gather_lanes;
-    bool energies;
-};
 
 static int64_t lanes_for_atoms(Device *device, MeshArgs *args, int order)
 {
@@ -93,7 +61,8 @@ static MeshKernels make_kernels(const Pme *pme, bool dispersion)
     Device *device = pme->device;
     const MeshFlavour splines = {.order = pme->order,
                                  .dispersion = dispersion,
-                                 .by_patches = spreads_by_patches(device, pme->args->size, dispersion),
+                                 .by_patches =
+                                     !pme->straight && spreads_by_patches(device, pme->args->size, dispersion),
                                  .shared = pme->shared};
     MeshKernels kernels = {0};
     kernels.spread = device_kernel(device, pme->form->spread, &splines, dispersion ? "LJ-PME spread" : "PME spread");
@@ -172,17 +141,29 @@ void pme_configure(Pme *pme, const System *system)
         add_dispersion(pme, system);
 }
 
-Pme *pme_create(Device *device, Stream *stream, const Comm *comm, const Transport *routes, const int fft_ranks[2],
-                const System *system)
+static Pme *create(Device *device, Stream *stream, const Comm *comm, const Transport *routes, const int fft_ranks[2],
+                   const System *system, bool straight)
 {
     Pme *pme = NEW(Pme, 1);
-    *pme = (Pme){device, stream, .shared = comm_size(comm) > 1, .best_form = FORM_FOR(device, mesh_form)};
+    *pme = (Pme){device, stream, .shared = comm_size(comm) > 1, straight, .best_form = FORM_FOR(device, mesh_form)};
     pme->transform =
         pme->shared ? pencils_create(device, stream, comm, routes, fft_ranks) : whole_grid_create(device, stream);
     pme->args = memory_allocate(1, pme->best_form->spread->args_bytes);
     pme->args->strays = DEVICE_TABLE(device, &(int){0}, 1);
     pme_configure(pme, system);
     return pme;
+}
+
+Pme *pme_create(Device *device, Stream *stream, const Comm *comm, const Transport *routes, const int fft_ranks[2],
+                const System *system)
+{
+    return create(device, stream, comm, routes, fft_ranks, system, false);
+}
+
+Pme *pme_create_straight(Device *device, Stream *stream, const Comm *comm, const Transport *routes,
+                         const int fft_ranks[2], const System *system)
+{
+    return create(device, stream, comm, routes, fft_ranks, system, true);
 }
 
 void pme_destroy(Pme *pme)
@@ -213,13 +194,19 @@ bool pme_has_strays(Pme *pme)
 
 // ---- The step ----
 
-static void spread(Pme *pme, const Pass *pass)
+void pme_take_pass(Pme *pme, const Pass *pass)
 {
     MeshArgs *args = pme->args;
     args->lj_weights = pass->lj_weights;
     args->strength = (float)pass->splitting.strength;
     args->pi_over_beta_squared = (float)pow(PI / pass->splitting.beta, 2);
     args->background = (float)pass->splitting.background;
+}
+
+void pme_spread(Pme *pme, const Pass *pass)
+{
+    MeshArgs *args = pme->args;
+    pme_take_pass(pme, pass);
     if (pme->shared && !pme->form->clears_grid) // on a single rank, the solve has cleared it
         stream_fill(pme->stream, args->charges, 0, mesh_box_points(args->brick) * sizeof(float));
     stream_launch(pme->stream, pass->kernels->spread, lanes_for_atoms(pme->device, args, pme->order), args);
@@ -239,7 +226,7 @@ static Exchange *run_passes(Pme *pme)
     for (; pme->pass < pme->pass_count; pme->pass++, pme->stage = 0) {
         const MeshKernels *kernels = pme->passes[pme->pass].kernels;
         if (pme->stage == 0)
-            spread(pme, &pme->passes[pme->pass]);
+            pme_spread(pme, &pme->passes[pme->pass]);
         for (bool back = false; pme->stage < 2 * count; pme->stage++) {
             if (pme->stage == count)
                 stream_launch(pme->stream, kernels->solve[pme->energies], mesh_box_points(pme->args->columns),

@@ -16,6 +16,10 @@ typedef struct Pme Pme;
 Pme *pme_create(Device *device, Stream *stream, const Comm *comm, const Transport *routes, const int fft_ranks[2],
                 const System *system);
 
+// The same, with a spread that adds straight to the grid. That suits atoms that are not in clusters.
+Pme *pme_create_straight(Device *device, Stream *stream, const Comm *comm, const Transport *routes,
+                         const int fft_ranks[2], const System *system);
+
 // Collective, if pme_assign was called.
 void pme_destroy(Pme *pme);
 

@@ -25,8 +25,6 @@ json_t *baseline_objections(const Result *result, const Result *baseline)
 {
     json_t *found = json_array();
     compare_sources(result, baseline, found);
-    if (strcmp(result->workload, baseline->workload) != 0)
-        OBJECT("its workload is %s, and the baseline's is %s", result->workload, baseline->workload);
     if (result->nodes > baseline->nodes)
         OBJECT("it used %d nodes, and the baseline %d", result->nodes, baseline->nodes);
     else if (result->gpus > baseline->gpus)

@@ -3,7 +3,7 @@
 
 #include "report/compare.h"
 
-// Why it cannot: it is of another source or workload, used more hardware, or is much shorter. Empty if it can.
+// Why it cannot: it is of another source, used more hardware, or is much shorter. Empty if it can.
 json_t *baseline_objections(const Result *result, const Result *baseline);
 
 // The checks for which the report's results lack the fields, as a sentence. Empty if all were made.

@@ -80,9 +80,11 @@ static void find_missing(Report *report)
 
 // ---- Cases ----
 
+// Two workloads do not do the same work, even on one input.
 static bool same_input(const Result *a, const Result *b)
 {
-    return strcmp(a->sha256, b->sha256) == 0 && json_equal(a->changes, b->changes);
+    return strcmp(a->sha256, b->sha256) == 0 && json_equal(a->changes, b->changes) &&
+           strcmp(a->workload, b->workload) == 0;
 }
 
 // Only those count that both have, because a later release may record more.
@@ -132,8 +134,11 @@ static void judge(const Report *report, const Case *own, Result *result)
     result->relative_to = "the median";
     if (baseline) {
         reference = result->case_number == baseline->case_number ? baseline->ns_per_day : NAN;
-        if (!isnan(reference) && !report->lenient) {
-            json_t *objections = baseline_objections(result, baseline);
+        const bool other_workload = strcmp(result->workload, baseline->workload) != 0;
+        if (other_workload || (!isnan(reference) && !report->lenient)) {
+            json_t *objections = other_workload ? value_format("its workload is %s, and the baseline's is %s",
+                                                               result->workload, baseline->workload)
+                                                : baseline_objections(result, baseline);
             json_array_append_new(report->texts, objections);
             result->objections = json_string_value(objections);
             reference = *result->objections ? NAN : reference;

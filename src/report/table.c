@@ -111,6 +111,8 @@ json_t *describe_case(const Report *report, int case_number)
         value_format("%s, '%s', %d atoms, SHA-256 %.12s", result->input, result->title, result->atoms, result->sha256);
     for (size_t n = 0; n < json_array_size(result->changes); n++)
         text = value_join(text, ", -set ", describe_value(json_array_get(result->changes, n)));
+    if (strcmp(result->workload, "peak") != 0 || strcmp(first->workload, "peak") != 0)
+        text = value_join(text, ", -workload ", json_string(result->workload));
     if (result == first)
         return text;
     if (strcmp(result->sha256, first->sha256) != 0)
@@ -311,6 +313,7 @@ static json_t *csv_row(const Result *result)
     json_object_set_new(row, "warnings", json_string(result->warned_checks));
     json_object_set_new(row, "joules_cover", json_string(result->energy[ENERGY_OF_PARTS].covers));
     json_object_set_new(row, "node_joules_per_ns", value_number(result->energy[ENERGY_OF_NODES].joules_per_ns));
+    json_object_set_new(row, "workload", json_string(result->workload));
     return row;
 }
 

@@ -1,5 +1,6 @@
 // A tender's runs, as a shell script.
 #include <math.h>
+#include <string.h>
 
 #include "output/log.h"
 #include "tender/fields.h"
@@ -42,6 +43,8 @@ static void write_run(FILE *file, const Tender *tender, const TenderTest *test, 
     log_shell_word(file, test->path ? test->path : test->input);
     if (test->replicated)
         fprintf(file, " -replicate %d %d %d", test->copies[0], test->copies[1], test->copies[2]);
+    if (strcmp(test->workload, "peak") != 0)
+        fprintf(file, " -workload %s", test->workload);
     fprintf(file, " -nsteps -1 -maxh %.3g -resethway || tender_status=$?\n", run_hours(tender, test));
 }
 

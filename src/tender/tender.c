@@ -128,8 +128,8 @@ static bool read_test(Tender *tender, json_t *entry, const char *path, Error *er
                          .threads = limit_in(hardware, "threads"),
                          .weight = number_in(entry, "weight"),
                          .reference = number_in(entry, "reference_ns_per_day")};
-    if (strcmp(test->workload, "peak") != 0)
-        return unknown_word(where.text, "workload", test->workload, json_pack("[s]", "peak"), error);
+    if (strcmp(test->workload, "peak") != 0 && strcmp(test->workload, "gromacs") != 0)
+        return unknown_word(where.text, "workload", test->workload, json_pack("[ss]", "peak", "gromacs"), error);
     return check_name(tender, test, where.text, error) && read_input(test, entry, path, where.text, error);
 }
 
@@ -175,10 +175,10 @@ bool tender_allows_variable(const Tender *tender, const char *name)
 
 static bool read_flags(Tender *tender, const json_t *words, const char *where, Error *error)
 {
-    // These choose the input, which is checked by itself, the length of the run, and its outputs.
-    static const char *const always[] = {"-case",      "-s",      "-replicate", "-nsteps", "-maxh",
-                                         "-resethway", "-g",      "-c",         "-json",   "-label",
-                                         "-confout",   "-deffnm", "-backup",    "-quiet",  "-v"};
+    // These choose the input and the workload, which are checked by themselves, the length of the run, and its outputs.
+    static const char *const always[] = {"-case",   "-s",     "-replicate", "-nsteps",  "-maxh",    "-resethway",
+                                         "-g",      "-c",     "-json",      "-label",   "-confout", "-deffnm",
+                                         "-backup", "-quiet", "-v",         "-workload"};
     tender->flags = value_texts(always, LENGTH(always));
     for (size_t n = 0; n < json_array_size(words); n++) {
         const char *word = json_string_value(json_array_get(words, n)), *flag = text_in(tender->spellings, word);

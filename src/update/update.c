@@ -2,24 +2,9 @@
 
 #include "backends/forms.h"
 #include "core/memory.h"
-#include "update/coupled_constraints.h"
-#include "update/form.h"
 #include "update/groups.h"
+#include "update/internal.h"
 #include "update/kernels/leap_frog.h"
-
-struct Update {
-    Device *device;
-    Stream *stream;
-    const UpdateForm *form;
-    const Settings *settings;
-    Thermostat *thermostat;
-    const Barostat *barostat;
-    int64_t system_groups[GROUP_FORMS];
-    CoupledConstraints *coupled; // NULL if there is none
-    Kernel *assign, *propose, *leap_frog[2];
-    UpdateArgs *args;
-    int lanes;
-};
 
 static int list_groups(Device *device, Stream *stream, Kernel *assign, UpdateArgs *args, const int64_t *all)
 {
@@ -37,8 +22,8 @@ static int list_groups(Device *device, Stream *stream, Kernel *assign, UpdateArg
 
 static const UpdateForm update_form = {&assign_groups_code, &propose_moves_code, &leap_frog_code, list_groups};
 
-Update *update_create(Device *device, Stream *stream, Exchange *constraint_halo, const System *system,
-                      Thermostat *thermostat, const Barostat *barostat)
+void update_init(Update *update, Device *device, Stream *stream, Exchange *constraint_halo, const System *system,
+                 Thermostat *thermostat, const Barostat *barostat)
 {
     const Settings *settings = &system->settings;
     const ThermostatView view = thermostat_view(thermostat);
@@ -49,7 +34,6 @@ Update *update_create(Device *device, Stream *stream, Exchange *constraint_halo,
                          .barostat = barostat ? barostat_state(barostat) : NULL,
                          .lincs_order = settings->lincs_order,
                          .lincs_iterations = settings->lincs_iterations};
-    Update *update = NEW(Update, 1);
     *update = (Update){
         .device = device,
         .stream = stream,
@@ -63,18 +47,30 @@ Update *update_create(Device *device, Stream *stream, Exchange *constraint_halo,
     };
     const bool friction =
         settings->thermostat == THERMOSTAT_NOSE_HOOVER || settings->barostat == BAROSTAT_PARRINELLO_RAHMAN;
-    for (int energies = 0; energies < 2; energies++) {
-        const UpdateFlavour flavour = {energies, view.temperature_groups, view.motion_groups, friction,
-                                       update->coupled != NULL};
-        update->leap_frog[energies] = device_kernel(device, form->leap_frog, &flavour, "Update");
-        if (update->coupled && !energies)
-            update->propose = device_kernel(device, form->propose, &flavour, "Update");
-    }
+    update->flavour =
+        (UpdateFlavour){false, view.temperature_groups, view.motion_groups, friction, update->coupled != NULL};
+    if (update->coupled)
+        update->propose = device_kernel(device, form->propose, &update->flavour, "Update");
 
     GroupShape *shapes = groups_describe(system, update->system_groups);
     args->shapes = DEVICE_TABLE(device, shapes, system->topology_atoms);
     free(shapes);
     DEVICE_RESERVE(device, args->group_count, GROUP_FORMS);
+}
+
+static void queue_fused_step(Update *update, bool energies)
+{
+    stream_launch(update->stream, update->leap_frog[energies], update->lanes, update->args);
+}
+
+Update *update_create(Device *device, Stream *stream, Exchange *constraint_halo, const System *system,
+                      Thermostat *thermostat, const Barostat *barostat)
+{
+    Update *update = NEW(Update, 1);
+    update_init(update, device, stream, constraint_halo, system, thermostat, barostat);
+    for (UpdateFlavour flavour = update->flavour; flavour.energies < 2; flavour.energies++)
+        update->leap_frog[flavour.energies] = device_kernel(device, update->form->leap_frog, &flavour, "Update");
+    update->queue_step = queue_fused_step;
     return update;
 }
 
@@ -106,7 +102,7 @@ static void launch(Update *update, double dt, bool energies)
         stream_launch(update->stream, update->propose, update->lanes - args->start[GROUP_SINGLE], args);
         args->moves = coupled_constraints_constrain(update->coupled, args->inverse_dt, energies);
     }
-    stream_launch(update->stream, update->leap_frog[energies], update->lanes, args);
+    update->queue_step(update, energies);
 }
 
 // A step of no length constrains the positions.

@@ -111,7 +111,6 @@ class Consistency(Case):
             return lambda r: (r.update(ranks=[{**r["ranks"][0], **rank} for rank in ranks]), set_speed(r))
         gpu = {"device": {**OLD["ranks"][0]["device"], "gpu": True}}
         for change, words in ((lambda r: r["software"].update(commit="1234567"), "its commit is 1234567"),
-                              (lambda r: r.update(workload="other"), "its workload is other"),
                               (on({}, {}, {}, {}), "it used 4 threads"), (on({}, {"host": "b"}), "it used 2 nodes"),
                               (on(gpu), "it used 1 GPU"), (lambda r: set_speed(r, steps=6), "it timed only 6 steps")):
             with self.subTest(words):

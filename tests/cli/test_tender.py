@@ -45,8 +45,8 @@ class Tenders(Case):
         (self.folder / TESTS[2]["input"]).write_bytes(WATER)
         self.tender = copy.deepcopy(EXAMPLE)
         self.tender["source"]["sha256"] = re.search(r"SHA-256 (\w+)", self.succeeds("--version").stdout)[1]
-        self.tender["tests"] = [{**test, "workload": "peak", "most_hardware": {"nodes": 1, "gpus": 0, "threads": 2}}
-                                for test in TESTS]
+        self.tender["tests"] = [{**test, "workload": "gromacs" if test is TESTS[2] else "peak",
+                                 "most_hardware": {"nodes": 1, "gpus": 0, "threads": 2}} for test in TESTS]
         if not Tenders.runs:
             Tenders.runs = self.run_for_real()
         self.write("tender.json", self.tender)

@@ -70,9 +70,11 @@ static bool never_timed(Context *context, void *start, void *stop, double *secon
 }
 
 // Takes a few steps too, in case a kernel is built only when it is first needed.
-static void simulate(const System *system, KernelChoices choices, const Comm *comm, int mesh_ranks)
+static void simulate(const System *system, KernelChoices choices, WorkloadName workload, const Comm *comm,
+                     int mesh_ranks)
 {
     Backend backend = cpu_backend;
+    backend.name = "compiler";
     backend.create_kernel = create_kernel;
     backend.device_info = like_a_gpu;
     backend.elapsed = never_timed;
@@ -81,6 +83,8 @@ static void simulate(const System *system, KernelChoices choices, const Comm *co
     options.placement.threads = 1;
     options.placement.mesh_ranks = mesh_ranks;
     options.kernels = choices;
+    options.workload = workload;
+    options.update_target = TARGET_GPU;
     options.steps = 2;
 
     Error error;
@@ -91,14 +95,14 @@ static void simulate(const System *system, KernelChoices choices, const Comm *co
     simulation_destroy(simulation);
 }
 
-// On one rank, and on all with and without a PME rank. Frees the system.
+// On one rank in each workload, and on all with and without a PME rank. Frees the system.
 static void simulate_both_ways(System *system, KernelChoices choices, const Comm *world)
 {
-    if (comm_rank(world) == 0)
-        simulate(system, choices, NULL, 0);
+    if (comm_rank(world) < 2)
+        simulate(system, choices, comm_rank(world) ? WORKLOAD_GROMACS : WORKLOAD_PEAK, NULL, 0);
     comm_rest(world);
-    simulate(system, choices, world, 1);
-    simulate(system, choices, world, 0);
+    simulate(system, choices, WORKLOAD_PEAK, world, 1);
+    simulate(system, choices, WORKLOAD_PEAK, world, 0);
     system_destroy(system);
 }
 

@@ -132,7 +132,7 @@ void wrapped_survey_measure(Survey *survey)
 
 // The mesh's forces come out 1% too weak.
 WRAP(mesh_set_up);
-void wrapped_mesh_set_up(Simulation *s)
+void wrapped_mesh_set_up(Simulation *s, MeshSite site)
 {
     WRAPPER_RAN(mesh_set_up);
     static System changed;
@@ -140,7 +140,7 @@ void wrapped_mesh_set_up(Simulation *s)
     changed = *system;
     changed.settings.epsilon_r *= fault == WRONG_MESH ? 1.01 : 1;
     s->system = &changed;
-    real_mesh_set_up(s);
+    real_mesh_set_up(s, site);
     s->system = system;
 }
 

@@ -193,7 +193,8 @@ static void cpu_signal_or_await(Context *context, void *stream, void *event)
 
 static void cpu_wait(Context *context, void *stream)
 {
-    (void)context, (void)stream;
+    (void)stream;
+    threads_reduce_tallies(context->state);
 }
 
 const Backend cpu_backend = {

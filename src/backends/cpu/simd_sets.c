@@ -48,17 +48,17 @@ bool simd_choose(const char *name, Error *error)
                      usable);
 }
 
-static int current(void)
+int simd_host_index(void)
 {
     return chosen < 0 ? best() : chosen;
 }
 
 const char *simd_name(void)
 {
-    return sets[current()];
+    return sets[simd_host_index()];
 }
 
 int simd_index(const Device *device)
 {
-    return device_info(device)->threaded && device_info(device)->team == 1 ? current() : -1;
+    return device_info(device)->threaded && device_info(device)->team == 1 ? simd_host_index() : -1;
 }

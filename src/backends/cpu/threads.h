@@ -8,8 +8,8 @@
 // at the same time, and they may meet at thread_barrier.
 //
 // Threads add to a common buffer without atomics through *tallies*, which the device adds to the buffer after the
-// launch. A kernel with `.tallies` lets that wait until the next copy, fill or launch of a kernel without. It promises
-// to do nothing to the buffer but add through thread_tally, and several in a row then cost one reduction.
+// launch. A kernel with `.tallies` lets that wait until the next copy, fill, wait or launch of a kernel without. It
+// promises to do nothing to the buffer but add through thread_tally, and several in a row then cost one reduction.
 #pragma once
 
 #include "backends/device.h"

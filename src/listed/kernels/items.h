@@ -25,7 +25,7 @@ typedef struct {
     Atoms atoms;
     int start[LISTED_TYPES + 1], count[LISTED_TYPES];
     int atoms_per_item[LISTED_TYPES];
-    int present[LISTED_TYPES], present_count; // the types that the system has
+    int present[LISTED_TYPES], present_count; // the types that the system has, of those that are wanted
     int topology_atoms, cmap_size;
 
     int tile_atoms, tiles[3];

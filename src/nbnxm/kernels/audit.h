@@ -91,12 +91,30 @@ DEVICE double team_sum_double(Lane lane, double value)
     return value;
 }
 
+DEVICE AuditSums audit_sums_begin(const AuditArgs *args, PairFlavour flavour)
+{
+    const Pair edge = pair_at(args->potential.cutoff_squared, false);
+    const AuditSums none = {0, 0, 0, coulomb_term(&args->potential, &args->tables, flavour, edge, 1).energy};
+    return none;
+}
+
+DEVICE void team_add_audit_sums(Lane lane, const AuditArgs *args, AuditSums own)
+{
+    const double energy = team_sum_double(lane, own.energy);
+    const float force_squared = team_sum(lane, own.force_squared), pairs = team_sum(lane, own.pairs);
+    GLOBAL double *sums = args->sums + lane.team % SUM_STRIPES * AUDIT_STRIDE + args->pass * AUDIT_VALUES;
+    if (lane.index == 0 && pairs > 0) {
+        atomic_add_double(&sums[AUDIT_ENERGY], energy);
+        atomic_add_double(&sums[AUDIT_FORCE_SQUARED], force_squared);
+        atomic_add_double(&sums[AUDIT_PAIRS], pairs);
+    }
+}
+
 DEVICE void audit_rows(Lane lane, const AuditArgs *args, PairFlavour flavour)
 {
     const PairRow row = args->list.rows[args->first_row + lane.team * args->row_stride];
     const size_t start = (size_t)row.first_line * ROW_LINE;
-    const Pair edge = pair_at(args->potential.cutoff_squared, false);
-    AuditSums own = {0, 0, 0, coulomb_term(&args->potential, &args->tables, flavour, edge, 1).energy};
+    AuditSums own = audit_sums_begin(args, flavour);
     int sampled = 0, seen = 0;
     for (int i = 0; i < CLUSTER; i++)
         sampled |= (args->dropped_only || is_sampled(args, row.cluster * CLUSTER + i)) << i;
@@ -107,13 +125,6 @@ DEVICE void audit_rows(Lane lane, const AuditArgs *args, PairFlavour flavour)
         if (n < row.outer.end && !kept && (sampled || j_sampled))
             audit_entry(args, flavour, row, n, entry, sampled, j_sampled, &own);
     }
-    const double energy = team_sum_double(lane, own.energy);
-    const float force_squared = team_sum(lane, own.force_squared), pairs = team_sum(lane, own.pairs);
-    GLOBAL double *sums = args->sums + lane.team % SUM_STRIPES * AUDIT_STRIDE + args->pass * AUDIT_VALUES;
-    if (lane.index == 0 && pairs > 0) {
-        atomic_add_double(&sums[AUDIT_ENERGY], energy);
-        atomic_add_double(&sums[AUDIT_FORCE_SQUARED], force_squared);
-        atomic_add_double(&sums[AUDIT_PAIRS], pairs);
-    }
+    team_add_audit_sums(lane, args, own);
 }
 TUNED_KERNEL(audit_rows, AuditArgs, PairFlavour, .scratch_bytes = 0)

@@ -175,9 +175,10 @@ DEVICE Flag is_coupled(const UpdateArgs *args, const Index *index)
 }
 
 // `form` and `most`, the largest size, are constants where this is called, so that each gets code of its own. The sums
-// take in the lanes that `count`, if `measures`.
-DEVICE void advance_group(const UpdateArgs *args, UpdateFlavour flavour, GroupForm form, int most, int size,
-                          const Index *index, const Index *slot, bool measures, Flag counts, UpdateSums *sums)
+// take in the lanes that `count`, if `measures`. If the group is `kicked`, also a constant, an earlier kernel has left
+// its atoms' free velocities in the place of their forces.
+DEVICE void move_group(const UpdateArgs *args, UpdateFlavour flavour, GroupForm form, int most, int size, bool kicked,
+                       const Index *index, const Index *slot, bool measures, Flag counts, UpdateSums *sums)
 {
     const bool all_alike = flavour.temperature_groups == 1 && flavour.motion_groups == 1;
     Mover atom[LARGEST_GROUP];
@@ -189,6 +190,10 @@ DEVICE void advance_group(const UpdateArgs *args, UpdateFlavour flavour, GroupFo
         move.length[k] = real_at(args->shapes, *index, .length[k]);
         coupling[k] = k > 0 && all_alike ? coupling[0] : coupling_of(args, flavour, index, k);
         atom[k] = move_freely(args, flavour, &slot[k], move.inverse_mass[k], coupling[k]);
+        if (kicked) {
+            const Real4 free_velocity = real4_at(args->atoms.force, slot[k]);
+            atom[k].v = xyz(free_velocity);
+        }
         move.before[k] = vec_sub(atom[k].x, atom[0].x);
         move.after[k] = vec_step(move.before[k], args->dt, atom[k].v);
         move.correction[k] = real3(0, 0, 0);
@@ -215,6 +220,12 @@ DEVICE void advance_group(const UpdateArgs *args, UpdateFlavour flavour, GroupFo
         if (form == GROUP_STAR && k > 0 && flavour.energies)
             sums->constraint_error += real_keep(counts, lincs_squared_error(move.length[k], star_bond(&move, k)));
     }
+}
+
+DEVICE void advance_group(const UpdateArgs *args, UpdateFlavour flavour, GroupForm form, int most, int size,
+                          const Index *index, const Index *slot, bool measures, Flag counts, UpdateSums *sums)
+{
+    move_group(args, flavour, form, most, size, false, index, slot, measures, counts, sums);
 }
 
 // Coupled constraints need all their atoms' free moves at once, before their step.

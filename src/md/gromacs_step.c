@@ -1,0 +1,353 @@
+// The step of the gromacs workload (Pall et al., J. Chem. Phys. 153, 134110, 2020). It has two schedules for a domain.
+// With the update on the GPU the state stays there, and the host gets positions only if it has forces to compute. With
+// the update on the host, the GPU gets positions and returns forces in every step.
+#include "md/gromacs.h"
+#include "md/schedule.h"
+#include "pme/mixed.h"
+#include "update/separate.h"
+
+// ---- The parts of a step ----
+
+static void await(Stream *stream, Event *event)
+{
+    if (stream)
+        stream_await(stream, event);
+}
+
+static void wait_for_gpu(Simulation *s, Stream *stream)
+{
+    lap(s, STAGE_WORK);
+    stream_wait(stream);
+    lap(s, STAGE_DEVICE_WAIT);
+}
+
+// A barostat stretches the cell at the end of a step that measures the pressure, or of the next.
+static bool cell_has_moved(const Simulation *s, StepWork work)
+{
+    const Settings *settings = &s->system->settings;
+    return barostat_measures(settings, work.step - 1) || barostat_measures(settings, work.step - 2);
+}
+
+static bool host_makes_ffts(const GromacsRank *g)
+{
+    return g->gpu_mesh && g->host_mesh;
+}
+
+static void send_home_positions(const Simulation *s, Stream *stream, StepWork work)
+{
+    const GromacsRank *g = s->gromacs;
+    if (cell_has_moved(s, work))
+        mirror_send_cell(g->mirror, stream);
+    if (g->copy_has_forces)
+        mirror_send_positions(g->mirror, stream, HOME_ATOMS);
+}
+
+// The GPU has the positions, if it needs them.
+static void start_streams(const Simulation *s)
+{
+    const GromacsRank *g = s->gromacs;
+    const Streams *streams = &g->streams;
+    mark(s, streams->local, MARK_STEP);
+    stream_signal(streams->local, streams->x_ready);
+    await(streams->nonlocal, streams->x_ready);
+    await(streams->mesh, streams->x_ready);
+    await(streams->pairs, streams->x_ready);
+    await(g->copies, streams->x_ready);
+    mark(s, streams->nonlocal, MARK_HALO_BEGIN);
+}
+
+static void send_to_other_ranks(const Simulation *s)
+{
+    exchange_begin(s->forces.halo, EXCHANGE_POSITIONS);
+    exchange_begin(s->forces.mesh_traffic, EXCHANGE_POSITIONS);
+}
+
+static Exchange *begin_gpu_mesh(const Simulation *s, StepWork work)
+{
+    const GromacsRank *g = s->gromacs;
+    if (host_makes_ffts(g))
+        pme_mixed_begin(g->gpu_mesh, g->mirror->gpu.atoms, g->mesh_grid);
+    else if (g->gpu_mesh)
+        return pme_forces(g->gpu_mesh, g->mirror->gpu.atoms, work.energies);
+    return NULL;
+}
+
+static void compute_gpu_listed(const GromacsRank *g, Stream *stream, StepWork work)
+{
+    if (!g->gpu_listed)
+        return;
+    listed_queue_forces(g->gpu_listed, stream, work.energies);
+    stream_signal(stream, g->listed_done);
+}
+
+// Without a halo to wait for, the listed terms go first.
+static void compute_local_pairs(const Simulation *s, StepWork work)
+{
+    const GromacsRank *g = s->gromacs;
+    Stream *stream = g->streams.pairs;
+    cluster_atoms_take_positions(g->pairs->atoms, stream, HOME_ATOMS,
+                                 work.step == s->search_step || cell_has_moved(s, work));
+    stream_signal(stream, g->reordered);
+    if (!s->forces.halo)
+        compute_gpu_listed(g, stream, work);
+    mark(s, stream, MARK_LOCAL_BEGIN);
+    cluster_list_forces(g->pairs->lists[LOCAL_LIST], stream, work.energies);
+    mark(s, stream, MARK_LOCAL_END);
+    stream_signal(stream, g->streams.pairs_done);
+}
+
+// The side with the copy gets the halo only if it has listed terms.
+static void compute_nonlocal_pairs(Simulation *s, StepWork work)
+{
+    const GromacsRank *g = s->gromacs;
+    Stream *stream = g->streams.nonlocal;
+    if (!s->forces.halo)
+        return;
+    wait_for(s, exchange_receive, s->forces.halo, STAGE_HALO);
+    if (g->mirror->resident && g->host_listed) {
+        stream_signal(stream, g->halo_arrived);
+        stream_await(g->copies, g->halo_arrived);
+        mirror_send_positions(g->mirror, g->copies, HALO_ATOMS);
+    } else if (!g->mirror->resident && g->gpu_listed) {
+        mirror_send_positions(g->mirror, stream, HALO_ATOMS);
+    }
+    mark(s, stream, MARK_HALO_END);
+    stream_await(stream, g->reordered);
+    cluster_atoms_take_positions(g->pairs->atoms, stream, HALO_ATOMS, false);
+    compute_gpu_listed(g, stream, work);
+    cluster_list_forces(g->pairs->lists[NONLOCAL_LIST], stream, work.energies);
+    mark(s, stream, MARK_NONLOCAL_END);
+}
+
+// MPI moves long messages only while the host is in it, so they must have gone before the host starts on its forces.
+static void finish_sending(Simulation *s)
+{
+    wait_for(s, exchange_end, s->forces.halo, STAGE_HALO);
+    wait_for(s, exchange_end, s->forces.mesh_traffic, STAGE_MESH_TRAFFIC);
+}
+
+static void compute_host_forces(Simulation *s, StepWork work)
+{
+    const GromacsRank *g = s->gromacs;
+    const MirrorSide *host = &g->mirror->host;
+    if (g->host_listed)
+        listed_queue_forces(g->host_listed, host->stream, work.energies);
+    if (host_makes_ffts(g)) {
+        wait_for_gpu(s, g->streams.mesh);
+        pme_mixed_finish(g->gpu_mesh, g->host_mesh, host->atoms, g->mesh_grid, work.energies);
+    } else if (g->host_mesh) {
+        finish_pme(s, pme_forces(g->host_mesh, host->atoms, work.energies));
+    }
+    stream_wait(host->stream);
+}
+
+static void take_forces_of_other_ranks(Simulation *s)
+{
+    wait_for(s, exchange_end, s->forces.halo, STAGE_HALO);
+    exchange_begin(s->forces.mesh_traffic, EXCHANGE_FORCES);
+    wait_for(s, exchange_end, s->forces.mesh_traffic, STAGE_MESH_TRAFFIC);
+}
+
+// It runs beside the update. The next step's nonlocal pairs wait for it, through `reordered`.
+static void clear_and_prune(const GromacsRank *g)
+{
+    cluster_atoms_clear_forces(g->pairs->atoms, g->streams.pairs);
+    for (Locality locality = LOCAL_LIST; locality <= NONLOCAL_LIST && g->lists[locality]; locality++)
+        cluster_list_prune(g->pairs->lists[locality], g->streams.pairs);
+}
+
+// ---- With the update on the GPU ----
+
+// In a step with energies, the home atoms' forces stay on the host, which then makes the whole sum.
+static void lend_host(Simulation *s, StepWork work)
+{
+    const GromacsRank *g = s->gromacs;
+    if (!g->copies)
+        return;
+    wait_for_gpu(s, g->copies);
+    if (g->copy_has_forces)
+        mirror_clear_forces(g->mirror);
+    if (work.energies)
+        mirror_clear_sums(g->mirror);
+    compute_host_forces(s, work);
+    if (g->host_listed)
+        mirror_send_forces(g->mirror, g->copies, &g->mirror->host, HALO_ATOMS);
+    if (g->copy_has_forces && !work.energies)
+        mirror_send_forces(g->mirror, g->copies, &g->mirror->host, HOME_ATOMS);
+    stream_signal(g->copies, g->host_done);
+}
+
+static void return_halo_from_gpu(const Simulation *s)
+{
+    const GromacsRank *g = s->gromacs;
+    if (!s->forces.halo)
+        return;
+    stream_await(g->streams.nonlocal, g->host_listed ? g->host_done : NULL);
+    cluster_atoms_add_forces(g->pairs->atoms, &g->mirror->gpu, g->streams.nonlocal, HALO_ATOMS, g->host_listed);
+    exchange_begin(s->forces.halo, EXCHANGE_FORCES);
+}
+
+static void join_streams(const GromacsRank *g)
+{
+    const Streams *streams = &g->streams;
+    stream_signal(streams->nonlocal, streams->halo_done);
+    stream_signal(streams->mesh, streams->mesh_done);
+    stream_await(streams->local, streams->pairs_done);
+    stream_await(streams->local, streams->halo_done);
+    stream_await(streams->local, streams->mesh_done);
+    stream_await(streams->local, g->host_done);
+}
+
+static void sum_on_host(Simulation *s)
+{
+    const GromacsRank *g = s->gromacs;
+    const Mirror *mirror = g->mirror;
+    cluster_atoms_download_forces(g->pairs->atoms, g->streams.local, HOME_ATOMS);
+    mirror_send_forces(mirror, g->streams.local, &mirror->gpu, HOME_ATOMS);
+    wait_for_gpu(s, g->streams.local);
+    if (!g->copy_has_forces)
+        mirror_clear_forces(mirror);
+    cluster_atoms_add_forces(g->pairs->atoms, &mirror->host, mirror->host.stream, HOME_ATOMS, true);
+    mirror_replace_forces(mirror);
+    if (g->copies)
+        mirror_add_sums(mirror);
+}
+
+static void update_on_gpu(Simulation *s, StepWork work)
+{
+    const GromacsRank *g = s->gromacs;
+    start_streams(s);
+    send_to_other_ranks(s);
+    if (g->copies)
+        send_home_positions(s, g->copies, work);
+    Exchange *pending = begin_gpu_mesh(s, work);
+    compute_local_pairs(s, work);
+    compute_nonlocal_pairs(s, work);
+    finish_sending(s);
+    lend_host(s, work);
+    return_halo_from_gpu(s);
+    finish_pme(s, pending);
+    take_forces_of_other_ranks(s);
+    join_streams(g);
+    if (work.energies)
+        sum_on_host(s);
+    else
+        cluster_atoms_add_forces(g->pairs->atoms, &g->mirror->gpu, g->streams.local, HOME_ATOMS, g->copy_has_forces);
+    stream_signal(g->streams.local, g->summed);
+    stream_await(g->streams.pairs, g->summed);
+    clear_and_prune(g);
+    sites_spread_forces(s->dynamics.sites, work.energies);
+}
+
+// A graph must end with all its streams, and cannot wait for one that a step before it has left running.
+static void update_on_gpu_in_graphs(Simulation *s, StepWork work)
+{
+    const Streams *streams = &s->gromacs->streams;
+    update_on_gpu(s, work);
+    stream_signal(streams->pairs, streams->pairs_done);
+    stream_await(streams->local, streams->pairs_done);
+}
+
+// ---- With the update on the host ----
+
+// The nonlocal pairs add to the home atoms too.
+static void fetch_pair_forces(const Simulation *s)
+{
+    const GromacsRank *g = s->gromacs;
+    const Streams *streams = &g->streams;
+    if (s->forces.halo) {
+        stream_signal(streams->nonlocal, streams->halo_done);
+        cluster_atoms_download_forces(g->pairs->atoms, streams->nonlocal, HALO_ATOMS);
+        if (g->gpu_listed)
+            mirror_send_forces(g->mirror, streams->nonlocal, &g->mirror->gpu, HALO_ATOMS);
+        stream_await(streams->pairs, streams->halo_done);
+    }
+    cluster_atoms_download_forces(g->pairs->atoms, streams->pairs, HOME_ATOMS);
+}
+
+// Those of the mesh and of the listed terms, once all their kernels are queued.
+static void fetch_other_forces(const GromacsRank *g)
+{
+    const Streams *streams = &g->streams;
+    if (!g->copy_has_forces)
+        return;
+    stream_signal(streams->mesh, streams->mesh_done);
+    stream_await(streams->local, streams->mesh_done);
+    stream_await(streams->local, g->listed_done);
+    mirror_send_forces(g->mirror, streams->local, &g->mirror->gpu, HOME_ATOMS);
+}
+
+static void return_halo_from_host(Simulation *s)
+{
+    const GromacsRank *g = s->gromacs;
+    if (!s->forces.halo)
+        return;
+    wait_for_gpu(s, g->streams.nonlocal);
+    cluster_atoms_add_forces(g->pairs->atoms, &g->mirror->host, s->streams.local, HALO_ATOMS, g->gpu_listed);
+    exchange_begin(s->forces.halo, EXCHANGE_FORCES);
+}
+
+static void update_on_host(Simulation *s, StepWork work)
+{
+    const GromacsRank *g = s->gromacs;
+    const Mirror *mirror = g->mirror;
+    send_to_other_ranks(s);
+    if (work.energies)
+        mirror_clear_sums(mirror);
+    send_home_positions(s, g->streams.local, work);
+    start_streams(s);
+    Exchange *pending = begin_gpu_mesh(s, work);
+    const bool mesh_is_queued = !pending && !host_makes_ffts(g);
+    compute_local_pairs(s, work);
+    compute_nonlocal_pairs(s, work);
+    fetch_pair_forces(s);
+    if (mesh_is_queued)
+        fetch_other_forces(g);
+    finish_sending(s);
+    compute_host_forces(s, work);
+    return_halo_from_host(s);
+    finish_pme(s, pending);
+    if (!mesh_is_queued)
+        fetch_other_forces(g);
+    take_forces_of_other_ranks(s);
+    wait_for_gpu(s, g->streams.pairs);
+    wait_for_gpu(s, g->streams.local);
+    cluster_atoms_add_forces(g->pairs->atoms, &mirror->host, s->streams.local, HOME_ATOMS, g->copy_has_forces);
+    if (work.energies)
+        mirror_add_sums(mirror);
+    if (g->copy_has_forces)
+        mirror_clear_forces(mirror);
+    clear_and_prune(g);
+    sites_spread_forces(s->dynamics.sites, work.energies);
+}
+
+// ---- A PME rank whose host makes the FFTs. Any other has the peak workload's schedule. ----
+
+static void pme_rank_with_host_ffts(Simulation *s, StepWork work)
+{
+    const GromacsRank *g = s->gromacs;
+    if (work.step == s->search_step || cell_has_moved(s, work))
+        mirror_send_cell(g->mirror, g->streams.local);
+    exchange_begin(s->forces.mesh_traffic, EXCHANGE_POSITIONS);
+    wait_for(s, exchange_end, s->forces.mesh_traffic, STAGE_MESH_TRAFFIC);
+    begin_gpu_mesh(s, work);
+    if (work.energies)
+        mirror_clear_sums(g->mirror);
+    compute_host_forces(s, work);
+    if (work.energies)
+        mirror_add_sums(g->mirror);
+    return_pme_forces(s);
+}
+
+Schedule *gromacs_choose_schedule(const Simulation *s)
+{
+    if (s->ranks.role == ROLE_MESH)
+        return host_makes_ffts(s->gromacs) ? pme_rank_with_host_ffts : step_choose_schedule(s);
+    return !s->gromacs->mirror->resident ? update_on_host : s->setup.graphs ? update_on_gpu_in_graphs : update_on_gpu;
+}
+
+bool gromacs_replays(const Simulation *s, StepWork work)
+{
+    return s->schedule == update_on_gpu_in_graphs && step_is_worth_a_graph(s, work) &&
+           !update_separate_blocks(&s->system->settings, work.step);
+}

@@ -1,0 +1,41 @@
+#include "pme/mixed.h"
+
+#include "pme/internal.h"
+
+static size_t grid_bytes(const Pme *pme)
+{
+    return mesh_box_points(pme->args->brick) * sizeof(float);
+}
+
+// The GPU's own solve would have cleared the charges.
+static void send_charges(Pme *gpu, int pass, float *grid)
+{
+    pme_spread(gpu, &gpu->passes[pass]);
+    stream_download(gpu->stream, grid, gpu->args->charges, 0, grid_bytes(gpu));
+    stream_fill(gpu->stream, gpu->args->charges, 0, grid_bytes(gpu));
+}
+
+void pme_mixed_begin(Pme *gpu, const Atoms *atoms, float *grid)
+{
+    gpu->args->atoms = *atoms;
+    gpu->gather_lanes = gpu->form->prepare(gpu->device, gpu->args, gpu->order);
+    send_charges(gpu, 0, grid);
+}
+
+void pme_mixed_finish(Pme *gpu, Pme *host, const Atoms *host_atoms, float *grid, bool energies)
+{
+    const TransformStage *stage = host->transform->stages;
+    host->args->atoms = *host_atoms;
+    for (int pass = 0; pass < gpu->pass_count; pass++) {
+        if (pass > 0)
+            send_charges(gpu, pass, grid);
+        stream_wait(gpu->stream);
+        pme_take_pass(host, &host->passes[pass]);
+        stream_fft_forward(host->stream, stage->fft, grid, stage->spectrum);
+        stream_launch(host->stream, host->passes[pass].kernels->solve[energies], mesh_box_points(host->args->columns),
+                      host->args);
+        stream_fft_backward(host->stream, stage->fft, stage->spectrum, grid);
+        stream_upload(gpu->stream, gpu->args->potential, 0, grid, grid_bytes(gpu));
+        stream_launch(gpu->stream, gpu->passes[pass].kernels->gather, gpu->gather_lanes, gpu->args);
+    }
+}

@@ -1,0 +1,12 @@
+// A mesh that a GPU spreads and gathers, and that its host transforms and solves. Each has a Pme of the same system,
+// on one rank, and the grid passes between them through `grid`, which is pinned.
+#pragma once
+
+#include "pme/pme.h"
+
+// Queues the spread and the grid's download.
+void pme_mixed_begin(Pme *gpu, const Atoms *atoms, float *grid);
+
+// Waits for the grid, and queues the gather once the host has done its part, for each pass. Of `host_atoms`, it uses
+// only the cell and the sums.
+void pme_mixed_finish(Pme *gpu, Pme *host, const Atoms *host_atoms, float *grid, bool energies);

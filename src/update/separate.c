@@ -1,0 +1,123 @@
+#include "update/separate.h"
+
+#include <string.h>
+
+#include "core/memory.h"
+#include "update/groups.h"
+#include "update/internal.h"
+#include "update/kernels/separate.h"
+
+typedef struct {
+    Update update;
+    const Mirror *mirror;
+    Kernel *constrain[GROUP_SINGLE][2], *measure; // by form, and without and with energies
+    GroupShape *atom_shapes, *host_atom_shapes;
+    double *motion; // pinned
+    size_t motion_bytes;
+} SeparateUpdate;
+
+// Each atom of a group, described as if it were alone but for the group's form. The caller frees the array.
+static GroupShape *describe_atoms(const System *system)
+{
+    GroupShape *groups = groups_describe(system, (int64_t[GROUP_FORMS]){0});
+    GroupShape *atoms = NEW(GroupShape, system->topology_atoms);
+    for (int leader = 0; leader < system->topology_atoms; leader++) {
+        const GroupShape *group = &groups[leader];
+        for (int k = 0; k < group->size; k++)
+            atoms[leader + group->offset[k]] = (GroupShape){1,
+                                                            group->form,
+                                                            group->is_coupled,
+                                                            .inverse_mass = {group->inverse_mass[k]},
+                                                            .temperature_group = {group->temperature_group[k]},
+                                                            .motion_group = {group->motion_group[k]}};
+    }
+    free(groups);
+    return atoms;
+}
+
+enum { MOTION_RUN = 128 };
+
+// Only the host runs this kernel. A lane takes a run of home slots, with `shapes` as for integrate_atoms.
+DEVICE void measure_motion(Lane lane, const UpdateArgs *args, UpdateFlavour flavour)
+{
+    const Atoms *atoms = &args->atoms;
+    const int first = lane_item(lane) * MOTION_RUN, end = int_min(first + MOTION_RUN, atoms_home_slots(atoms));
+    UpdateSums sums = {0};
+    for (int slot = first; slot < end; slot++) {
+        const GroupShape *shape = &args->shapes[atoms->topology_index[slot]];
+        if (atoms->id[slot] < 0 || shape->size == 0)
+            continue;
+        Mover atom;
+        atom.temperature_group = flavour.temperature_groups > 1 ? shape->temperature_group[0] : 0;
+        atom.motion_group = flavour.motion_groups > 1 ? shape->motion_group[0] : 0;
+        atom.v = atom.old_v = xyz(atoms->velocity[slot]);
+        measure_move(args, flavour, &atom, 1 / shape->inverse_mass[0], vec3(0, 0, 0), vec3(0, 0, 0), &sums);
+    }
+    team_add_update_sums(lane, args, flavour, &sums);
+}
+TUNED_KERNEL(measure_motion, UpdateArgs, UpdateFlavour, .scratch_bytes = 0)
+
+static void measure_on_host(const SeparateUpdate *separate)
+{
+    const Update *update = &separate->update;
+    const MirrorSide *host = &separate->mirror->host;
+    mirror_fetch_velocities(separate->mirror, update->stream);
+    stream_wait(update->stream);
+    memset(separate->motion, 0, separate->motion_bytes);
+    const UpdateArgs args = {.shapes = separate->host_atom_shapes,
+                             .motion = separate->motion,
+                             .atoms = *host->atoms,
+                             .measures_motion = true};
+    stream_launch(host->stream, separate->measure, (atoms_home_slots(host->atoms) + MOTION_RUN - 1) / MOTION_RUN,
+                  &args);
+    stream_upload(update->stream, update->args->motion, 0, separate->motion, separate->motion_bytes);
+}
+
+static void queue_step(Update *update, bool energies)
+{
+    const SeparateUpdate *separate = (SeparateUpdate *)update;
+    UpdateArgs args;
+    memcpy(&args, update->args, sizeof args); // padding and all, for graphs compare the bytes
+    args.measures_motion = false;
+    args.shapes = separate->atom_shapes;
+    stream_launch(update->stream, update->leap_frog[energies], atoms_home_slots(&args.atoms), &args);
+    args.shapes = update->args->shapes;
+    for (GroupForm form = GROUP_STAR; form < GROUP_SINGLE; form++)
+        stream_launch(update->stream, separate->constrain[form][energies], args.start[form + 1] - args.start[form],
+                      &args);
+    if (update->args->measures_motion)
+        measure_on_host(separate);
+}
+
+Update *update_create_separate(const Mirror *mirror, Exchange *constraint_halo, const System *system,
+                               Thermostat *thermostat, const Barostat *barostat)
+{
+    Device *gpu = mirror->gpu.device, *host = mirror->host.device;
+    SeparateUpdate *separate = NEW(SeparateUpdate, 1);
+    Update *update = &separate->update;
+    update_init(update, gpu, mirror->gpu.stream, constraint_halo, system, thermostat, barostat);
+    update->queue_step = queue_step;
+    separate->mirror = mirror;
+    for (UpdateFlavour flavour = update->flavour; flavour.energies < 2; flavour.energies++) {
+        const int e = flavour.energies;
+        update->leap_frog[e] = device_kernel(gpu, &integrate_atoms_code, &flavour, "Leap-frog");
+        if (update->system_groups[GROUP_STAR] > 0)
+            separate->constrain[GROUP_STAR][e] = device_kernel(gpu, &constrain_stars_code, &flavour, "LINCS");
+        if (update->system_groups[GROUP_WATER] > 0)
+            separate->constrain[GROUP_WATER][e] = device_kernel(gpu, &constrain_waters_code, &flavour, "SETTLE");
+    }
+    separate->measure = device_kernel(host, &measure_motion_code, &update->flavour, "Kinetic energy");
+    GroupShape *shapes = describe_atoms(system);
+    separate->atom_shapes = DEVICE_TABLE(gpu, shapes, system->topology_atoms);
+    separate->host_atom_shapes = DEVICE_TABLE(host, shapes, system->topology_atoms);
+    free(shapes);
+    const int doubles = SUM_STRIPES * motion_stride(update->flavour.temperature_groups, update->flavour.motion_groups);
+    PINNED_RESERVE(gpu, separate->motion, doubles);
+    separate->motion_bytes = doubles * sizeof(double);
+    return update;
+}
+
+bool update_separate_blocks(const Settings *settings, int64_t step)
+{
+    return thermostat_measures(settings, step);
+}

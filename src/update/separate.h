@@ -1,0 +1,13 @@
+// The update on a GPU as GROMACS divides it. Leap-frog, LINCS and SETTLE are separate kernels. In a step that measures
+// the motion, the velocities come to the host, which sums them, so update_advance then blocks.
+#pragma once
+
+#include "comm/mirror.h"
+#include "update/update.h"
+
+// As update_create, on the GPU of a mirror whose state is there.
+Update *update_create_separate(const Mirror *mirror, Exchange *constraint_halo, const System *system,
+                               Thermostat *thermostat, const Barostat *barostat);
+
+// Whether it blocks in that step.
+bool update_separate_blocks(const Settings *settings, int64_t step);

@@ -1,0 +1,302 @@
+// The cluster-pair lists against brute force, on seeded random boxes: as the host's search leaves them, and after each
+// kind of pruning.
+#include <string.h>
+
+#include "core/memory.h"
+#include "nbnxm/cluster_pairs.h"
+#include "support/runs.h"
+
+enum { SEEDS = 12, PRUNE_INTERVAL = 4 };
+
+// Pairs this close to a radius may fall on either side of it.
+static const double rounding = 2e-5;
+
+typedef struct {
+    System *system;
+    int *indices, *zones; // by id
+    Device *device, *host;
+    Stream *stream;
+    Atoms atoms;
+    Mirror *mirror;
+    ClusterPairs *pairs;
+    ListPlan plan;
+} Scene;
+
+// With split axes, atoms get random zones wherever they lie; the lists must not depend on a sensible decomposition.
+static void search(Scene *scene, int split_axes)
+{
+    const System *system = scene->system;
+    AtomRecord *records = NEW(AtomRecord, system->tile_atoms);
+    uint64_t random = split_axes;
+    for (int i = 0; i < system->tile_atoms; i++)
+        scene->zones[i] = (int)random_between(&random, 0, ZONES) & split_axes;
+    UnsortedAtoms unsorted = {.records = records};
+    for (int zone = 0, count = 0; zone < ZONES; unsorted.zone_end[zone++] = count)
+        for (int i = 0; i < system->tile_atoms; i++) {
+            double x[3] = {system->x[i][0], system->x[i][1], system->x[i][2]};
+            box_nearest_image(&system->box, x);
+            if (scene->zones[i] == zone)
+                records[count++] = (AtomRecord){vec3((float)x[0], (float)x[1], (float)x[2]), i, {0}, scene->indices[i]};
+        }
+    const ClusterPairs *pairs = scene->pairs;
+    scene->mirror->host.atoms->split_axes = split_axes;
+    cluster_atoms_sort(pairs->atoms, &unsorted, system, pairs->host_tables.topology, &system->box, pairs->outer_radius);
+    mirror_upload_atoms(scene->mirror);
+    cluster_atoms_upload(pairs->atoms, scene->stream);
+    for (Locality locality = LOCAL_LIST; locality <= NONLOCAL_LIST; locality++)
+        cluster_list_search(pairs->lists[locality], scene->stream, &pairs->host_tables);
+    stream_wait(scene->stream);
+    free(records);
+}
+
+// Takes the system over. The state is on the host, where the test can move it.
+static Scene *scene_create(System *system, ListPlan plan, int split_axes, PruneForm prune, int threads)
+{
+    Scene *scene = NEW(Scene, 1);
+    Error error;
+    *scene = (Scene){system,
+                     system_topology_indices(system),
+                     NEW(int, system->tile_atoms),
+                     device_open(runs_options().placement.backend, 0, 1, &error),
+                     device_open(backend_named("cpu"), 0, threads, &error),
+                     .plan = plan};
+    assert_non_null(scene->device);
+    scene->stream = device_stream(scene->device, "test", false);
+    scene->atoms.cell = DEVICE_TABLE(scene->host, &(Cell){0}, 1);
+    scene->mirror = mirror_create((MirrorSide){.device = scene->host, device_stream(scene->host, "host", false)},
+                                  (MirrorSide){.device = scene->device, scene->stream}, &scene->atoms, false);
+    scene->pairs = cluster_pairs_create(scene->mirror, scene->stream, true);
+    cluster_pairs_configure(scene->pairs, system, (KernelChoices){.prune = prune});
+    cluster_pairs_set_lists(scene->pairs, plan);
+    search(scene, split_axes);
+    return scene;
+}
+
+static Scene *random_scene(int seed)
+{
+    uint64_t random = seed;
+    const double side = random_between(&random, 2.0, 2.8);
+    const Box box = seed % 3 == 0   ? box_rectangular(side)
+                    : seed % 3 == 1 ? box_triclinic(side)
+                                    : box_dodecahedron(side);
+    System *system = synthetic_system(
+        &(Recipe){.seed = seed, .box = box, .vacuum = seed % 4 == 3 ? 0.5 : 0, .far_exclusions = true});
+    // Every other box gets the largest radius that it allows.
+    const double largest = box_largest_radius(&box), outer = seed % 2 ? largest : random_between(&random, 0.8, largest);
+    const ListPlan plan = {outer, random_between(&random, SYNTHETIC_CUTOFF, 0.8), PRUNE_INTERVAL};
+    return scene_create(system, plan, seed < ZONES ? seed : 0, seed % 5 % 2 ? PRUNE_SEPARATE : PRUNE_FUSED,
+                        1 + seed / 4);
+}
+
+static void scene_destroy(Scene *scene)
+{
+    cluster_pairs_destroy(scene->pairs);
+    device_close(scene->device);
+    device_close(scene->host);
+    system_destroy(scene->system);
+    free(scene->mirror);
+    free(scene->indices);
+    free(scene->zones);
+    free(scene);
+}
+
+static void take_step(const Scene *scene)
+{
+    for (AtomPart part = HOME_ATOMS; part <= HALO_ATOMS; part++)
+        cluster_atoms_take_positions(scene->pairs->atoms, scene->stream, part, true);
+    for (Locality locality = LOCAL_LIST; locality <= NONLOCAL_LIST; locality++) {
+        cluster_list_forces(scene->pairs->lists[locality], scene->stream, false);
+        cluster_list_prune(scene->pairs->lists[locality], scene->stream);
+    }
+    stream_wait(scene->stream);
+}
+
+// ---- Brute force ----
+
+static bool excludes(const Scene *scene, int a, int b)
+{
+    const MoleculeType *type = scene->system->molecule_types;
+    while (scene->indices[a] >= type->topology_start + type->atoms)
+        type++;
+    const int i = scene->indices[a] - type->topology_start;
+    for (int n = type->exclusion_start[i]; n < type->exclusion_start[i + 1]; n++)
+        if (type->excluded[n] - i == b - a)
+            return true;
+    return false;
+}
+
+static double distance(const Scene *scene, int a, int b, const double shift[3])
+{
+    const Float4 p = scene->atoms.xq[atoms_find(&scene->atoms, a)], q = scene->atoms.xq[atoms_find(&scene->atoms, b)];
+    const double d[3] = {(double)p.x - q.x - shift[0], (double)p.y - q.y - shift[1], (double)p.z - q.z - shift[2]};
+    return sqrt(d[0] * d[0] + d[1] * d[1] + d[2] * d[2]);
+}
+
+// Over the images along the axes that are not split.
+static int images_within(const Scene *scene, int a, int b, double radius)
+{
+    int found = 0;
+    for (int n = 0; n < 5 * 5 * 3; n++) {
+        const int image[3] = {n % 5 - 2, n / 5 % 5 - 2, n / 25 - 1};
+        double shift[3];
+        box_from_fractions(&scene->system->box, (double[]){image[0], image[1], image[2]}, shift);
+        if (!((!!image[0] | !!image[1] << 1 | !!image[2] << 2) & scene->atoms.split_axes))
+            found += distance(scene, a, b, shift) < radius;
+    }
+    return found;
+}
+
+typedef enum { SEARCHED, OUTER, INNER } Level;
+
+typedef struct {
+    const Scene *scene;
+    Locality locality;
+    double radius;
+    unsigned char *listed; // by pair of ids: how often it is listed, and surely within the radius
+} Census;
+
+// Checks the exclusions of half a cluster pair, and returns the least distance in it.
+static double tally_half(const Census *census, ClusterEntry entry, int zero_shift, int c, int j_cluster, int half,
+                         const ExclusionMask *mask, unsigned bit)
+{
+    const Scene *scene = census->scene;
+    const int *ids = scene->pairs->atoms->host.id;
+    const Float4 shift = scene->atoms.shifts[entry.shift];
+    double least = INFINITY;
+    for (int n = 0; n < CLUSTER * HALF_CLUSTER; n++) {
+        const int i = n % CLUSTER, j = half * HALF_CLUSTER + n / CLUSTER;
+        const int a = ids[entry.super_cluster * SUPER_ATOMS + c * CLUSTER + i], b = ids[j_cluster * CLUSTER + j];
+        if (a < 0 || b < 0)
+            continue;
+        const double r = distance(scene, a, b, (double[]){shift.x, shift.y, shift.z});
+        least = fmin(least, r);
+        if (mirrored_pair(entry, zero_shift, j_cluster, i, j) >> c & 1 || r >= census->radius - rounding)
+            continue;
+        assert_int_equal((mask->excluded[j % HALF_CLUSTER][i] & bit) != 0, excludes(scene, a, b));
+        assert_int_equal(scene->zones[a] + scene->zones[b] > 0, census->locality == NONLOCAL_LIST);
+        census->listed[int_min(a, b) * scene->system->tile_atoms + int_max(a, b)]++;
+    }
+    return least;
+}
+
+// If `tight`, each cluster pair must have two atoms in range. A team of 64 prunes both halves as one.
+static void tally_list(const Census *census, Level level, bool tight)
+{
+    const Scene *scene = census->scene;
+    const ClusterListView view = cluster_list_view(scene->pairs->lists[census->locality]);
+    if (view.entries == 0)
+        return;
+    const ClusterListArrays *list = &view.args->list;
+    ClusterEntry *entries = stream_read_new(scene->stream, list->entries, view.entries, sizeof *entries);
+    JGroup *groups = stream_read_new(scene->stream, list->groups, view.groups, sizeof *groups);
+    ExclusionMask *masks = stream_read_new(scene->stream, list->exclusions, view.masks, sizeof *masks);
+    unsigned(*outer)[2] = stream_read_new(scene->stream, list->outer, view.groups, sizeof *outer);
+    const bool together = ENTRY_TEAMS_OF(device_info(scene->device)->team) == 1;
+    for (const ClusterEntry *entry = entries; entry < entries + view.entries; entry++) {
+        assert_true(entry == entries ||
+                    entry->group_end - entry->first_group <= entry[-1].group_end - entry[-1].first_group);
+        for (int g = entry->first_group; g < entry->group_end; g++)
+            for (int place = 0; place < GROUP_CLUSTERS * SUPER_CLUSTERS; place++) {
+                double least[2] = {0, 0};
+                for (int half = 0; half < 2; half++)
+                    if ((level == OUTER ? outer[g] : groups[g].interacts)[half] >> place & 1)
+                        least[half] = tally_half(census, *entry, view.args->zero_shift, place % SUPER_CLUSTERS,
+                                                 groups[g].cluster[place / SUPER_CLUSTERS], half,
+                                                 &masks[groups[g].exclusions[half]], 1U << place);
+                assert_true(!tight || (together ? fmin : fmax)(least[0], least[1]) < census->radius + rounding);
+            }
+    }
+    free(outer);
+    free(masks);
+    free(groups);
+    free(entries);
+}
+
+// Returns the pairs within the radius that the lists lack. None may be there twice.
+static int missing_pairs(const Scene *scene, Level level, bool tight)
+{
+    const int atoms = scene->system->tile_atoms;
+    Census census = {scene, LOCAL_LIST, level == INNER ? scene->plan.inner_radius : scene->plan.outer_radius,
+                     NEW(unsigned char, (size_t)atoms *atoms)};
+    for (; census.locality <= NONLOCAL_LIST; census.locality++)
+        tally_list(&census, level, tight);
+    int missing = 0, wanted = 0;
+    for (int a = 0; a < atoms; a++)
+        for (int b = a + 1; b < atoms; b++) {
+            const int listed = census.listed[a * atoms + b];
+            assert_in_range(listed, 0, !(scene->zones[a] & scene->zones[b]));
+            wanted += listed;
+            if (!listed && !(scene->zones[a] & scene->zones[b]))
+                missing += images_within(scene, a, b, census.radius - 2 * rounding);
+        }
+    assert_true(wanted > atoms);
+    free(census.listed);
+    return missing;
+}
+
+// ---- The tests ----
+
+static void check_fresh_lists(Scene *scene)
+{
+    assert_int_equal(missing_pairs(scene, SEARCHED, false), 0);
+    take_step(scene);
+    assert_int_equal(missing_pairs(scene, OUTER, true), 0);
+    assert_int_equal(missing_pairs(scene, INNER, true), 0);
+    scene_destroy(scene);
+}
+
+static void fresh_lists_hold_every_pair_once(void **state)
+{
+    for (int seed = 0; seed < SEEDS; seed++)
+        check_fresh_lists(random_scene(seed));
+}
+
+static void a_triclinic_box_with_a_halo(void **state)
+{
+    check_fresh_lists(random_scene(1));
+}
+
+// The atoms move too little to leave the outer list. The inner one is whole again only after every share's turn.
+static void rolling_pruning_reaches_every_entry(void **state)
+{
+    System *system = synthetic_system(&(Recipe){.seed = 5, .box = box_triclinic(2.2)});
+    Scene *scene = scene_create(system, (ListPlan){0.95, 0.75, PRUNE_INTERVAL}, 2, PRUNE_SEPARATE, 1);
+    cluster_pairs_set_lifetime(scene->pairs, 3 * PRUNE_INTERVAL);
+    take_step(scene);
+    uint64_t random = 1;
+    for (int slot = 0; slot < atoms_slots(&scene->atoms); slot++)
+        scene->atoms.xq[slot].y += scene->atoms.id[slot] >= 0 ? (float)random_between(&random, -0.09, 0.09) : 0;
+    for (int step = 1; step < PRUNE_INTERVAL - 1; step++)
+        take_step(scene);
+    assert_true(missing_pairs(scene, INNER, false) > 0);
+    take_step(scene);
+    assert_int_equal(missing_pairs(scene, INNER, true), 0);
+    scene_destroy(scene);
+}
+
+static void an_empty_list_adds_nothing_to_the_timings(void **state)
+{
+    Scene *scene = random_scene(0);
+    take_step(scene);
+    int count = 0, local = 0;
+    DeviceTiming *rows = device_timings(scene->device, &count);
+    for (const DeviceTiming *row = rows; row < rows + count; row++) {
+        local += strncmp(row->label, "Local", 5) == 0 && row->calls > 0;
+        assert_true(strncmp(row->label, "Nonlocal", 8) != 0 || (row->calls == 0 && row->seconds == 0));
+    }
+    assert_int_equal(local, 2); // the upload, and the forces with their pruning
+    free(rows);
+    scene_destroy(scene);
+}
+
+int main(int argc, char **argv)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(fresh_lists_hold_every_pair_once),
+        cmocka_unit_test(a_triclinic_box_with_a_halo),
+        cmocka_unit_test(rolling_pruning_reaches_every_entry),
+        cmocka_unit_test(an_empty_list_adds_nothing_to_the_timings),
+    };
+    const int status = runs_configure(argc, argv);
+    return status ? status : cmocka_run_group_tests(tests, NULL, NULL);
+}
