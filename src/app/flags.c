@@ -123,8 +123,8 @@ const CommandFlag flags[] = {
 
     {FLAG("ewald",     CHOICE,  run.kernels.ewald,       RUNS | PLAN, RUN,   "auto|analytical|tabulated", NULL), .applied = with_ewald, .heading = "Forms of the pair kernel, which give the same physics"},
     {FLAG("twincut",   BOOLEAN, run.kernels.twin_cutoff, RUNS | PLAN, RUN,   "", NULL), .applied = with_ewald},
-    {FLAG("simd",      NAME,    run.simd,                RUNS,   RUN,   "auto|avx512|avx2|neon|portable", "forms of the Ewald kernel; the CPU's instruction set"), .applied = with_cpu_rank},
-    {FLAG("prune",     CHOICE,  run.kernels.prune,       RUNS | PLAN, RUN,   "auto|fused|separate", "prune pair lists in the pair kernel, or in their own")},
+    {FLAG("prune",     CHOICE,  run.kernels.prune,       RUNS | PLAN, RUN,   "auto|fused|separate", "Ewald's form; a separate test of rvdw (no); the pruning")},
+    {FLAG("simd",      NAME,    run.simd,                RUNS,   RUN,   "auto|avx512|avx2|neon|portable", "the instruction set of the CPU back end"), .applied = with_cpu_rank},
 
     {FLAG("backend",   NAME,    backend_name,              PLACED, NONE,  "auto|cpu|cuda|hip|opencl|sycl", "`halyard devices` lists those that exist"), .heading = "Ranks, threads and devices"},
     {FLAG("nb",        CHOICE,  run.placement.pair_target, PLACED | PLAN, NONE,  TARGETS, NULL)},
