@@ -2,6 +2,7 @@
 // each PME rank serves a box of domains, which is empty for some if they outnumber the domains.
 #include "core/memory.h"
 #include "md/rank.h"
+#include "plan/layout.h"
 
 static double travel(const Simulation *s)
 {
@@ -34,29 +35,57 @@ static bool is_shared(const Simulation *s)
            (setup->division.mesh_ranks ? setup->division.mesh_ranks : setup->division.domain_ranks) > 1;
 }
 
-// As a working rank.
-static int mesh_rank_of(const Simulation *s, int domain)
+// The working ranks that get this rank's atoms, or whose atoms it gets. The caller frees the list.
+static CommPartners find_partners(const Simulation *s)
 {
-    return s->setup.division.domain_ranks + division_mesh_rank(&s->setup.division, domain);
+    const Division *division = &s->setup.division;
+    const int me = comm_rank(s->ranks.working);
+    if (s->ranks.role == ROLE_DOMAIN) {
+        const CommPartners one = {1, NEW(CommPartner, 1)};
+        one.list->rank = division->domain_ranks + division_mesh_rank(division, me);
+        return one;
+    }
+    const MeshBox box = division_domains_of(division, me - division->domain_ranks);
+    const CommPartners domains = {mesh_box_points(box), NEW(CommPartner, mesh_box_points(box))};
+    for (int n = 0, place[3]; n < domains.count; n++) {
+        layout_place(box.extent, n, place);
+        for (int d = 0; d < 3; d++)
+            place[d] += box.corner[d];
+        domains.list[n].rank = layout_rank(division->domains, place);
+    }
+    return domains;
+}
+
+// A domain gives `count` numbers, and its PME rank gets those of all its domains, for the caller to free.
+static int *pass_to_mesh_rank(const Simulation *s, CommPartners partners, const int *own, int count)
+{
+    const CommPartners none = {0};
+    if (s->ranks.role == ROLE_MESH)
+        return comm_swap(s->ranks.working, own, sizeof *own, none, partners);
+    partners.list->items = count;
+    return comm_swap(s->ranks.working, own, sizeof *own, partners, none);
 }
 
 // A PME rank holds a copy of its domains' home slots, fillers and all, one domain after another.
-static void define_traffic(Simulation *s, const int *home_slots)
+static void define_traffic(Simulation *s, CommPartners partners)
 {
-    const int me = comm_rank(s->ranks.working);
     const ExchangeSide none = {0};
+    const int own = atoms_home_slots(&s->atoms);
+    int *home_slots = pass_to_mesh_rank(s, partners, &own, 1);
     if (s->ranks.role == ROLE_DOMAIN) {
-        const ExchangeLink link = {mesh_rank_of(s, me), home_slots[me], s->atoms.centre};
+        const ExchangeLink link = {partners.list->rank, own, s->atoms.centre};
         exchange_define(s->forces.mesh_traffic, s->streams.local, &s->atoms, (ExchangeSide){1, &link, NULL}, none);
+        free(home_slots);
         return;
     }
-    ExchangeLink *links = NEW(ExchangeLink, s->setup.division.domain_ranks);
-    int count = 0, slots = 0;
-    for (int r = 0; r < s->setup.division.domain_ranks; r++)
-        if (mesh_rank_of(s, r) == me) {
-            links[count++] = (ExchangeLink){.rank = r, .count = home_slots[r]};
-            slots += home_slots[r];
-        }
+    const int count = partners.count;
+    ExchangeLink *links = NEW(ExchangeLink, count);
+    int slots = 0;
+    for (int n = 0; n < count; n++) {
+        links[n] = (ExchangeLink){.rank = partners.list[n].rank, .count = home_slots[n]};
+        slots += home_slots[n];
+    }
+    free(home_slots);
     for (int zone = 0; zone < ZONES; zone++)
         s->atoms.zone_end[zone] = slots;
     DEVICE_RESERVE(s->device, s->atoms.xq, slots);
@@ -76,35 +105,31 @@ static void send_at_search(Simulation *s, Payload payload)
 }
 
 // LJ-PME has to know what the atoms are.
-static void send_to_mesh_ranks(Simulation *s, int **array)
+static void send_to_mesh_ranks(Simulation *s, CommPartners partners, int **array)
 {
     const int slots = atoms_home_slots(&s->atoms);
-    int *counts = NEW(int, comm_size(s->ranks.working)), *own = NEW(int, slots);
-    if (s->ranks.role == ROLE_DOMAIN) {
-        counts[mesh_rank_of(s, comm_rank(s->ranks.working))] = slots;
+    int *own = NEW(int, slots);
+    if (s->ranks.role == ROLE_DOMAIN)
         stream_read(s->streams.local, own, *array, 0, slots * sizeof *own);
-    }
-    int *all = comm_deliver(s->ranks.working, own, sizeof *own, counts);
+    int *all = pass_to_mesh_rank(s, partners, own, slots);
     if (s->ranks.role == ROLE_MESH) {
         DEVICE_RESERVE(s->device, *array, slots);
         stream_write(s->streams.local, *array, 0, all, slots * sizeof *all);
     }
     free(all);
     free(own);
-    free(counts);
 }
 
 static void connect_mesh_ranks(Simulation *s)
 {
-    int *home_slots = NEW(int, comm_size(s->ranks.working));
-    comm_share(s->ranks.working, &(int){atoms_home_slots(&s->atoms)}, home_slots, sizeof *home_slots);
-    define_traffic(s, home_slots);
-    free(home_slots);
+    const CommPartners partners = find_partners(s);
+    define_traffic(s, partners);
     send_at_search(s, EXCHANGE_CHARGES);
     if (s->system->settings.lj_mesh != LJ_MESH_NONE) {
-        send_to_mesh_ranks(s, &s->atoms.id);
-        send_to_mesh_ranks(s, &s->atoms.topology_index);
+        send_to_mesh_ranks(s, partners, &s->atoms.id);
+        send_to_mesh_ranks(s, partners, &s->atoms.topology_index);
     }
+    free(partners.list);
 }
 
 void mesh_define(Simulation *s)

@@ -14,7 +14,8 @@ enum { START, SEARCH, REFERENCE };
 static System *replicated_water(int x, int y, int z)
 {
     Error error;
-    System *system = synthetic_system(&(Recipe){.box = box_triclinic(1.9), .contents = CONTENTS_WATER});
+    System *system = synthetic_system(
+        &(Recipe){.box = box_triclinic(1.9), .contents = CONTENTS_WATER, .mesh_order = 4, .mesh_spacing = 0.2});
     if (!input_replicate(system, (int[]){x, y, z}, &error))
         error_abort("%s", error.message);
     return system;
@@ -109,10 +110,10 @@ int MPI_Ibarrier(MPI_Comm comm, MPI_Request *request)
     return PMPI_Ibarrier(comm, request);
 }
 
-// The second search of a row of domains, and a balancing of their loads.
+// The second search of a row of domains with a PME rank, and a balancing of their loads. Only the domains count.
 static void search_a_row(const Comm *group)
 {
-    const int ranks = comm_size(group);
+    const int ranks = comm_size(group) - 1;
     System *system = replicated_water(ranks, 1, 1);
     RunOptions options = runs_options();
     options.share_memory = false;
@@ -124,9 +125,10 @@ static void search_a_row(const Comm *group)
         if (!s || !search_everything(s, 0, &(int){0}, &error))
             error_abort("%s", error.message);
     }
-    domain_balance(s->domain, &s->atoms, 1, INFINITY, &(double){0});
+    if (s->domain)
+        domain_balance(s->domain, &s->atoms, 1, INFINITY, &(double){0});
     in_search = calls;
-    comm_max(group, (double *)&in_search, sizeof in_search / sizeof(double));
+    comm_max(s->ranks.domains, (double *)&in_search, sizeof in_search / sizeof(double));
     simulation_destroy(s);
     system_destroy(system);
 }
@@ -149,7 +151,7 @@ void *wrapped_memory_allocate(size_t count, size_t size)
 static void evaluate_mesh(const Comm *group)
 {
     const int ranks = comm_size(group), me = comm_rank(group);
-    System *system = synthetic_system(&(Recipe){.box = box_triclinic(5), .contents = CONTENTS_WATER, .mesh_order = 4});
+    System *system = synthetic_system(&(Recipe){.box = box_triclinic(2.4), .contents = CONTENTS_WATER, .mesh_order = 4});
     memcpy(system->settings.mesh, (int[]){6, 45, 5}, sizeof system->settings.mesh);
     int *indices = system_topology_indices(system), count = 0, probed = 0;
     Particle *own = NEW(Particle, system->tile_atoms);
@@ -196,13 +198,13 @@ static void only_the_first_rank_holds_an_unreplicated_system(void **state)
 static void a_search_has_the_same_messages_among_many(void **state)
 {
     (void)state;
-    crowd_call(work, SEARCH, 4);
+    crowd_call(work, SEARCH, 4 + 1);
     const __typeof__(in_search) few = in_search;
-    crowd_call(work, SEARCH, 16);
+    crowd_call(work, SEARCH, 15 + 1);
     assert_true(few.messages > 0 && few.reductions > 0);
     assert_int_equal(in_search.messages, few.messages);
     assert_int_equal(in_search.reductions, few.reductions);
-    assert_int_equal(in_search.reduced_values, few.reduced_values + 16 - 4); // a load for each layer of domains
+    assert_int_equal(in_search.reduced_values, few.reduced_values + 15 - 4); // a load for each layer of domains
     assert_int_equal(in_search.tables + in_search.barriers, 0);
 }
 
