@@ -55,6 +55,8 @@ static bool prepare(MemberRun *run, Options *options, Error *error)
     const bool writes = comm_rank(member->ranks) == 0;
     return agree_on_flags(options, member->ranks, member->job, error) && read_input(run, error) &&
            members_agree(member, recording_choose_files(options, run->system, member->ranks, error), error) &&
+           members_agree(member, continuation_prepare(&run->continuation, options, run->system, member->ranks, error),
+                         error) &&
            members_agree(member, !writes || files_check(options, run->files, error), error) &&
            check_outputs(run->files, member, writes, error);
 }

@@ -26,10 +26,16 @@ bool files_check(const Options *options, OutputFile files[OUTPUT_COUNT], Error *
         files[output] = (OutputFile){.name = *path ? path : NULL,
                                      .backup = options->backup,
                                      .quiet = options->quiet,
-                                     .most_backups = options->most_backups};
+                                     .most_backups = options->most_backups,
+                                     .continued = options->continued[output]};
         if (*path && !(output_file_find(&files[output], error) && output_file_may_back_up(&files[output], error) &&
                        spares_inputs(options, path, error)))
             return false;
+        if (*path && output != OUTPUT_CHECKPOINT && !are_distinct(path, options->checkpoint_path, error))
+            return false;
+        if (output == OUTPUT_CHECKPOINT && files[output].found.st_mode && !S_ISREG(files[output].found.st_mode))
+            return error_set(error, STATUS_BAD_INPUT,
+                             "cannot write %s: a checkpoint must be a regular file; -cpt -1 writes none", path);
         for (Output other = 0; other < output; other++)
             if (!are_distinct(path, options->output_path[other], error))
                 return false;

@@ -59,7 +59,8 @@ APPLIED(with_halo, run->setup->plan.domains[0] * run->setup->plan.domains[1] * r
 APPLIED(with_progress, in_dynamics(run, field) && !run->options->quiet)
 APPLIED(as_priority, VALUE(int) == getpriority(PRIO_PROCESS, 0))
 APPLIED(if_off, !VALUE(bool))
-APPLIED(if_negative, VALUE(double) < 0) // which turns checkpoints off
+APPLIED(with_checkpoints, *run->options->output_path[OUTPUT_CHECKPOINT])
+APPLIED(as_period, VALUE(double) < 0 || with_checkpoints(run, field))
 
 // ---- The table ----
 
@@ -82,7 +83,8 @@ enum { MAX_THREADS = 4096, MAX_PLANNED_RANKS = 1 << 18 };
 #define OUT(output) output_name[OUTPUT_##output]
 #define TARGETS "auto|cpu|gpu"
 // GROMACS's flags that change no physics and do nothing here, and those of the features that Halyard lacks.
-#define HIDDEN(name, kind, field, values, help) FLAG(name, kind, unused.field, RUNS, NONE, values, help), .hidden = true
+#define HIDDEN(name, kind, field, values, help) \
+    FLAG(name, kind, unused.field, RUNS, NONE, values, help), .hidden = EVERY
 #define IDLE(name, kind, field, values) HIDDEN(name, kind, field, values, NULL), .applied = never
 #define IDLE_FILE(name) IDLE(name, FILE, text, "FILE")
 #define LACKING(name, kind, field, values, what) HIDDEN(name, kind, field, values, NULL), .feature = (what)
@@ -93,17 +95,21 @@ const CommandFlag flags[] = {
     {FLAG("case",      TEXT,    case_name,               RUNS | PLAN, RUN,   "NAME", "the run input (topol.tpr), or a built-in one")},
     {FLAG("set",       CHANGE,  changes,                 RUNS | PLAN, RUN,   "KEY=VALUE", NULL)},
     {FLAG("replicate", TRIPLE,  tiles,                   RUNS | PLAN, RUN,   "NX NY NZ", "change settings, by their .mdp names; tile the input"), .least = 1},
-    {FLAG("g",         TEXT,    OUT(LOG),                LOGGED, FIRST, "FILE", "the log (md.log)")},
-    {FLAG("c",         TEXT,    OUT(CONFIGURATION),      RUNS,   FIRST, "FILE", NULL), .applied = with_configuration},
-    {FLAG("confout",   BOOLEAN, confout,                 RUNS,   RUN,   "", "the last configuration (confout.gro); write it (yes)"), .applied = with_configuration},
-    {FLAG("e",         FILE,    OUT(ENERGIES),           RUNS,   FIRST, "FILE", NULL), .applied = with_energies},
-    {FLAG("x",         FILE,    OUT(COMPRESSED),         RUNS,   FIRST, "FILE", NULL), .applied = with_compressed},
-    {FLAG("o",         FILE,    OUT(FRAME),              RUNS,   FIRST, "FILE", NULL), .applied = with_frames},
-    {FLAG("frames",    BOOLEAN, frames,                  RUNS,   RUN,   "", "the .edr, .xtc and .trr files; write them (yes)"), .applied = in_mdrun},
+    {FLAG("c",         TEXT,    OUT(CONFIGURATION),      RUNS,   FIRST, "FILE", NULL), .applied = with_configuration, .hidden = SCREEN},
+    {FLAG("confout",   BOOLEAN, confout,                 RUNS,   RUN,   "", "the last configuration (confout.gro); write it (yes)"), .applied = with_configuration, .hidden = SCREEN},
+    {FLAG("e",         FILE,    OUT(ENERGIES),           RUNS,   FIRST, "FILE", NULL), .applied = with_energies, .hidden = SCREEN},
+    {FLAG("x",         FILE,    OUT(COMPRESSED),         RUNS,   FIRST, "FILE", NULL), .applied = with_compressed, .hidden = SCREEN},
+    {FLAG("o",         FILE,    OUT(FRAME),              RUNS,   FIRST, "FILE", NULL), .applied = with_frames, .hidden = SCREEN},
+    {FLAG("frames",    BOOLEAN, frames,                  RUNS,   RUN,   "", "the .edr, .xtc and .trr files; write them (yes)"), .applied = in_mdrun, .hidden = SCREEN},
+    {FLAG("cpi",       FILE,    checkpoint_name,         RUNS,   FIRST, "FILE", NULL), .applied = in_mdrun, .hidden = SCREEN},
+    {FLAG("cpo",       FILE,    OUT(CHECKPOINT),         RUNS,   FIRST, "FILE", NULL), .applied = with_checkpoints, .hidden = SCREEN},
+    {FLAG("cpt",       REAL,    checkpoint_minutes,      RUNS,   FIRST, "MINUTES", "checkpoints: go on from; write (state.cpt); how often (15)"), .applied = as_period, .hidden = SCREEN},
     {FLAG("json",      TEXT,    OUT(RESULT),             RUNS | SCORE | PLAN, FIRST, "FILE", "write the result (none; for `screen`, screen.json)"), .applied = in_dynamics},
     {FLAG("label",     TEXT,    label,                   RUNS,   FIRST, "TEXT", "the machine's name in the result"), .applied = with_result},
-    {FLAG("trace",     TEXT,    OUT(TRACE),              LOGGED, RUN,   "FILE", "write a timeline that Perfetto opens (.json)"), .applied = in_dynamics},
-    {FLAG("deffnm",    TEXT,    default_name,            RUNS,   NONE,  "NAME", "the name of every file that no flag names")},
+    {FLAG("g",         TEXT,    OUT(LOG),                LOGGED, FIRST, "FILE", NULL)},
+    {FLAG("trace",     TEXT,    OUT(TRACE),              LOGGED, RUN,   "FILE", "the log (md.log); a timeline for Perfetto (none; .json)"), .applied = in_dynamics},
+    {FLAG("deffnm",    TEXT,    default_name,            RUNS,   NONE,  "NAME", NULL)},
+    {FLAG("append",    BOOLEAN, append,                  RUNS,   FIRST, "", "names all other files; -cpi appends to them (yes)"), .applied = in_mdrun},
     {FLAG("multidir",  WORDS,   folders,                 LOGGED, JOB,   "FOLDER...", "one run in each folder, on equal shares of the ranks")},
     {FLAG("backup",    BOOLEAN, backup,                  RUNS | REPORT | SCORE | PLAN, FIRST, "", "keep an existing output as #NAME.1# (yes)")},
 
@@ -165,15 +171,13 @@ const CommandFlag flags[] = {
 
     {FLAG("ntmpi",     INT,     thread_ranks,            RUNS,   NONE,  "N", NULL), .applied = as_ranks, .heading = "From GROMACS's job scripts"},
     {FLAG("nt",        INT,     run.placement.total_threads, RUNS, NONE, "N", NULL), .applied = as_threads},
-    {FLAG("cpt",       REAL,    checkpoint_minutes,      RUNS,   FIRST, "MINUTES", NULL), .applied = if_negative},
-    {FLAG("cpo",       TEXT,    unwritten_name,          RUNS,   FIRST, "FILE", NULL), .applied = never},
-    {FLAG("hidden",    BOOLEAN, show_hidden,             RUNS,   NONE,  "", "the log lists any that is not applied; -h -hidden shows more")},
+    {FLAG("hidden",    BOOLEAN, show_hidden,             RUNS,   NONE,  "", "the log lists any not applied; -h -hidden shows the rest")},
 
-    {FLAG("ntomp_pme", INT,     mesh_threads,            RUNS,   NONE,  "N", "listed unless a PME rank has that many threads"), .hidden = true, .applied = as_mesh_threads},
-    {FLAG("stepout",   INT,     progress_steps,          RUNS,   NONE,  "N", "show progress every N steps (by the clock)"), .hidden = true, .applied = with_progress},
-    {FLAG("rdd",       REAL,    listed_reach,            RUNS,   RUN,   "NM", "the least width of the halo (chosen)"), .hidden = true, .applied = with_halo},
-    {FLAG("nice",      INT,     nice,                    RUNS,   NONE,  "N", "the nice level of the process (unchanged)"), .hidden = true, .applied = as_priority, .least = -20, .most = 19},
-    {FLAG("copyright", BOOLEAN, copyright,               RUNS,   NONE,  "", "Halyard prints none"), .hidden = true, .applied = if_off},
+    {FLAG("ntomp_pme", INT,     mesh_threads,            RUNS,   NONE,  "N", "listed unless a PME rank has that many threads"), .hidden = EVERY, .applied = as_mesh_threads},
+    {FLAG("stepout",   INT,     progress_steps,          RUNS,   NONE,  "N", "show progress every N steps (by the clock)"), .hidden = EVERY, .applied = with_progress},
+    {FLAG("rdd",       REAL,    listed_reach,            RUNS | PLAN, RUN,   "NM", "the least width of the halo (chosen)"), .hidden = EVERY, .applied = with_halo},
+    {FLAG("nice",      INT,     nice,                    RUNS,   NONE,  "N", "the nice level of the process (unchanged)"), .hidden = EVERY, .applied = as_priority, .least = -20, .most = 19},
+    {FLAG("copyright", BOOLEAN, copyright,               RUNS,   NONE,  "", "Halyard prints none"), .hidden = EVERY, .applied = if_off},
 
     {IDLE("dds", REAL, real, "X")}, {IDLE("rcon", REAL, real, "NM")}, {IDLE("ddcheck", BOOLEAN, yes, "")}, {IDLE("ddbondcomm", BOOLEAN, yes, "")},
     {IDLE("ddcsx", TEXT, text, "SIZES")}, {IDLE("ddcsy", TEXT, text, "SIZES")}, {IDLE("ddcsz", TEXT, text, "SIZES")},

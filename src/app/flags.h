@@ -43,7 +43,7 @@ typedef struct {
     const char *heading; // of the rows from this one on, in the help for all commands
     Applied *applied;    // NULL: always
     const char *feature; // of GROMACS, which Halyard lacks: the flag is refused, unless it says 0 or `no`
-    bool hidden;         // from the help, without -hidden
+    unsigned hidden;     // a bit for each command whose help shows it only with -hidden
     int least, most;     // of a whole number; 0 for `most` leaves it to the type
 } CommandFlag;
 

@@ -28,8 +28,9 @@ static void print_names(const char *heading, const char *(*name)(int))
 static void print_flags(Command command, bool hidden)
 {
     int column = 0;
+    const unsigned asked = command == COMMAND_NONE ? ~0U : 1U << command;
     for (const CommandFlag *flag = flags; flag->name; flag++) {
-        if ((command != COMMAND_NONE && !(flag->commands >> command & 1)) || (flag->hidden && !hidden))
+        if (!(flag->commands & asked & ~(hidden ? 0 : flag->hidden)))
             continue;
         if (command == COMMAND_NONE && flag->heading)
             printf("\n%s:\n", flag->heading);

@@ -219,6 +219,7 @@ static bool make_paths(Options *options, Error *error)
                           command == COMMAND_MDRUN || command == COMMAND_FORCES},
         [OUTPUT_COMPRESSED] = {"traj_comp", ".xtc", command == COMMAND_MDRUN},
         [OUTPUT_ENERGIES] = {"ener", ".edr", command == COMMAND_MDRUN},
+        [OUTPUT_CHECKPOINT] = {"state", ".cpt", command == COMMAND_MDRUN && options->checkpoint_minutes >= 0},
         [OUTPUT_RESULT] = {"screen", ".json",
                            command == COMMAND_SCREEN ||
                                ((command == COMMAND_MDRUN || command == COMMAND_SCORE || command == COMMAND_PLAN) &&
@@ -241,6 +242,9 @@ static bool make_paths(Options *options, Error *error)
             return false;
     }
     options->run.trace_path = kinds[OUTPUT_TRACE].written ? options->output_path[OUTPUT_TRACE] : NULL;
+    if (command == COMMAND_MDRUN && options->checkpoint_name &&
+        !make_path(options, options->checkpoint_name, "state", ".cpt", options->checkpoint_path, error))
+        return false;
     return make_path(options, options->input_name, "topol", ".tpr", options->input_path, error);
 }
 
@@ -304,6 +308,8 @@ bool options_parse(int argc, char *const *argv, Options *options, Error *error)
                          .strict = true,
                          .confout = true,
                          .frames = true,
+                         .append = true,
+                         .checkpoint_minutes = 15,
                          .overlap = true};
     for (int next = 1; next < argc;) {
         bool ok = true;

@@ -48,12 +48,19 @@ typedef enum {
     OUTPUT_FRAME, // of `forces`; or the trajectory in full precision
     OUTPUT_COMPRESSED,
     OUTPUT_ENERGIES,
+    OUTPUT_CHECKPOINT,
     OUTPUT_RESULT,
     OUTPUT_TRACE,
     OUTPUT_CSV,
     OUTPUT_PAGE,
     OUTPUT_COUNT
 } Output;
+
+// An output that goes on from the earlier file of its name, which therefore gets no backup.
+typedef struct {
+    bool is;
+    int64_t length; // that is kept of a file that grows
+} Continued;
 
 // Strings point into the arguments, which must outlive the options.
 typedef struct {
@@ -62,11 +69,12 @@ typedef struct {
     Command command;
     bool help, version, verbose, quiet, backup, strict;
 
-    bool show_hidden, frames;
-    int most_backups;    // of one file; 0: any number; -1: none may be needed
-    int progress_steps;  // -stepout; 0: by the clock
-    int nice;            // if -nice is given
-    double listed_reach; // -rdd
+    bool show_hidden, frames, append;
+    double checkpoint_minutes; // negative: no checkpoints
+    int most_backups;          // of one file; 0: any number; -1: none may be needed
+    int progress_steps;        // -stepout; 0: by the clock
+    int nice;                  // if -nice is given
+    double listed_reach;       // -rdd
 
     const char *case_name; // NULL: read input_path
     InputChanges changes;
@@ -84,16 +92,17 @@ typedef struct {
 
     // With their extensions. An output that the command does not write has an empty path.
     char input_path[PATH_MAX], output_path[OUTPUT_COUNT][PATH_MAX];
+    char checkpoint_path[PATH_MAX];    // of -cpi, or empty
+    Continued continued[OUTPUT_COUNT]; // on the first rank, from continuation_prepare
+    bool last_checkpoint;              // a run that reaches its last step ends with one
 
     // As typed. options_parse makes the paths and the run's options from them.
-    const char *input_name, *output_name[OUTPUT_COUNT], *default_name, *backend_name;
+    const char *input_name, *output_name[OUTPUT_COUNT], *checkpoint_name, *default_name, *backend_name;
     bool confout, overlap;
 
     // GROMACS's flags, which Halyard only compares with what it does.
     int thread_ranks, mesh_threads;
     bool copyright;
-    double checkpoint_minutes;
-    const char *unwritten_name;
     struct { // for the values of the flags that it only checks
         bool yes;
         int whole;

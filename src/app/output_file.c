@@ -101,7 +101,8 @@ static bool name_backup(const char *path, int number, char backup[PATH_MAX])
 
 bool output_file_may_back_up(const OutputFile *file, Error *error)
 {
-    if (!file->backup || file->most_backups == 0 || !S_ISREG(file->found.st_mode) || is_written_in_place(file->path))
+    if (!file->backup || file->continued.is || file->most_backups == 0 || !S_ISREG(file->found.st_mode) ||
+        is_written_in_place(file->path))
         return true;
     char backup[PATH_MAX];
     for (int number = 1; number <= file->most_backups; number++)
@@ -131,6 +132,12 @@ bool output_file_find(OutputFile *file, Error *error)
     return is_unused(file, error);
 }
 
+static bool was_found(const OutputFile *file, const struct stat *status)
+{
+    return status->st_ino == file->found.st_ino &&
+           memcmp(&status->st_mtim, &file->found.st_mtim, sizeof status->st_mtim) == 0;
+}
+
 // Moves whatever has the name to a backup, and notes that in `earlier` if -nobackup lets it go.
 static bool back_up(OutputFile *file, Error *error)
 {
@@ -146,9 +153,7 @@ static bool back_up(OutputFile *file, Error *error)
             return errno == ENOENT ||
                    error_set(error, STATUS_FAILED, "cannot back up %s: %s", file->name, strerror(errno));
     }
-    const bool was_found = status.st_ino == file->found.st_ino &&
-                           memcmp(&status.st_mtim, &file->found.st_mtim, sizeof status.st_mtim) == 0;
-    if (!file->backup && was_found)
+    if (!file->backup && was_found(file, &status))
         memcpy(file->earlier, backup, sizeof backup);
     else if (!file->quiet && strcmp(basename(path), basename(file->name)) == 0)
         fprintf(stderr, "Backed up %s to %.*s%s\n", file->name, folder_length(file->name), file->name,
@@ -190,12 +195,28 @@ void output_file_release(OutputFile *file)
 
 // ---- Writing ----
 
+static FILE *open_continued(OutputFile *file, Error *error)
+{
+    if (!is_unused(file, error))
+        return NULL;
+    FILE *stream = fopen(file->path, "r+e");
+    if (stream && ftruncate(fileno(stream), file->continued.length) == 0 && fseeko(stream, 0, SEEK_END) == 0)
+        return file->stream = stream;
+    cannot_write(file->name, STATUS_FAILED, error);
+    if (stream)
+        fclose(stream);
+    return NULL;
+}
+
+// A checkpoint reads the file's ending back.
 FILE *output_file_open_live(OutputFile *file, Error *error)
 {
     if (is_written_in_place(file->path))
         return output_file_open(file, error);
+    if (file->continued.is)
+        return open_continued(file, error);
     while (output_file_set_aside(file, error)) {
-        file->stream = fopen(file->path, "wxe");
+        file->stream = fopen(file->path, "w+xe");
         if (file->stream || (errno != EEXIST && !cannot_write(file->name, STATUS_FAILED, error)))
             break;
     }
@@ -258,6 +279,45 @@ bool output_file_close(OutputFile *file, Error *error)
     else if (!set_aside)
         output_file_drop_earlier(file);
     return ok;
+}
+
+// A draft that nobody has locked is a killed run's, unless its job has just given it the file's name.
+FILE *output_file_open_successor(OutputFile *file, Error *error)
+{
+    const char *path = file->path;
+    for (int number = 1; make_path(file->draft, "%.*s.%s.%d.part", folder_length(path), path, basename(path), number);
+         number++) {
+        struct stat status;
+        const int descriptor = open(file->draft, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
+        if (descriptor < 0)
+            break;
+        const bool unused = (flock(descriptor, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) &&
+                            stat(file->draft, &status) == 0 && is_open_as(&status, descriptor);
+        if (unused && ftruncate(descriptor, 0) == 0 && (file->stream = fdopen(descriptor, "w")))
+            return file->stream;
+        close(descriptor);
+        if (unused)
+            break;
+    }
+    cannot_write(file->name, STATUS_FAILED, error);
+    return NULL;
+}
+
+bool output_file_succeed(OutputFile *file, Error *error)
+{
+    struct stat status;
+    if (!stream_flush(file->stream, file->name, error))
+        return false;
+    const bool replaces = file->continued.is && lstat(file->path, &status) == 0 && was_found(file, &status);
+    file->backup = true;
+    if (fsync(fileno(file->stream)) != 0 || (replaces && rename(file->draft, file->path) != 0))
+        return cannot_write(file->name, STATUS_FAILED, error);
+    if (!replaces && !name_draft(file, error))
+        return false;
+    file->continued.is = fstat(fileno(file->stream), &file->found) == 0;
+    fclose(file->stream);
+    file->stream = NULL;
+    return true;
 }
 
 void output_file_discard(OutputFile *file)

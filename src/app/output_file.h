@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "core/error.h"
+#include "app/options.h"
 #include "io/frames/shared_file.h"
 #include "output/values.h"
 
@@ -17,6 +17,7 @@ typedef struct {
     const char *name; // as the user knows it; NULL if the command does not write this output
     bool backup, quiet;
     int most_backups; // as in Options
+    Continued continued;
 
     char path[PATH_MAX];                     // where the name leads; absolute, unless it is written in place
     struct stat found;                       // the earlier file; zeros if there was none
@@ -24,7 +25,7 @@ typedef struct {
     FILE *stream, *reserve;
 } OutputFile;
 
-// Fills in an output that has its first four fields, and says whether it can be written. Changes no file.
+// Fills in an output that has its first five fields, and says whether it can be written. Changes no file.
 bool output_file_find(OutputFile *file, Error *error);
 // Fails if the earlier file has as many backups as it may have.
 bool output_file_may_back_up(const OutputFile *file, Error *error);
@@ -38,7 +39,8 @@ void output_file_drop_earlier(OutputFile *file);
 void output_file_reserve(OutputFile *file, size_t bytes);
 void output_file_release(OutputFile *file);
 
-// Opens the file under its own name, to be read as it grows.
+// Opens the file under its own name, to be read as it grows. One that is continued is cut back first, and is
+// refused if another job has locked it.
 FILE *output_file_open_live(OutputFile *file, Error *error);
 // Has other jobs refused the name while the file is open. Without locks, they back it up, and it grows there.
 void output_file_lock(OutputFile *file);
@@ -49,6 +51,12 @@ FILE *output_file_open(OutputFile *file, Error *error);
 bool output_file_close(OutputFile *file, Error *error);
 // Closes a draft that is known not to be whole, and removes it.
 void output_file_discard(OutputFile *file);
+
+// The same two for a file that is written again and again. Its draft is that of a killed run, if there is one. It then
+// replaces the file that is continued, or that was written last, in one step. Any other is backed up, even with
+// -nobackup. After a failure, the caller discards the draft.
+FILE *output_file_open_successor(OutputFile *file, Error *error);
+bool output_file_succeed(OutputFile *file, Error *error);
 
 // For the ranks to write an open file together, past its stream. Any rank may ask; `name` is for its messages.
 FileHandle output_file_handle(const OutputFile *file, const char *name);

@@ -51,7 +51,10 @@ bool run_set_up(MemberRun *run, Error *error)
     shared.placement.job = member->job;
     snprintf(run->place, sizeof run->place, "%s", member->name);
     run->simulation = simulation_create(run->system, &shared, member->ranks, error);
-    if (!run->simulation)
+    if (!run->simulation ||
+        (run->continuation.found &&
+         !comm_agree(member->ranks, continuation_load(&run->continuation, options, run->system, run->simulation, error),
+                     error)))
         return false;
 
     const RunSetup *setup = simulation_setup(run->simulation);
@@ -66,6 +69,7 @@ bool run_set_up(MemberRun *run, Error *error)
             fprintf(stderr, "The first of %d members, %s:\n", member->count, run->place);
         log_summary(stderr, run->system, setup, run->unused_flags);
         environment_print_notes(stderr);
+        continuation_print(stderr, &run->continuation, options);
     }
     return true;
 }
@@ -88,7 +92,11 @@ static bool begin_files(MemberRun *run, Error *error)
         return false;
     run->writes_result = true;
 
+    if (log->continued.is)
+        fputc('\n', run->log);
     log_header(run->log, options->argc, options->argv);
+    if (continuation_print(run->log, &run->continuation, options))
+        fputc('\n', run->log);
     log_hardware(run->log, simulation_setup(run->simulation)->places, comm_size(run->member->ranks));
     log_input(run->log, input_name(options), options->changes.text, options->changes.count, run->system);
     log_not_applied(run->log, run->unused_flags, run->system);
@@ -283,14 +291,15 @@ static bool advance(MemberRun *run, Error *error)
     run->progress.interval = options->progress_steps;
     run_catch_signals(); // again, because an OpenCL compiler may have put in its own handlers
     const Observer observer = {run, run->log ? on_energies : NULL, on_progress, run->log ? on_new_plan : NULL};
-    Recording *recording = recording_begin(options, run->system, run->files, run->simulation);
+    Recording *recording = recording_begin(options, run->system, &run->continuation, run->files, run->simulation);
     const bool ran = simulation_run(run->simulation, &observer, &run->result, error);
     progress_end(&run->progress);
+    recording_flush(recording, &run->result.output);
     Error later; // the first failure is the one to tell
-    bool ok = recording_end(recording, &run->result.output, ran ? error : &later);
+    bool ok = ran && (!is_first(run) || conclude(run, error));
+    ok = recording_end(recording, ran ? &run->result : NULL, ok ? error : &later) && ok;
     if (!ran)
         return false;
-    ok = (!is_first(run) || conclude(run, ok ? error : &later)) && ok;
     const int64_t step = run->result.last.step;
     ok = write_frame(run, OUTPUT_CONFIGURATION, &gro_format, step, WITH_X | WITH_V, ok ? error : &later) && ok;
     return write_trace(run, ok ? error : &later) && ok;
@@ -347,5 +356,6 @@ void run_clear(MemberRun *run)
     json_decref(run->record);
     json_decref(run->unused_flags);
     simulation_destroy(run->simulation);
+    continuation_clear(&run->continuation);
     system_destroy(run->system);
 }

@@ -11,6 +11,7 @@ typedef struct {
     const Options *options;
     const JobMember *member;
     System *system;
+    Continuation continuation;
     Simulation *simulation;
     json_t *unused_flags; // from options_not_applied
     char place[PATH_MAX];

@@ -48,7 +48,8 @@ typedef struct {
     int64_t steps; // -1: no limit
     int energy_interval, log_interval, motion_removal_interval;
     OutputIntervals output;
-    bool continuation; // the starting state already obeys the constraints
+    bool continuation;    // the starting state already obeys the constraints
+    bool from_checkpoint; // that state is not the input's, and first_step and steps have moved on with it
 
     int search_interval;              // the input's nstlist
     double list_radius;               // the input's rlist, which stands if buffer_tolerance is not positive

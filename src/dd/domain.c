@@ -68,6 +68,7 @@ void domain_destroy(Domain *domain)
     traffic_destroy(&domain->constraint_halo);
     for (int d = 0; d < 3; d++)
         free(domain->axes[d].face);
+    free(domain->resumed);
     free(domain);
 }
 
@@ -180,8 +181,9 @@ static int migrate(Domain *domain, SelectCounts leavers, const int depths[3])
 
 static int start(Domain *domain)
 {
-    int count = 0, length = 0;
-    AtomRecord *records = domain_starting_atoms(domain, &count);
+    int count = domain->resumed_count, length = 0;
+    AtomRecord *records = domain->resumed ? domain->resumed : domain_starting_atoms(domain, &count);
+    domain->resumed = NULL;
     append_records(domain, &length, records, count);
     free(records);
     domain->started = true;

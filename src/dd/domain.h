@@ -5,7 +5,7 @@
 #pragma once
 
 #include "comm/exchange.h"
-#include "core/system.h"
+#include "core/run_state.h"
 
 typedef struct Domain Domain;
 
@@ -41,3 +41,11 @@ void domain_connect(const Domain *domain, Stream *stream, const Atoms *atoms, Ex
 
 // What to add to this rank's positions to get those in the system's own frame. Not collective.
 void domain_origin(const Domain *domain, const Box *box, double origin[3]);
+
+// For a checkpoint, and not collective: this domain's number, and the grid with new copies of its faces.
+int domain_number(const Domain *domain);
+void domain_save(const Domain *domain, RunState *state);
+
+// Makes the first repartition take a checkpoint's atoms. Each rank brings `count` of them from id `first` on, in whole
+// molecules.
+void domain_resume(Domain *domain, const RunState *state, int first, int count, const StoredAtom *atoms);

@@ -25,6 +25,8 @@ struct Domain {
     double halo_radius;
     double constraint_reach; // the largest of any atom; 0 without a constraint halo
     bool started;
+    AtomRecord *resumed; // the atoms from a checkpoint, until they have started; or NULL
+    int resumed_count;
 
     Kernel *select_leavers, *select_halo, *select_constraint_halo, *place_constraint_halo, *count_clusters;
     SelectArgs select;
@@ -38,6 +40,10 @@ struct Domain {
 
 // start.c: the atoms that begin in this domain, for the caller to free. Collective, unless the system is replicated.
 AtomRecord *domain_starting_atoms(const Domain *domain, int *count);
+
+// start.c: the rank of the equal domain in which a group begins, if its leader is at `x`. `centre` is the image of that
+// domain's, in cell vectors, that puts the group where select_leavers would.
+int domain_first_home(const Domain *domain, const Box *box, const double x[3], double centre[3]);
 
 // reach.c: by topology index, the distance within which an atom joins a constraint halo, or 0. The caller frees it.
 float *domain_constraint_reach(const System *system);

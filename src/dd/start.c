@@ -39,14 +39,11 @@ static void tile_free(Tile *tile)
     free(tile->leaders);
 }
 
-// Where an atom's group starts: the position of its leader, and the place of its domain, which may lie in an image of
-// the cell. Returns that domain's rank.
-static int locate(const Domain *domain, const Tile *tile, int atom, double leader[3], double place[3])
+// The place of the domain that holds a position, which may lie in an image of the cell. Returns that domain's rank.
+static int find_place(const Domain *domain, const Box *box, const double x[3], double place[3])
 {
     int within[3];
-    for (int d = 0; d < 3; d++)
-        leader[d] = domain->system->x[tile->leaders[atom]][d] + tile->offset[d];
-    box_to_fractions(&domain->system->box, leader, place);
+    box_to_fractions(box, x, place);
     for (int d = 0; d < 3; d++) {
         place[d] = floor(place[d] * domain->domains[d]);
         within[d] = (int)fmod(place[d], domain->domains[d]);
@@ -54,19 +51,40 @@ static int locate(const Domain *domain, const Tile *tile, int atom, double leade
     return layout_rank(domain->domains, within);
 }
 
-// The position is from the image of its domain's centre that puts the atom where select_leavers would.
+int domain_first_home(const Domain *domain, const Box *box, const double x[3], double centre[3])
+{
+    const int rank = find_place(domain, box, x, centre);
+    for (int d = 0; d < 3; d++)
+        centre[d] = (centre[d] + 0.5) / domain->domains[d];
+    for (int d = 2; d >= 0; d--) {
+        double origin[3];
+        box_from_fractions(box, centre, origin);
+        if (domain->domains[d] == 1)
+            centre[d] += rint((x[d] - origin[d]) / box->vector[d][d]);
+    }
+    return rank;
+}
+
+static void find_leader(const Domain *domain, const Tile *tile, int atom, double leader[3])
+{
+    for (int d = 0; d < 3; d++)
+        leader[d] = domain->system->x[tile->leaders[atom]][d] + tile->offset[d];
+}
+
+// The rank on which an atom's group starts.
+static int locate(const Domain *domain, const Tile *tile, int atom)
+{
+    double leader[3], place[3];
+    find_leader(domain, tile, atom, leader);
+    return find_place(domain, &domain->system->box, leader, place);
+}
+
 static AtomRecord record_of(const Domain *domain, const Tile *tile, int atom)
 {
     const System *system = domain->system;
     double leader[3], centre[3], origin[3];
-    locate(domain, tile, atom, leader, centre);
-    for (int d = 0; d < 3; d++)
-        centre[d] = (centre[d] + 0.5) / domain->domains[d];
-    for (int d = 2; d >= 0; d--) {
-        box_from_fractions(&system->box, centre, origin);
-        if (domain->domains[d] == 1)
-            centre[d] += rint((leader[d] - origin[d]) / system->box.vector[d][d]);
-    }
+    find_leader(domain, tile, atom, leader);
+    domain_first_home(domain, &system->box, leader, centre);
     box_from_fractions(&system->box, centre, origin);
     float x[3], v[3];
     for (int d = 0; d < 3; d++) {
@@ -113,8 +131,7 @@ static AtomRecord *pick_from_tiles(const Domain *domain, int *count)
         tile.number = (z * system->tiles[1] + y) * system->tiles[0] + x;
         system_tile_offset(system, tile.number, tile.offset);
         for (int i = 0; i < system->tile_atoms; i++) {
-            double leader[3], place[3];
-            if (locate(domain, &tile, i, leader, place) != me)
+            if (locate(domain, &tile, i) != me)
                 continue;
             if (*count == room)
                 RESIZE(records, room += room / 2 + 1024);
@@ -135,10 +152,8 @@ static AtomRecord *sort_by_domain(const Domain *domain, CommPartners to)
     const int atoms = domain->system->tile_atoms;
     Tile tile = tile_create(domain->system);
     int *homes = NEW(int, atoms), *next = NEW(int, to.count);
-    for (int i = 0; i < atoms; i++) {
-        double leader[3], place[3];
-        to.list[homes[i] = locate(domain, &tile, i, leader, place)].items++;
-    }
+    for (int i = 0; i < atoms; i++)
+        to.list[homes[i] = locate(domain, &tile, i)].items++;
     for (int r = 1; r < to.count; r++) {
         to.list[r].rank = r;
         next[r] = next[r - 1] + to.list[r - 1].items;

@@ -30,7 +30,7 @@ static RunSetup describe_run(const System *system, const RunOptions *options, Ma
 bool simulation_plan(const System *system, const RunOptions *options, Machine machine, RunSetup *setup, Error *error)
 {
     *setup = describe_run(system, options, machine);
-    const Conditions wanted = outlook_first_conditions(system);
+    const Conditions wanted = state_first_conditions(system, options);
     const int *grid = options->domains;
     const DivisionRequest request = {{grid[0], grid[1], grid[2]},
                                      options->placement.mesh_ranks,

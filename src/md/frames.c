@@ -43,6 +43,7 @@ Frame simulation_frame(Simulation *s, int64_t step, unsigned vectors)
     if (s->dynamics.barostat)
         barostat_read(s->dynamics.barostat, &frame.box);
     domain_origin(s->domain, &frame.box, frame.origin);
+    frame.domain = domain_number(s->domain);
     return frame;
 }
 
@@ -85,5 +86,14 @@ int frames_attend(Simulation *s)
         return 0;
     const RecorderWishes wishes = recorder->search(recorder->context);
     lap(s, STAGE_OUTPUT);
-    return wishes.stop ? VOTE_OUTPUT | VOTE_HURRY : 0;
+    return (wishes.stop ? VOTE_OUTPUT | VOTE_HURRY : 0) | (wishes.checkpoint ? VOTE_CHECKPOINT : 0);
+}
+
+void frames_take_checkpoint(Simulation *s, int64_t step)
+{
+    const Recorder *recorder = &s->frames.recorder;
+    if (!recorder->context)
+        return;
+    recorder->checkpoint(recorder->context, step);
+    lap(s, STAGE_OUTPUT);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "comm/transport.h"
+#include "core/run_state.h"
 #include "node/placement.h"
 #include "plan/division.h"
 
@@ -25,10 +26,11 @@ typedef struct {
     Target fft_target, listed_target, update_target; // -pmefft, -bonded and -update, which only the gromacs one follows
     bool graphs;                                     // likewise GMX_CUDA_GRAPH
 
-    int64_t steps;      // -1: no limit; STEPS_FROM_INPUT
-    double max_hours;   // -maxh; not positive: no limit
-    int64_t reset_step; // -resetstep, counted from the first step; -1: none
-    bool reset_halfway; // -resethway: after half of the steps, or half of max_hours
+    const RunState *start; // from a checkpoint; NULL: the input's
+    int64_t steps;         // -1: no limit; STEPS_FROM_INPUT
+    double max_hours;      // -maxh; not positive: no limit
+    int64_t reset_step;    // -resetstep, counted from the first step; -1: none
+    bool reset_halfway;    // -resethway: after half of the steps, or half of max_hours
 } RunOptions;
 
 enum { STEPS_FROM_INPUT = -2 };

@@ -176,7 +176,15 @@ Verdict checks_judge(Simulation *s, const RunResult *result, const Box *earlier_
 // ---- search.c ----
 
 // What any rank may ask of all at a search, as bits.
-enum { VOTE_TIME_LIMIT = 1, VOTE_SIGNAL = 2, VOTE_HURRY = 4, VOTE_RESET = 8, VOTE_OUTPUT = 16, VOTE_BITS = 5 };
+enum {
+    VOTE_TIME_LIMIT = 1,
+    VOTE_SIGNAL = 2,
+    VOTE_HURRY = 4,
+    VOTE_RESET = 8,
+    VOTE_OUTPUT = 16,
+    VOTE_CHECKPOINT = 32,
+    VOTE_BITS = 6
+};
 
 // Moves atoms to their domains and makes every list anew. `votes` comes in as this rank's and leaves as all ranks'.
 bool search_everything(Simulation *s, int64_t step, int *votes, Error *error);
@@ -236,6 +244,16 @@ void frames_take_energies(Simulation *s, const Energies *energies, bool last);
 
 // Before a search. Returns votes for it.
 int frames_attend(Simulation *s);
+// After a search that has voted for one.
+void frames_take_checkpoint(Simulation *s, int64_t step);
+
+// ---- state.c ----
+
+// What the first plan is made for.
+Conditions state_first_conditions(const System *system, const RunOptions *options);
+
+// From the checkpoint, if the run has one, once the integrator has started.
+void state_restore_couplings(Simulation *s);
 
 // ---- observables.c ----
 

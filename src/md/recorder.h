@@ -7,6 +7,7 @@
 
 typedef struct {
     bool stop; // because a file cannot be written
+    bool checkpoint;
 } RecorderWishes;
 
 typedef struct {
@@ -17,4 +18,6 @@ typedef struct {
     void (*atoms)(void *context, const Frame *frame);
     // Before every search. What any rank wishes holds for all.
     RecorderWishes (*search)(void *context);
+    // After a search for which one was wished, and before anything of that step.
+    void (*checkpoint)(void *context, int64_t step);
 } Recorder;

@@ -61,7 +61,8 @@ static void reset_if_due(Loop *loop, int64_t done, bool searched, int votes)
     const Simulation *s = loop->simulation;
     const RunOptions *options = &s->options;
     const int64_t steps = s->setup.steps;
-    const bool asked = options->reset_step >= 0 || options->reset_halfway, voted = votes == VOTE_RESET;
+    const bool asked = options->reset_step >= 0 || options->reset_halfway,
+               voted = (votes & ~VOTE_CHECKPOINT) == VOTE_RESET;
     bool due = done > 0 && searched && s->outlook.settled && (voted || (steps > 0 && done >= steps / 10)) &&
                (loop->last_step < 0 || loop->next_search <= loop->last_step);
     if (asked)
@@ -119,6 +120,8 @@ static bool search(Loop *loop, int64_t done, int *votes, Error *error)
     if (ok && s->setup.history.plan_changes > changes && loop->observer->new_plan)
         loop->observer->new_plan(loop->observer->context, step, &old);
     lap(s, STAGE_SEARCH);
+    if (ok && *votes & VOTE_CHECKPOINT)
+        frames_take_checkpoint(s, step);
     schedule(loop, done, *votes);
     return ok;
 }
@@ -133,6 +136,7 @@ static bool run_steps(Loop *loop, Error *error)
     if (!search_everything(s, settings->first_step, &votes, error))
         return false;
     s->integrator->start(&s->dynamics);
+    state_restore_couplings(s);
     window_open(&loop->window, 0);
     loop->search_time = clock_seconds();
 

@@ -41,7 +41,7 @@ static bool set_up_rank(Simulation *s, Error *error)
     if (!comm_agree(s->ranks.working, opened, error))
         return false;
     s->ranks.routes = NEW(Transport, comm_size(s->ranks.working));
-    const Cell cell = cell_of(&s->system->box);
+    const Cell cell = cell_of(&s->box);
     s->atoms.cell = DEVICE_TABLE(s->device, &cell, 1);
     DEVICE_RESERVE(s->device, s->atoms.sums, SUM_STRIPES * SUM_COUNT);
     PINNED_RESERVE(s->device, s->observables.sums, SUM_STRIPES * SUM_COUNT);
@@ -70,7 +70,7 @@ Simulation *simulation_create(const System *system, const RunOptions *options, c
                       *options,
                       .ranks.world = world,
                       .integrator = &leap_frog_integrator,
-                      .box = system->box,
+                      .box = options->start ? options->start->box : system->box,
                       .search_step = system->settings.first_step};
     if (division_set_up(s, error) && comm_agree(world, simd_choose(options->simd, error), error)) {
         s->ranks.working = comm_ordered_subset(world, s->ranks.role != ROLE_IDLE, s->ranks.position);

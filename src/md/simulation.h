@@ -44,3 +44,10 @@ bool simulation_has_domain(const Simulation *simulation, const Comm **domains);
 // This domain's atoms with the given vectors, until the next call: the forces after an evaluation, or the positions and
 // velocities of a run's last step. Not collective.
 Frame simulation_frame(Simulation *simulation, int64_t step, unsigned vectors);
+
+// The rest of a checkpoint, at a search or after the run, on a domain rank. The caller frees its faces. Not collective.
+RunState simulation_state(const Simulation *simulation, int64_t step);
+
+// Brings the atoms of the options' `start`, before the run. See domain_resume, and so it is collective over the
+// domains.
+void simulation_resume(Simulation *simulation, int first, int count, const StoredAtom *atoms);

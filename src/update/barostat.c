@@ -143,3 +143,27 @@ double barostat_read(const Barostat *barostat, Box *box)
     memcpy(box->vector, state.cell, sizeof state.cell);
     return barostat->args.inertial ? -piston_energy(&barostat->args, &state, box) : state.work;
 }
+
+void barostat_save(const Barostat *barostat, RunState *state)
+{
+    BarostatState now;
+    stream_read(barostat->stream, &now, barostat->args.state, 0, sizeof now);
+    memcpy(state->box.vector, now.cell, sizeof now.cell);
+    memcpy(state->barostat.next_cell, now.next_cell, sizeof now.next_cell);
+    memcpy(state->barostat.velocity, now.velocity, sizeof now.velocity);
+    memcpy(state->barostat.strain, (double[]){now.strain.x, now.strain.y, now.strain.z}, sizeof state->barostat.strain);
+    state->barostat.work = now.work;
+    state->barostat.pending = barostat->pending;
+}
+
+void barostat_restore(Barostat *barostat, const RunState *state)
+{
+    const double *strain = state->barostat.strain;
+    BarostatState now = {.work = state->barostat.work,
+                         .strain = vec3((float)strain[0], (float)strain[1], (float)strain[2])};
+    memcpy(now.cell, state->box.vector, sizeof now.cell);
+    memcpy(now.next_cell, state->barostat.next_cell, sizeof now.next_cell);
+    memcpy(now.velocity, state->barostat.velocity, sizeof now.velocity);
+    stream_write(barostat->stream, barostat->args.state, 0, &now, sizeof now);
+    barostat->pending = state->barostat.pending;
+}

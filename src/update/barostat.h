@@ -7,7 +7,7 @@
 
 #include "backends/device.h"
 #include "comm/comm.h"
-#include "core/system.h"
+#include "core/run_state.h"
 #include "update/dispersion.h"
 #include "update/kernels/barostat.h"
 
@@ -28,6 +28,10 @@ bool barostat_couple(Barostat *barostat, const Atoms *atoms, int64_t step);
 
 // Gets the cell that the atoms are in, and returns the energy that the barostat has given to the system. Blocks.
 double barostat_read(const Barostat *barostat, Box *box);
+
+// With the cell. Both block.
+void barostat_save(const Barostat *barostat, RunState *state);
+void barostat_restore(Barostat *barostat, const RunState *state);
 
 // ---- For the update ----
 

@@ -162,3 +162,29 @@ bool thermostat_drift(const Thermostat *thermostat, float drift[MOST_MOTION_GROU
                     sizeof(float[MOST_MOTION_GROUPS][3]));
     return thermostat->decided;
 }
+
+void thermostat_save(const Thermostat *thermostat, RunState *state)
+{
+    const Settings *settings = thermostat->settings;
+    const bool decided = state->step == settings->first_step || thermostat_measures(settings, state->step - 1);
+    ThermostatState now;
+    stream_read(thermostat->stream, &now, thermostat->view.state, 0, sizeof now);
+    for (int g = 0; g < thermostat->view.temperature_groups; g++) {
+        state->thermostat.heat[g] = now.group[g].heat;
+        state->thermostat.friction[g] = now.group[g].friction;
+        state->thermostat.friction_integral[g] = now.group[g].friction_integral;
+        state->thermostat.scale[g] = decided ? now.group[g].scale : 1;
+        state->thermostat.force_scale[g] = decided ? now.group[g].force_scale : 1;
+    }
+}
+
+void thermostat_restore(Thermostat *thermostat, const RunState *state)
+{
+    ThermostatState now = {0};
+    for (int g = 0; g < thermostat->view.temperature_groups; g++)
+        now.group[g] = (GroupThermostat){state->thermostat.heat[g], state->thermostat.friction[g],
+                                         state->thermostat.friction_integral[g], (float)state->thermostat.scale[g],
+                                         (float)state->thermostat.force_scale[g]};
+    stream_write(thermostat->stream, thermostat->view.state, 0, &now, sizeof now);
+    thermostat->decided = true;
+}

@@ -4,7 +4,7 @@
 
 #include "backends/device.h"
 #include "comm/comm.h"
-#include "core/system.h"
+#include "core/run_state.h"
 #include "update/kernels/thermostat.h"
 
 typedef struct Thermostat Thermostat;
@@ -23,6 +23,11 @@ double thermostat_heat(const Thermostat *thermostat);
 // The centre-of-mass velocities that the next update will remove, by thermostat_motion_group. False if it will remove
 // none. Blocks.
 bool thermostat_drift(const Thermostat *thermostat, float drift[MOST_MOTION_GROUPS][3]);
+
+// For the state's step, which is the next or was the last. The drift is left out, so the state's velocities must be
+// free of it. A state is restored after the update has started. Both block.
+void thermostat_save(const Thermostat *thermostat, RunState *state);
+void thermostat_restore(Thermostat *thermostat, const RunState *state);
 
 // ---- For the update ----
 

@@ -289,11 +289,13 @@ static void judge_energies(const Snapshot *s, Check *checks)
     judge_missed_energy(&s->watch->both_lists, &checks[CHECK_MISSED_ENERGY]);
     judge_missed_energy(&s->watch->inner_list, &checks[CHECK_INNER_LIST]);
     judge_drift(s, &checks[CHECK_DRIFT]);
-    judge_tile_energy(system, s->first, 1e-4 * fabs(system->stored_energy), &checks[CHECK_FIRST_ENERGY]);
     // The first and the last step are two draws from one ensemble, in which the potential energy varies by
     // kT sqrt(C/k). Its heat capacity C is under 2k for an atom of a liquid. Tiles start alike, so they count as one.
     const double spread =
         BOLTZMANN * system->settings.temperature_groups[0].temperature * sqrt(2 * 2.0 * system->tile_atoms);
+    judge_tile_energy(system, s->first,
+                      system->settings.from_checkpoint ? 6 * spread : 1e-4 * fabs(system->stored_energy),
+                      &checks[CHECK_FIRST_ENERGY]);
     judge_tile_energy(system, s->last, 6 * spread, &checks[CHECK_LAST_ENERGY]);
 }
 

@@ -16,11 +16,11 @@ class Logs(Case):
     def test_lines_that_harnesses_parse(self):
         for ranks in 1, 3:
             with self.subTest(ranks=ranks):
-                done = self.succeeds(f"mdrun -case water -nsteps 10 -resethway -cpt 15 -npme {ranks // 3}", ranks=ranks)
+                done = self.succeeds(f"mdrun -case water -nsteps 10 -resethway -dds 1 -npme {ranks // 3}", ranks=ranks)
                 log = self.text("md.log")
                 self.assertRegex(log, r"\A.*Halyard.*not GROMACS")
                 self.assertIn("\n   verlet-buffer-tolerance        = 0.005\n", log)
-                self.assertIn("\nFlags not applied: -cpt 15\n", log)
+                self.assertIn("\nFlags not applied: -dds 1\n", log)
                 self.assertRegex(log, r"\n  Conserved energy drift: -?\d\.\d\de[-+]\d\d kJ/mol/ps per atom\n")
                 self.assertIn("A V E R A G E S", log)
                 self.assertIn("over the last 6 steps", log)  # 5 to 10
@@ -67,7 +67,7 @@ class Files(Case):
         for name in "run.log", "#run.log.1#", "run.gro":
             (self.folder / name).write_text(name)
         self.succeeds("mdrun -deffnm run -nsteps 1", ranks=2)
-        names = ["#run.gro.1#", "#run.log.1#", "#run.log.2#", "run.edr", "run.gro", "run.log", "run.tpr"]
+        names = ["#run.gro.1#", "#run.log.1#", "#run.log.2#", "run.cpt", "run.edr", "run.gro", "run.log", "run.tpr"]
         self.assertEqual(self.names(), names)
         self.assertEqual([self.text(name) for name in names[:3]], ["run.gro", "#run.log.1#", "run.log"])
         lines = self.text("run.gro").splitlines()
@@ -168,6 +168,8 @@ class Harnesses(Case):
                 self.assertRegex(log, r"(?s)Stopped by .*\nPerformance: .*\nFinished mdrun")
                 self.assertNotRegex(log, "Flags not applied: (?!-dlb yes\n)")  # one domain has nothing to balance
                 (self.folder / "ener.edr").unlink()
+                if "-cpt -1" not in line:
+                    (self.folder / "state.cpt").unlink()
                 self.assertEqual(self.names(), ["water.tpr"])
 
 
@@ -181,14 +183,14 @@ class Commands(Case):
         def flags(text):
             return set(re.findall(r"(?:^  |, )-(?:\[no\])?(\w+)", text, re.MULTILINE))
         everything, shown = flags(self.succeeds("help").stdout), {}
-        for command in "mdrun", "forces", "screen", "report", "runs", "score", "devices":
+        for command in "mdrun", "forces", "screen", "plan", "report", "runs", "score", "devices":
             text = self.succeeds(f"help {command}").stdout
             self.assertRegex(text, rf"\AUsage: .*halyard {command} ")
             self.assertLess(len(text.splitlines()), 40)
             shown[command] = flags(text)
         self.assertEqual(self.succeeds("report -h").stdout, self.succeeds("help report").stdout)
         self.assertEqual(shown["report"], set("backup tolerance baseline strict csv html v quiet h version".split()))
-        self.assertEqual(everything - shown["mdrun"],
+        self.assertEqual(everything - shown["mdrun"] - shown["plan"],
                          set("per members deadline tolerance baseline strict delivered csv html".split()))
         self.assertEqual(set.union(*shown.values()), everything)
         self.assertEqual(shown["devices"] & {"nb", "nsteps"}, {"nb"})

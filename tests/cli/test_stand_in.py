@@ -21,7 +21,7 @@ class Flags(Case):
             text = gmx(self.folder, line)
             theirs |= set(re.findall(r"^ -(?:\[no\])?(\w+)", text.split("\nOPTIONS\n")[1], re.MULTILINE))
         self.assertGreater(len(theirs), 80)
-        self.assertEqual(theirs - flags(self.succeeds("mdrun -h -hidden").stdout) - {"ddorder", "cpi", "append"}, set())
+        self.assertEqual(theirs - flags(self.succeeds("mdrun -h -hidden").stdout), set())
 
     def test_threads_priority_progress_and_halo(self):
         for flags, variable, threads in ("-nt 1", "", [1]), ("-nt 1", "2", [1]), ("-nt 4", "", [2, 2]):

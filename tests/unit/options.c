@@ -179,7 +179,8 @@ static void test_not_applied(void **state)
     check_not_applied("mdrun -nocopyright -replex 0 -noimdwait -stepout 9 -ntomp 4 -nt 6", true, "");
     check_not_applied("mdrun -ntomp 8 -nt 6 -quiet -stepout 9 -copyright -dds 0.8 -noddcheck -gcom -1 -px -pf f", true,
                       "-ntomp 8, -stepout 9, -copyright, -dds 0.8, -noddcheck, -gcom -1, -px, -pf f");
-    check_not_applied("mdrun -c a -noconfout -o b -cpt 15 -cpo c -e d -x e", true, "-c a, -cpt 15, -cpo c");
+    check_not_applied("mdrun -c a -noconfout -o b -cpt -1 -cpo c -e d -x e", true, "-c a, -cpo c");
+    check_not_applied("screen -e -x a -o b -cpi -cpt 1 -append", true, "-e, -x a, -o b, -cpi, -cpt 1, -append");
     check_not_applied("screen -confout -label a", true, "-confout");
     check_not_applied("forces -json a -label b -trace c", true, "-json a, -label b, -trace c");
     check_not_applied("mdrun -pme cpu", false, "-pme cpu");

@@ -1,9 +1,11 @@
 #include "io/frames/bytes.h"
 
 #include <endian.h>
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "core/memory.h"
 
@@ -61,4 +63,30 @@ void xdr_text(Bytes *bytes, const char *text)
     xdr_int(bytes, length);
     bytes_add(bytes, text, length);
     bytes_add(bytes, "\0\0\0", -length % 4);
+}
+
+bool descriptor_read(int descriptor, void *data, size_t size, int64_t offset)
+{
+    for (size_t done = 0; done < size;) {
+        const ssize_t got = pread(descriptor, (char *)data + done, size - done, offset + (off_t)done);
+        if (got == 0)
+            errno = ENODATA;
+        if (got <= 0)
+            return false;
+        done += got;
+    }
+    return true;
+}
+
+bool descriptor_write(int descriptor, const void *data, size_t size, int64_t offset)
+{
+    for (size_t done = 0; done < size;) {
+        const char *rest = (const char *)data + done;
+        const ssize_t put = offset < 0 ? write(descriptor, rest, size - done)
+                                       : pwrite(descriptor, rest, size - done, offset + (off_t)done);
+        if (put < 0)
+            return false;
+        done += put;
+    }
+    return true;
 }

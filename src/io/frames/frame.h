@@ -23,6 +23,7 @@ typedef struct {
     const int *id;                       // negative in a slot without an atom
     const Float4 *vector[FRAME_VECTORS]; // NULL for those that the frame lacks
     double origin[3];                    // of the positions, which may lie outside the cell
+    int domain;                          // as in a StoredAtom
 } Frame;
 
 // One rank's part of a frame in the file's order: `count` atoms, from the file's atom `first` on.
@@ -33,6 +34,7 @@ typedef struct {
     int atoms; // of the whole frame
     int first, count;
     float (*vector[FRAME_VECTORS])[3]; // as in a Frame, but without an origin
+    int *domain;                       // of each atom, if the format keeps them
     double low[3], high[3];            // of all positions in the frame, if the format asks whether they fit
 } FrameBlock;
 
@@ -41,11 +43,13 @@ enum { FRAME_SECTIONS = 3 };
 
 typedef struct {
     Bytes section[FRAME_SECTIONS];
+    uint64_t checksum; // the block's share, if the format has one
 } FrameParts;
 
 typedef struct {
     bool whole_molecules;  // no molecule may span two blocks
     bool compressed_group; // it holds only those atoms
+    bool keeps_domains;    // and positions stay relative to their origins
     // Whether it can hold positions within the block's bounds, which are infinite if one is NaN. May be NULL.
     bool (*fits)(const FrameBlock *block);
     // Runs beside the steps, and may change the block's vectors.

@@ -5,7 +5,8 @@
 #include "comm/counts.h"
 #include "core/memory.h"
 
-// An atom on its way to its block is a run of words: its place in the file, and then the frame's vectors.
+// An atom on its way to its block is a run of words: its place in the file, the frame's vectors, and its domain if
+// the format keeps that.
 typedef union {
     int whole;
     float real;
@@ -99,13 +100,16 @@ static Word *pack(const FrameFile *frames, const Frame *frame, int *counts, size
         Word *word = words + next[rank_of(frames, place)]++ * frames->width;
         word++->whole = place;
         for (FrameVector v = 0; v < FRAME_VECTORS; v++) {
-            const double *origin = v == FRAME_X ? frame->origin : (const double[3]){0};
+            const double *origin =
+                v == FRAME_X && !frames->format->keeps_domains ? frame->origin : (const double[3]){0};
             if (!frame->vector[v])
                 continue;
             word++->real = (float)(frame->vector[v][slot].x + origin[0]);
             word++->real = (float)(frame->vector[v][slot].y + origin[1]);
             word++->real = (float)(frame->vector[v][slot].z + origin[2]);
         }
+        if (frames->format->keeps_domains)
+            word->whole = frame->domain;
     }
     free(next);
     return words;
@@ -121,6 +125,8 @@ static void encode(void *data)
         for (FrameVector v = 0; v < FRAME_VECTORS; v++)
             for (int d = 0; d < 3 && block->vector[v]; d++)
                 block->vector[v][index][d] = word++->real;
+        if (block->domain)
+            block->domain[index] = word++->whole;
     }
     free(frames->arrived);
     frames->format->encode(block, &frames->parts);
@@ -164,7 +170,7 @@ static void deliver(FrameFile *frames, Word *packed, int *counts)
 bool frame_file_add(FrameFile *frames, const Frame *frame)
 {
     frame_file_place(frames);
-    frames->width = 1;
+    frames->width = 1 + frames->format->keeps_domains;
     for (FrameVector v = 0; v < FRAME_VECTORS; v++)
         frames->width += frame->vector[v] ? 3 : 0;
     int *counts = NEW(int, comm_size(frames->file->comm));
@@ -184,6 +190,7 @@ bool frame_file_add(FrameFile *frames, const Frame *frame)
     block->box = frame->box;
     for (FrameVector v = 0; v < FRAME_VECTORS; v++)
         block->vector[v] = frame->vector[v] ? memory_allocate(block->count, sizeof(float[3])) : NULL;
+    block->domain = frames->format->keeps_domains ? NEW(int, block->count) : NULL;
     if (block->count > 0)
         frames->job = worker_add(frames->encoder, encode, frames, 0);
     else
@@ -203,16 +210,17 @@ bool frame_file_is_encoding(const FrameFile *frames)
     return frames && !worker_has_done(frames->encoder, frames->job);
 }
 
-void frame_file_place(FrameFile *frames)
+uint64_t frame_file_place(FrameFile *frames)
 {
     if (!frame_file_has_unplaced(frames))
-        return;
+        return 0;
     SharedFile *file = frames->file;
     worker_wait(frames->encoder);
-    uint64_t own[FRAME_SECTIONS], before[FRAME_SECTIONS], all[FRAME_SECTIONS];
+    enum { CHECKSUM = FRAME_SECTIONS, SUMS };
+    uint64_t own[SUMS] = {[CHECKSUM] = frames->parts.checksum}, before[SUMS], all[SUMS];
     for (int s = 0; s < FRAME_SECTIONS; s++)
         own[s] = frames->parts.section[s].size;
-    counts_add_up(file->comm, own, FRAME_SECTIONS, before, all);
+    counts_add_up(file->comm, own, SUMS, before, all);
 
     Bytes head = {0}, tail = {0};
     frames->format->enclose(&frames->block, (int64_t)(all[0] + all[1] + all[2]), &head, &tail);
@@ -224,13 +232,15 @@ void frame_file_place(FrameFile *frames)
     for (int s = 0; s < FRAME_SECTIONS; s++) {
         shared_file_write(file, start, file->length + (int64_t)before[s], frames->parts.section[s]);
         file->length += (int64_t)all[s];
-        frames->parts.section[s] = (Bytes){0};
     }
     shared_file_write(file, start, file->length, tail);
     file->length += tail_size;
     for (FrameVector v = 0; v < FRAME_VECTORS; v++)
         free(frames->block.vector[v]);
+    free(frames->block.domain);
+    frames->parts = (FrameParts){0};
     frames->unplaced = false;
+    return all[CHECKSUM];
 }
 
 bool frame_file_write(const Comm *comm, FileHandle handle, const System *system, const FrameFormat *format,

@@ -25,8 +25,9 @@ bool frame_file_add(FrameFile *frames, const Frame *frame);
 bool frame_file_has_unplaced(const FrameFile *frames);
 bool frame_file_is_encoding(const FrameFile *frames);
 
-// Waits until the latest frame is encoded, and places it, unless that has been done.
-void frame_file_place(FrameFile *frames);
+// Waits until the latest frame is encoded, and places it, unless that has been done. Returns its checksum if it
+// does.
+uint64_t frame_file_place(FrameFile *frames);
 
 // All of it for a file of one frame. Waits for the disk.
 bool frame_file_write(const Comm *comm, FileHandle handle, const System *system, const FrameFormat *format,

@@ -14,32 +14,6 @@
 // A rank's part is then at least 30 kB. Smaller ones would only contend for the file system's blocks.
 enum { LEAST_ATOMS = 8192 };
 
-bool descriptor_read(int descriptor, void *data, size_t size, int64_t offset)
-{
-    for (size_t done = 0; done < size;) {
-        const ssize_t got = pread(descriptor, (char *)data + done, size - done, offset + (off_t)done);
-        if (got == 0)
-            errno = ENODATA;
-        if (got <= 0)
-            return false;
-        done += got;
-    }
-    return true;
-}
-
-bool descriptor_write(int descriptor, const void *data, size_t size, int64_t offset)
-{
-    for (size_t done = 0; done < size;) {
-        const char *rest = (const char *)data + done;
-        const ssize_t put = offset < 0 ? write(descriptor, rest, size - done)
-                                       : pwrite(descriptor, rest, size - done, offset + (off_t)done);
-        if (put < 0)
-            return false;
-        done += put;
-    }
-    return true;
-}
-
 // A file as the first rank finds it. Devices have other numbers on each node, so the time stands in for that.
 typedef struct {
     char path[PATH_MAX];
@@ -122,7 +96,7 @@ void shared_file_write(SharedFile *file, int64_t frame, int64_t offset, Bytes by
     }
     Write *job = NEW(Write, 1);
     *job = (Write){file, frame, offset, bytes};
-    worker_add(file->disk, write_now, job, bytes.room);
+    file->job = worker_add(file->disk, write_now, job, bytes.room);
 }
 
 static void sync_now(void *data)
@@ -136,7 +110,7 @@ static void sync_now(void *data)
 
 int64_t shared_file_sync(SharedFile *file)
 {
-    return worker_add(file->disk, sync_now, file, 0);
+    return file->job = worker_add(file->disk, sync_now, file, 0);
 }
 
 bool shared_file_has_failed(const SharedFile *file)
@@ -149,7 +123,7 @@ bool shared_file_close(SharedFile *file, Error *error)
     if (!file)
         return true;
     if (file->disk)
-        worker_wait(file->disk);
+        worker_wait_for(file->disk, file->job);
     const int failure = file->failure;
     double cut = failure ? -(double)file->whole_until : -INFINITY;
     comm_max(file->comm, &cut, 1);

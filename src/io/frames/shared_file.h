@@ -20,9 +20,10 @@ typedef struct {
     int count, *ranks; // those that have it open, rising from the first
     int own;           // this rank's place among them, or -1
     int64_t length;    // when it was opened; whoever appends keeps it current
+    int descriptor;    // -1 on the others
+    bool in_order;     // it is a pipe or a device
     // The rest is private.
-    int descriptor;
-    bool in_order;
+    int64_t job; // the latest
     Worker *disk;
     _Atomic int failure;         // the errno of this rank's first
     _Atomic int64_t whole_until; // the start of the frame that it has spoiled
@@ -43,7 +44,3 @@ void shared_file_write(SharedFile *file, int64_t frame, int64_t offset, Bytes by
 int64_t shared_file_sync(SharedFile *file);
 // Whether any of this rank's writes has failed so far.
 bool shared_file_has_failed(const SharedFile *file);
-
-// All of the bytes, or false with errno set. A file that ends too soon gives ENODATA. An offset of -1 writes in order.
-bool descriptor_read(int descriptor, void *data, size_t size, int64_t offset);
-bool descriptor_write(int descriptor, const void *data, size_t size, int64_t offset);

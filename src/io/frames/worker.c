@@ -102,12 +102,17 @@ bool worker_has_done(Worker *worker, int64_t job)
     return done;
 }
 
-void worker_wait(Worker *worker)
+void worker_wait_for(Worker *worker, int64_t job)
 {
     pthread_mutex_lock(&worker->lock);
-    while (worker->first)
+    while (worker->done < job)
         pthread_cond_wait(&worker->changed, &worker->lock);
     pthread_mutex_unlock(&worker->lock);
+}
+
+void worker_wait(Worker *worker)
+{
+    worker_wait_for(worker, worker->added);
 }
 
 double worker_seconds(Worker *worker)

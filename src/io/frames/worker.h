@@ -18,6 +18,8 @@ int64_t worker_add(Worker *worker, void (*run)(void *data), void *data, size_t b
 
 // Whether all jobs up to that number are done.
 bool worker_has_done(Worker *worker, int64_t job);
+// Wait for those, or for all.
+void worker_wait_for(Worker *worker, int64_t job);
 void worker_wait(Worker *worker);
 
 // The time that its jobs have taken, once they are done.

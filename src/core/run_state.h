@@ -1,0 +1,33 @@
+// A run as a step is about to begin. With the input, it is all that the run needs to go on. Random numbers follow from
+// the seed and the step, so they have no state.
+#pragma once
+
+#include "core/system.h"
+
+// As the device has it, so that no bit is lost. The velocity is that of half a step earlier.
+typedef struct {
+    float x[3], v[3]; // the position is from the centre of the atom's domain
+    int domain;       // (x * domains[1] + y) * domains[2] + z, for the domain at the place x, y, z
+} StoredAtom;
+
+typedef struct {
+    int64_t step;
+    Box box;
+    int domains[3];
+    double *faces[3]; // domains[d] + 1 fractions of the cell, rising from 0 to 1
+
+    // What the plan was made for; see plan/conditions.h.
+    double temperature, density, spreading, longest_term;
+
+    // By temperature group; see update/kernels/thermostat.h. The scales are for this step.
+    struct {
+        double heat[MOST_GROUPS], friction[MOST_GROUPS], friction_integral[MOST_GROUPS];
+        double scale[MOST_GROUPS], force_scale[MOST_GROUPS];
+    } thermostat;
+
+    // See update/kernels/barostat.h.
+    struct {
+        double next_cell[3][3], velocity[3], work, strain[3];
+        bool pending; // the strain is to be applied at the end of this step
+    } barostat;
+} RunState;
