@@ -29,8 +29,8 @@ int simd_host_index(void);
     })
 
 // SIMD_NAME(name), which has that type, for host code that is no kernel and has no other form.
-#define HOST_FORM(Type, name)                           \
-    __extension__({                                     \
-        extern __typeof__(Type) SIMD_EACH(, name);      \
-        (Type[]){SIMD_EACH(, name)}[simd_host_index()]; \
+#define HOST_FORM(Type, name)                                       \
+    __extension__({                                                 \
+        extern __typeof__(Type) SIMD_EACH(, name);                  \
+        (__typeof__(Type)[]){SIMD_EACH(, name)}[simd_host_index()]; \
     })

@@ -256,6 +256,17 @@ static void a_triclinic_box_with_a_halo(void **state)
     check_fresh_lists(random_scene(1));
 }
 
+// Along y, and in the system too, for the next search.
+static void move_atoms(Scene *scene, double most)
+{
+    uint64_t random = 1;
+    for (int id = 0; id < scene->system->tile_atoms; id++) {
+        const double move = random_between(&random, -most, most);
+        scene->atoms.xq[atoms_find(&scene->atoms, id)].y += (float)move;
+        scene->system->x[id][1] += move;
+    }
+}
+
 // The atoms move too little to leave the outer list. The inner one is whole again only after every share's turn.
 static void rolling_pruning_reaches_every_entry(void **state)
 {
@@ -263,15 +274,40 @@ static void rolling_pruning_reaches_every_entry(void **state)
     Scene *scene = scene_create(system, (ListPlan){0.95, 0.75, PRUNE_INTERVAL}, 2, PRUNE_SEPARATE, 1);
     cluster_pairs_set_lifetime(scene->pairs, 3 * PRUNE_INTERVAL);
     take_step(scene);
-    uint64_t random = 1;
-    for (int slot = 0; slot < atoms_slots(&scene->atoms); slot++)
-        scene->atoms.xq[slot].y += scene->atoms.id[slot] >= 0 ? (float)random_between(&random, -0.09, 0.09) : 0;
+    move_atoms(scene, 0.09);
     for (int step = 1; step < PRUNE_INTERVAL - 1; step++)
         take_step(scene);
     assert_true(missing_pairs(scene, INNER, false) > 0);
     take_step(scene);
     assert_int_equal(missing_pairs(scene, INNER, true), 0);
     scene_destroy(scene);
+}
+
+// The buffers are 0.02 and 0.1 nm, and two atoms can approach by twice the largest move.
+static void the_audit_sees_what_the_lists_lack(void **state)
+{
+    static const double moves[] = {0.009, 0.049, 0.2};
+    for (int n = 0; n < LENGTH(moves); n++) {
+        System *system = synthetic_system(&(Recipe){.seed = 2, .box = box_triclinic(2.6), .contents = CONTENTS_WATER});
+        memset(system->lj, 0, sizeof *system->lj * system->lj_types * system->lj_types); // the atoms will overlap
+        const ListPlan plan = {SYNTHETIC_CUTOFF + 0.1, SYNTHETIC_CUTOFF + 0.02, PRUNE_INTERVAL};
+        Scene *scene = scene_create(system, plan, 0, PRUNE_SEPARATE, 1);
+        Audit *audit = audit_create(scene->device, scene->stream, NULL, &cluster_pairs_audit, scene->pairs, system);
+        take_step(scene);
+        move_atoms(scene, moves[n]);
+        audit_queue(audit, AUDIT_INNER);
+        audit_queue(audit, AUDIT_OLD_OUTER);
+        stream_wait(scene->stream);
+        search(scene, 0);
+        audit_queue(audit, AUDIT_NEW_OUTER);
+        const AuditResult found = audit_collect(audit);
+        const double sphere = 4.19 * pow(SYNTHETIC_CUTOFF, 3) * system->tile_atoms / box_volume(&system->box);
+        assert_near(found.neighbours, sphere - 2, 0.05 * sphere); // an atom excludes two
+        assert_int_equal(found.inner > 0, n > 0);
+        assert_int_equal(fabs(found.outer) > POSITION_ERROR * found.force, n > 1);
+        audit_destroy(audit);
+        scene_destroy(scene);
+    }
 }
 
 static void an_empty_list_adds_nothing_to_the_timings(void **state)
@@ -295,6 +331,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(fresh_lists_hold_every_pair_once),
         cmocka_unit_test(a_triclinic_box_with_a_halo),
         cmocka_unit_test(rolling_pruning_reaches_every_entry),
+        cmocka_unit_test(the_audit_sees_what_the_lists_lack),
         cmocka_unit_test(an_empty_list_adds_nothing_to_the_timings),
     };
     const int status = runs_configure(argc, argv);
