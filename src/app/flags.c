@@ -121,7 +121,7 @@ const CommandFlag flags[] = {
     {FLAG("dd",        TRIPLE,  run.domains,             RUNS | PLAN, RUN,   "NX NY NZ", "steps between pair searches; the domains (chosen)"), .most = 1024},
     {FLAG("ddorder",   CHOICE,  run.order,               RUNS | PLAN, RUN, "interleave|pp_pme|cartesian", NULL), .applied = unless_cartesian},
     {FLAG("fft",       CHOICE,  run.fft,                 RUNS | PLAN, RUN, "auto|slabs|pencils", "the place of PME ranks; how ranks share FFTs"), .applied = with_shared_mesh},
-    {FLAG("transport", CHOICE,  run.transport,           RUNS | PLAN, RUN,   "auto|staged|peer|gpu-aware", "how ranks exchange data"), .applied = with_messages},
+    {FLAG("transport", CHOICE,  run.transport,           RUNS | PLAN, RUN,   "auto|staged|peer|gpu-aware|nccl", "how ranks exchange data"), .applied = with_messages},
     {FLAG("shm",       BOOLEAN, run.share_memory,        RUNS | PLAN, RUN,   "", "use a node's shared memory (yes)"), .applied = with_shared_memory},
     {FLAG("overlap",   BOOLEAN, overlap,                 RUNS,   RUN,   "", "compute while data travels (yes)")},
     {FLAG("dlb",       CHOICE,  run.balance,             RUNS,   RUN,   "auto|yes|no", NULL), .applied = with_balancing},

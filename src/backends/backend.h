@@ -76,6 +76,8 @@ struct Backend {
     // returns a handle for `unpin`, or NULL if it cannot, which is no failure.
     void *(*pin)(Context *context, void *host, size_t bytes);
     void (*unpin)(Context *context, void *host, void *handle);
+    bool (*reached)(Context *context, void *event); // whether its latest signal has run; never blocks
+    const char *nccl; // the file name of a library with NCCL's calls that takes its streams
     const PeerCalls *peer;
     const GraphCalls *graphs;
 };

@@ -166,6 +166,16 @@ CopyTimer *device_copy_timer(Device *device, const char *label)
     return timer;
 }
 
+Event *device_watched_event(Device *device, const char *name)
+{
+    return device->backend->reached ? device_event(device, name) : NULL;
+}
+
+bool event_is_reached(Device *device, const Event *event)
+{
+    return !event || device->context.failed || device->backend->reached(&device->context, event->object.handle);
+}
+
 Fft *device_fft(Device *device, FftKind kind, const int size[3], const char *label)
 {
     if (device->context.failed)

@@ -38,6 +38,7 @@ typedef struct {
     bool threaded;         // kernels run on the host's threads, which therefore need the rank's cores
     bool slow_events;      // ordering two streams costs the host as much as several launches
     bool vector_atomics;   // as in backends/kernel.h
+    bool flags_in_graphs;  // a graph can hold the flags of backends/peer.h
     PointerKind pointers;
     int team;       // lanes
     int processors; // multiprocessors, or threads
@@ -64,7 +65,7 @@ void device_close(Device *device);
 const DeviceInfo *device_info(const Device *device);
 bool device_check(const Device *device, Error *error);
 
-// Waits for the whole device, and frees one buffer, pinned block, kernel or FFT early. Its timings stay. NULL is
+// Waits for the whole device, and frees one buffer, pinned block, event, kernel or FFT early. Its timings stay. NULL is
 // allowed.
 void device_release(Device *device, const void *resource);
 
@@ -99,6 +100,10 @@ size_t device_memory_used(const Device *device);
 
 Stream *device_stream(Device *device, const char *name, bool urgent);
 Event *device_event(Device *device, const char *name);
+
+// An event that the host can ask about without blocking; or NULL if the back end has none, and NULL counts as reached.
+Event *device_watched_event(Device *device, const char *name);
+bool event_is_reached(Device *device, const Event *event);
 
 // Both do nothing for a NULL event.
 void stream_signal(Stream *stream, Event *event);
@@ -169,6 +174,8 @@ void stream_fft_backward(Stream *stream, Fft *fft, void *spectrum, void *grid); 
 // nothing after it.
 void graph_begin(Stream *stream);
 void graph_end(Stream *stream);
+// Between them. Recordings with different marks never share a graph.
+void graph_mark(Stream *stream, int64_t mark);
 
 // ---- Timings. A few launches of each kernel are timed with events, so that timing costs next to nothing. ----
 // Each stream's copies have a row for each direction. Calls that queue nothing are not counted.

@@ -14,6 +14,7 @@ void graph_begin(Stream *stream)
     Graphs *graphs = &stream->device->graphs;
     graphs->recording = stream->device->backend->graphs && !trace_is_recording(); // a graph hides its kernels' times
     graphs->recorded.length = 0;
+    graphs->raisers = NULL;
 }
 
 static size_t in_calls(size_t bytes)
@@ -31,19 +32,60 @@ static void append(RecordedCalls *recorded, const void *bytes, size_t count)
     recorded->length += padded;
 }
 
+static size_t args_bytes(const Call *call)
+{
+    return call->kind == CALL_LAUNCH     ? ((Kernel *)call->object)->args_bytes
+           : call->kind == CALL_TRANSFER ? call->bytes
+                                         : 0;
+}
+
+// The driver may put a graph's branches into one queue, in any order that their events allow. A wait for a flag could
+// then hold up a flag for which the other rank waits. So each wait depends on all flags that were raised before it.
+static void await_raisers(Stream *stream)
+{
+    for (Stream *raiser = stream->device->graphs.raisers; raiser; raiser = raiser->next_raiser)
+        if (raiser != stream)
+            stream_await(stream, raiser->raised);
+}
+
+static void note_raiser(Stream *stream)
+{
+    Stream **place = &stream->device->graphs.raisers;
+    while (*place && *place != stream)
+        place = &(*place)->next_raiser;
+    if (!*place) {
+        *place = stream;
+        stream->next_raiser = NULL;
+    }
+    if (!stream->raised)
+        stream->raised = device_event(stream->device, "raised");
+    stream_signal(stream, stream->raised);
+}
+
 void graph_record(const Call *call, const void *args)
 {
     RecordedCalls *recorded = &call->stream->device->graphs.recorded;
+    if (call->kind == CALL_AWAIT_FLAG)
+        await_raisers(call->stream);
     append(recorded, call, sizeof *call);
-    if (call->kind == CALL_LAUNCH)
-        append(recorded, args, ((Kernel *)call->object)->args_bytes);
+    if (args_bytes(call) > 0)
+        append(recorded, args, args_bytes(call));
+    if (call->kind == CALL_RAISE_FLAG)
+        note_raiser(call->stream);
+}
+
+void graph_mark(Stream *stream, int64_t mark)
+{
+    Graphs *graphs = &stream->device->graphs;
+    if (graphs->recording)
+        append(&graphs->recorded, &(Call){CALL_MARK, .stream = stream, .to_offset = (size_t)mark}, sizeof(Call));
 }
 
 typedef enum { PLAY_TIMED, PLAY_UNTIMED, COUNT_ONLY } Playback;
 
-static size_t recorded_length(const Call *call)
+size_t call_length(const Call *call)
 {
-    return 1 + (call->kind == CALL_LAUNCH ? in_calls(((Kernel *)call->object)->args_bytes) : 0);
+    return 1 + in_calls(args_bytes(call));
 }
 
 static void play(Device *device, Playback how)
@@ -51,7 +93,7 @@ static void play(Device *device, Playback how)
     const RecordedCalls *recorded = &device->graphs.recorded;
     for (size_t next = 0; next < recorded->length;) {
         const Call *call = &recorded->calls[next];
-        next += recorded_length(call);
+        next += call_length(call);
         Meter *meter = call_meter(call);
         if (meter && how == PLAY_TIMED)
             meter->calls_to_sample = 0;

@@ -25,6 +25,7 @@ typedef struct Meter {
 
 typedef struct {
     int64_t steps;
+    bool due;
     bool sampling, pending; // the events are being signalled; they hold a step that is not yet counted
     Event *events[MARK_COUNT];
     double time[MARK_COUNT];
@@ -44,7 +45,9 @@ typedef enum {
     CALL_DOWNLOAD,
     CALL_PUT,
     CALL_RAISE_FLAG,
-    CALL_AWAIT_FLAG
+    CALL_AWAIT_FLAG,
+    CALL_TRANSFER,
+    CALL_MARK
 } CallKind;
 
 // A call that queues work. It has no padding, so that calls can be compared as bytes.
@@ -53,12 +56,12 @@ typedef struct {
     uint32_t value; // the teams, the byte or the flag
     Stream *stream;
     Object *object; // the event, kernel, FFT or CopyTimer
-    void *to;       // an FFT's grid
+    void *to;       // an FFT's grid, or NCCL's communicator
     void *from;     // an FFT's spectrum
     size_t to_offset, from_offset, bytes;
 } Call;
 
-// A launch is followed by its arguments, padded to whole calls.
+// A launch is followed by its arguments and a transfer by its messages, padded to whole calls.
 typedef struct {
     Call *calls;
     size_t length, room;
@@ -75,6 +78,7 @@ typedef struct {
     int64_t uses;
     int untimed; // recordings until the next that is timed
     RecordedCalls recorded;
+    Stream *raisers; // a list of the streams that have raised a flag in this recording
     Graph cache[48]; // enough for every share of the pruning, in plain steps and around coupling steps
 } Graphs;
 
@@ -104,6 +108,8 @@ struct Stream {
     Device *device;
     char name[NAME_LENGTH];
     Meter uploads, downloads; // attached by the first copy
+    Event *raised;            // after its latest flag in a graph
+    Stream *next_raiser;      // see Graphs
 };
 
 struct Event {
@@ -136,9 +142,14 @@ void device_free_object(Device *device, Object *object); // anything but memory
 // stream.c. A call of a kind that is not timed has no meter.
 Meter *call_meter(const Call *call);
 void call_queue(const Call *call, const void *args, Meter *meter);
+void call_make(Call call, const void *args); // queues it, or records it
+
+// nccl.c
+void nccl_dispatch(const Call *call, const void *messages);
 
 // graph.c
 void graph_record(const Call *call, const void *args);
+size_t call_length(const Call *call); // in a recording, with what follows it
 void graph_forget_all(Device *device);
 
 // buffers.c

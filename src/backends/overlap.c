@@ -5,9 +5,6 @@
 #include "backends/internal.h"
 #include "core/clock.h"
 
-// A prime, so that the samples do not fall in step with searches, pruning or energy steps.
-enum { SAMPLE_PERIOD = 23 };
-
 // How much of the time between two marks the local forces ran for.
 static double beside_local(const double time[MARK_COUNT], OverlapMark begin, OverlapMark end)
 {
@@ -48,7 +45,9 @@ void overlap_mark(Stream *stream, OverlapMark mark)
             count_forces(meter);
         return;
     }
-    if (mark == MARK_STEP && meter->steps++ % SAMPLE_PERIOD == 1) {
+    meter->due |= mark == MARK_STEP && meter->steps++ % OVERLAP_PERIOD == 1;
+    if (mark == MARK_STEP && meter->due && !device->graphs.recording) {
+        meter->due = false;
         collect(device, meter);
         meter->sampling = !meter->pending; // if the host is a whole period ahead, skip a sample rather than wait
     }

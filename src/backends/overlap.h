@@ -4,6 +4,10 @@
 
 #include "backends/device.h"
 
+// One step in so many is timed, or else the next that is not in a graph. A prime, so that the samples do not fall in
+// step with searches, pruning or energy steps.
+enum { OVERLAP_PERIOD = 23 };
+
 // A step makes each mark once, MARK_STEP first and MARK_NONLOCAL_END last. All other marks must wait for MARK_STEP.
 typedef enum {
     MARK_STEP,

@@ -19,6 +19,7 @@ void peer_close(Device *device, void *remote);
 
 void stream_put(Stream *stream, void *remote, size_t offset, const void *buffer, size_t from, size_t bytes);
 
-// A flag is a uint32_t that only grows. Whoever sees it raised also sees what the stream wrote before.
+// A flag is a uint32_t. A stream waits until it has exactly that value, and then also sees what was written before it
+// was raised.
 void stream_raise_flag(Stream *stream, void *remote, size_t offset, uint32_t value);
 void stream_await_flag(Stream *stream, void *buffer, size_t offset, uint32_t value);

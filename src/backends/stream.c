@@ -30,8 +30,10 @@ static void dispatch(const Call *call, const void *args)
         backend->peer->put(context, stream, call->to, call->to_offset, call->from, call->from_offset, call->bytes);
     else if (call->kind == CALL_RAISE_FLAG)
         backend->peer->raise_flag(context, stream, call->to, call->to_offset, call->value);
-    else
+    else if (call->kind == CALL_AWAIT_FLAG)
         backend->peer->await_flag(context, stream, call->to, call->to_offset, call->value);
+    else if (call->kind == CALL_TRANSFER)
+        nccl_dispatch(call, args);
 }
 
 Meter *call_meter(const Call *call)
@@ -56,7 +58,7 @@ void call_queue(const Call *call, const void *args, Meter *meter)
 }
 
 // Only a failed device hands out NULL for a kernel or an FFT, and it queues nothing.
-static void queue(Call call, const void *args)
+void call_make(Call call, const void *args)
 {
     const Device *device = call.stream->device;
     if (device->context.failed)
@@ -70,19 +72,19 @@ static void queue(Call call, const void *args)
 void stream_signal(Stream *stream, Event *event)
 {
     if (event)
-        queue((Call){CALL_SIGNAL, .stream = stream, .object = &event->object}, NULL);
+        call_make((Call){CALL_SIGNAL, .stream = stream, .object = &event->object}, NULL);
 }
 
 void stream_await(Stream *stream, Event *event)
 {
     if (event)
-        queue((Call){CALL_AWAIT, .stream = stream, .object = &event->object}, NULL);
+        call_make((Call){CALL_AWAIT, .stream = stream, .object = &event->object}, NULL);
 }
 
 void stream_fill(Stream *stream, void *buffer, unsigned char byte, size_t bytes)
 {
     if (bytes > 0)
-        queue((Call){CALL_FILL, byte, stream, .to = buffer, .bytes = bytes}, NULL);
+        call_make((Call){CALL_FILL, byte, stream, .to = buffer, .bytes = bytes}, NULL);
 }
 
 static void queue_copy(Call call, const char *direction)
@@ -94,7 +96,7 @@ static void queue_copy(Call call, const char *direction)
         snprintf(label, sizeof label, "Copies %s, %s", direction, call.stream->name);
         meter_attach(call.stream->device, call_meter(&call), label);
     }
-    queue(call, NULL);
+    call_make(call, NULL);
 }
 
 void stream_upload_timed(Stream *stream, CopyTimer *timer, void *buffer, size_t offset, const void *pinned,
@@ -122,19 +124,19 @@ void stream_download(Stream *stream, void *pinned, const void *buffer, size_t of
 void stream_put(Stream *stream, void *remote, size_t offset, const void *buffer, size_t from, size_t bytes)
 {
     trace_begin_call(stream, "Copy to a peer");
-    queue((Call){CALL_PUT, 0, stream, NULL, remote, (void *)buffer, offset, from, bytes}, NULL);
+    call_make((Call){CALL_PUT, 0, stream, NULL, remote, (void *)buffer, offset, from, bytes}, NULL);
     trace_end_call(stream);
 }
 
 void stream_raise_flag(Stream *stream, void *remote, size_t offset, uint32_t value)
 {
-    queue((Call){CALL_RAISE_FLAG, value, stream, .to = remote, .to_offset = offset}, NULL);
+    call_make((Call){CALL_RAISE_FLAG, value, stream, .to = remote, .to_offset = offset}, NULL);
 }
 
 void stream_await_flag(Stream *stream, void *buffer, size_t offset, uint32_t value)
 {
     trace_begin_call(stream, "Waiting for a peer");
-    queue((Call){CALL_AWAIT_FLAG, value, stream, .to = buffer, .to_offset = offset}, NULL);
+    call_make((Call){CALL_AWAIT_FLAG, value, stream, .to = buffer, .to_offset = offset}, NULL);
     trace_end_call(stream);
 }
 
@@ -184,15 +186,15 @@ void stream_launch(Stream *stream, Kernel *kernel, int64_t items, const void *ar
 void stream_launch_teams(Stream *stream, Kernel *kernel, int teams, const void *args)
 {
     if (teams > 0)
-        queue((Call){CALL_LAUNCH, teams, stream, .object = (Object *)kernel}, args);
+        call_make((Call){CALL_LAUNCH, teams, stream, .object = (Object *)kernel}, args);
 }
 
 void stream_fft_forward(Stream *stream, Fft *fft, void *grid, void *spectrum)
 {
-    queue((Call){CALL_FORWARD, 0, stream, (Object *)fft, .to = grid, .from = spectrum}, NULL);
+    call_make((Call){CALL_FORWARD, 0, stream, (Object *)fft, .to = grid, .from = spectrum}, NULL);
 }
 
 void stream_fft_backward(Stream *stream, Fft *fft, void *spectrum, void *grid)
 {
-    queue((Call){CALL_BACKWARD, 0, stream, (Object *)fft, .to = grid, .from = spectrum}, NULL);
+    call_make((Call){CALL_BACKWARD, 0, stream, (Object *)fft, .to = grid, .from = spectrum}, NULL);
 }

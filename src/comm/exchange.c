@@ -24,8 +24,10 @@ struct Exchange {
     const Comm *comm;
     const Transport *routes;
     Kernel *pack, *unpack, *find_slots;
+    Event *packed;       // for messages that the host sends
     ExchangeEnd ends[2]; // OWNED and COPIES
     bool defined;
+    const TransportType *joined; // a collective one
 
     // The latest transfer.
     ExchangeEnd *from, *to;
@@ -53,12 +55,16 @@ Exchange *exchange_create(Device *device, Stream *stream, const Comm *comm, cons
         .pack = device_kernel(device, &pack_atoms_code, NULL, "Pack, unpack"),
         .unpack = device_kernel(device, &unpack_atoms_code, NULL, "Pack, unpack"),
         .find_slots = device_kernel(device, &find_slots_code, NULL, "Domains"),
+        .packed = device_watched_event(device, "packed"),
     };
     FOR_ENDS (end, exchange)
         for (int ordered = 0, n = 0; ordered < 2; ordered++)
             for (const TransportType *const *type = transport_table + FALLBACK; *type; type++)
                 if ((*type)->traits.in_stream_order == ordered)
                     end->groups[n++] = (LinkGroup){*type, device, stream, comm, .buffers = &end->buffers};
+    for (int n = 0; n < MOST_TRANSPORTS; n++)
+        for (int which = OWNED; which <= COPIES; which++)
+            exchange->ends[which].groups[n].opposite = &exchange->ends[!which].groups[n];
     return exchange;
 }
 
@@ -72,6 +78,8 @@ void exchange_destroy(Exchange *exchange)
                 group->type->close(group);
     if (exchange->defined)
         MPI_Barrier(exchange->comm->mpi);
+    if (exchange->joined)
+        exchange->joined->leave(exchange->device, exchange->comm);
     FOR_ENDS (end, exchange) {
         FOR_GROUPS (group, end) {
             if (group->state && group->type->release)
@@ -88,6 +96,7 @@ void exchange_destroy(Exchange *exchange)
     device_release(exchange->device, exchange->pack);
     device_release(exchange->device, exchange->unpack);
     device_release(exchange->device, exchange->find_slots);
+    device_release(exchange->device, exchange->packed);
     free(exchange);
 }
 
@@ -144,8 +153,18 @@ static void swap_addresses(Exchange *exchange, bool again)
     finish_requests(exchange);
 }
 
+static void join_transport(Exchange *exchange)
+{
+    const Comm *comm = exchange->comm;
+    if (exchange->defined || comm->size == 1 || !transport_table[exchange->routes[comm->rank == 0]]->join)
+        return;
+    exchange->joined = transport_table[exchange->routes[comm->rank == 0]];
+    exchange->joined->join(exchange->device, comm);
+}
+
 static void define_links(Exchange *exchange, Stream *stream, ExchangeSide owned, ExchangeSide copies, int width)
 {
+    join_transport(exchange);
     lay_out(exchange, stream, owned, OWNED, width);
     lay_out(exchange, stream, copies, COPIES, width);
     swap_addresses(exchange, false);
@@ -260,6 +279,8 @@ static void begin(Exchange *exchange, Payload payload, Float4 *array)
     const int64_t lanes = PACK_LANES_OF(device_info(exchange->device)->team);
     stream_launch(exchange->stream, exchange->pack, lanes * from->args.count, &from->args);
     CALL_GROUPS(from, begin);
+    if (from->host_waits)
+        stream_signal(exchange->stream, exchange->packed);
     if (device_info(exchange->device)->synchronous)
         exchange_send(exchange);
 }
@@ -283,15 +304,42 @@ void exchange_begin_blocks(Exchange *exchange, bool back)
         begin(exchange, back ? EXCHANGE_FORCES : EXCHANGE_VECTORS, NULL);
 }
 
+static bool is_packed(const Exchange *exchange)
+{
+    return !exchange->from->host_waits || event_is_reached(exchange->device, exchange->packed);
+}
+
 void exchange_send(Exchange *exchange)
 {
     if (!exchange || exchange->sent)
         return;
+    if (!is_packed(exchange)) {
+        trace_begin("Waiting for the device");
+        while (!is_packed(exchange))
+            let_mpi_progress(NULL);
+        trace_end();
+    }
     if (exchange->from->host_waits)
         stream_wait(exchange->stream);
     CALL_GROUPS(exchange->from, send);
     exchange->sent = true;
     device_set_poll(exchange->device, let_mpi_progress, NULL);
+}
+
+bool exchange_is_ready(Exchange *exchange)
+{
+    if (!exchange || exchange->received)
+        return true;
+    if (!exchange->sent && !is_packed(exchange)) {
+        let_mpi_progress(NULL);
+        return false;
+    }
+    exchange_send(exchange);
+    bool ready = true;
+    FOR_GROUPS (group, exchange->to)
+        if (group->count > 0 && group->type->arrived)
+            ready &= group->type->arrived(group);
+    return ready;
 }
 
 void exchange_receive(Exchange *exchange)

@@ -47,6 +47,9 @@ void exchange_begin_vectors(Exchange *exchange, Float4 *array);
 // Waits for the packing of the messages that MPI carries, and starts to send them. Optional: it lets the data leave
 // before the caller blocks on another exchange.
 void exchange_send(Exchange *exchange);
+// Sends them if they are packed, and returns whether exchange_receive would not have to wait. It does not block, if the
+// device can tell how far it has come.
+bool exchange_is_ready(Exchange *exchange);
 // Waits for the messages that MPI brings, and queues the unpacking. Optional too: it lets the caller queue work on them
 // while a slower rank has yet to take this one's. Do not wait for the device between this and exchange_end.
 void exchange_receive(Exchange *exchange);

@@ -14,7 +14,9 @@
 struct Comm {
     MPI_Comm mpi;
     int rank, size;
-    int *names;          // see comm_name; or NULL
+    int *names;    // see comm_name; or NULL
+    void *library; // a collective transport's own communicator, which the exchanges of the group share
+    int library_users;
     unsigned deliveries; // calls of comm_deliver so far
 };
 

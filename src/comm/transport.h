@@ -14,6 +14,7 @@ typedef struct {
     const char *key;      // of its count of pairs in the result; NULL if it has none
     bool through_host;    // the data is copied to host memory and back
     bool in_stream_order; // the host only queues work, and never waits
+    bool collective;      // it carries all pairs or none, and all ranks must put the same steps into graphs
 } TransportTraits;
 
 // NULL after the last row.
@@ -34,6 +35,13 @@ typedef struct {
 // pair use shared memory.
 bool transport_choose(Device *device, Stream *stream, const Comm *comm, Transport wanted, bool share, Transport *routes,
                       TransportSummary *summary, Error *error);
+
+// Whether all of this rank's transports run in stream order.
+bool transport_is_in_stream_order(const Comm *comm, const Transport *routes);
+
+// Whether this rank's exchanges can be part of a graph.
+typedef enum { GRAPHS_NEVER, GRAPHS_ALONE, GRAPHS_TOGETHER } TransportGraphs;
+TransportGraphs transport_graphs(const Device *device, const Comm *comm, const Transport *routes);
 
 // Adds to the summary what has happened since the choice. Collective.
 void transport_review(Device *device, const Comm *comm, TransportSummary *summary);

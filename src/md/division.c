@@ -94,6 +94,7 @@ bool division_set_up(Simulation *s, Error *error)
         return false;
     s->outlook = outlook_begin(&setup->plan, s->system);
     s->checks.density = s->outlook.now.density;
+    setup->shared_gpus = planning_shares_gpus(s);
     tuning_set_up(s);
     return true;
 }

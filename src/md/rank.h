@@ -26,6 +26,7 @@ typedef struct {
     Comm *working; // all but the idle ranks
     Comm *domains, *mesh;
     Transport *routes; // by working rank
+    TransportGraphs graphs;
 } RankGroups;
 
 // A PME rank works on `local`, which is then also `mesh`. With one domain, `pairs` is `local` too.
@@ -214,7 +215,7 @@ bool mesh_check(Simulation *s, int64_t step, Error *error);
 
 // ---- tuning.c ----
 
-// Decides, in a complete plan, whether the run balances its domains and tunes its mesh. All ranks call it.
+// Decides, in a complete plan, whether the run balances its domains and tunes its mesh.
 void tuning_set_up(Simulation *s);
 
 // Learns from the `steps` steps since the last search. All working ranks call it at the start of the next.
@@ -227,9 +228,6 @@ void tuning_follow(Simulation *s);
 
 // Once the transports are known.
 Schedule *step_choose_schedule(const Simulation *s);
-
-// Whether a graph of the step would be replayed often enough.
-bool step_is_worth_a_graph(const Simulation *s, StepWork work);
 
 // Queues the forces and the update.
 void step_advance(Simulation *s, StepWork work);
@@ -254,6 +252,12 @@ Conditions state_first_conditions(const System *system, const RunOptions *option
 
 // From the checkpoint, if the run has one, once the integrator has started.
 void state_restore_couplings(Simulation *s);
+
+// ---- graphs.c ----
+
+// Whether a graph of the step would be replayed often enough.
+bool step_is_worth_a_graph(const Simulation *s, StepWork work);
+void step_begin_graph(Simulation *s, StepWork work);
 
 // ---- observables.c ----
 

@@ -44,6 +44,7 @@ typedef struct {
     int asked_mesh_ranks;   // by -npme, or -1
     int asked_interval;     // by -nstlist, or 0
     bool fixed_lists;       // by the input
+    bool shared_gpus;       // two domains are on one
     bool balancing, tuning; // whether the domains' faces may move, and whether meshes are tried
     Plan plan;              // the one in effect
     History history;

@@ -27,7 +27,8 @@ void simulation_set_up_domain(Simulation *s)
         s->forces.halo = exchange_create(s->device, s->streams.nonlocal, s->ranks.domains, s->ranks.routes);
     if (domain_has_constraint_halo(s->domain))
         s->dynamics.constraint_halo = exchange_create(s->device, s->streams.local, s->ranks.domains, s->ranks.routes);
-    s->dynamics.thermostat = thermostat_create(s->device, s->streams.local, s->ranks.domains, s->system);
+    s->dynamics.thermostat =
+        thermostat_create(s->device, s->streams.local, s->ranks.domains, s->ranks.routes, s->system);
     s->dynamics.sites = sites_create(s->device, s->streams.local, s->dynamics.constraint_halo, s->system);
 }
 
@@ -48,8 +49,8 @@ static bool set_up_rank(Simulation *s, Error *error)
     s->observables.total_mass = system_totals(s->system).mass;
     s->observables.dispersion = dispersion_correction(s->system);
     if (s->system->settings.barostat != BAROSTAT_NONE)
-        s->dynamics.barostat = barostat_create(s->device, s->streams.local, s->ranks.working, s->system,
-                                               s->observables.dispersion, s->ranks.role == ROLE_DOMAIN);
+        s->dynamics.barostat = barostat_create(s->device, s->streams.local, s->ranks.working, s->ranks.routes,
+                                               s->system, s->observables.dispersion, s->ranks.role == ROLE_DOMAIN);
     s->workload->set_up(s);
     planning_apply(s, &s->setup.plan);
     return device_check(s->placed, error) && (!s->host || device_check(s->host, error));
@@ -57,9 +58,11 @@ static bool set_up_rank(Simulation *s, Error *error)
 
 static bool connect_ranks(Simulation *s, Error *error)
 {
-    return transport_choose(s->device, s->streams.local, s->ranks.working, s->options.transport,
-                            s->options.share_memory, s->ranks.routes, &s->setup.transports, error) &&
-           s->workload->connect(s, error);
+    if (!transport_choose(s->device, s->streams.local, s->ranks.working, s->options.transport, s->options.share_memory,
+                          s->ranks.routes, &s->setup.transports, error))
+        return false;
+    s->ranks.graphs = transport_graphs(s->device, s->ranks.working, s->ranks.routes);
+    return s->workload->connect(s, error);
 }
 
 Simulation *simulation_create(const System *system, const RunOptions *options, const Comm *world, Error *error)

@@ -58,12 +58,36 @@ static Exchange *begin_pme(Simulation *s, StepWork work)
     return s->forces.pme ? pme_forces(s->forces.pme, &s->atoms, work.energies) : NULL;
 }
 
-// MPI moves long messages only while the host is in it, so the positions travel while the device works on the halo.
+// Goes on with a shared mesh for as long as its messages come before the halo's.
+static Exchange *continue_pme_until_halo(Simulation *s, Exchange *pending)
+{
+    if (!pending)
+        return NULL;
+    lap(s, STAGE_WORK);
+    while (pending && !exchange_is_ready(s->forces.halo))
+        if (exchange_is_ready(pending)) {
+            lap(s, STAGE_MESH_TRAFFIC);
+            pending = continue_pme(s, pending);
+        }
+    lap(s, STAGE_HALO);
+    return pending;
+}
+
+// In stream order, that is to its end.
+static Exchange *continue_pme_while_ready(Simulation *s, Exchange *pending)
+{
+    while (pending && exchange_is_ready(pending))
+        pending = continue_pme(s, pending);
+    return pending;
+}
+
+// The halo's forces leave, and PME's are expected, before the host waits for either.
 static void take_halo_and_pme_forces(Simulation *s)
 {
+    wait_for(s, exchange_send, s->forces.halo, STAGE_HALO);
     wait_for(s, exchange_end, s->forces.mesh_traffic, STAGE_MESH_TRAFFIC);
-    take_halo_forces(s);
     exchange_begin(s->forces.mesh_traffic, EXCHANGE_FORCES);
+    take_halo_forces(s);
     wait_for(s, exchange_end, s->forces.mesh_traffic, STAGE_MESH_TRAFFIC);
 }
 
@@ -84,13 +108,15 @@ static void domain_with_pme_rank(Simulation *s, StepWork work)
     send_halo(s);
     exchange_begin(s->forces.mesh_traffic, EXCHANGE_POSITIONS);
     compute_local_pairs(s, work);
+    wait_for(s, exchange_send, s->forces.halo, STAGE_HALO);
+    wait_for(s, exchange_send, s->forces.mesh_traffic, STAGE_MESH_TRAFFIC);
     compute_nonlocal_pairs(s, work);
     return_halo_forces(s);
     take_halo_and_pme_forces(s);
     join_streams(s, work);
 }
 
-// The PME rank's positions are far more than the halo's, and would hold them up where the two share one path.
+// The PME rank's positions are far more than the halo's, and would hold them up where ranks share a GPU's copy engine.
 static void domain_with_pme_rank_halo_first(Simulation *s, StepWork work)
 {
     send_halo(s);
@@ -116,10 +142,13 @@ static void domain_with_own_pme(Simulation *s, StepWork work)
     send_halo(s);
     Exchange *pending = begin_pme(s, work);
     compute_local_pairs(s, work);
+    pending = continue_pme_until_halo(s, pending);
     compute_nonlocal_pairs(s, work);
+    pending = continue_pme_while_ready(s, pending);
     return_halo_forces(s);
-    finish_pme(s, pending);
+    pending = continue_pme_until_halo(s, pending);
     take_halo_forces(s);
+    finish_pme(s, pending);
     join_streams(s, work);
 }
 
@@ -145,18 +174,11 @@ Schedule *step_choose_schedule(const Simulation *s)
         return pme_rank;
     if (!s->forces.mesh_traffic)
         return in_turns ? domain_with_own_pme_in_turns : domain_with_own_pme;
-    return s->setup.transports.through_host && !in_turns ? domain_with_pme_rank_halo_first : domain_with_pme_rank;
+    const bool share_copies = s->setup.transports.through_host && s->setup.shared_gpus && !in_turns;
+    return share_copies ? domain_with_pme_rank_halo_first : domain_with_pme_rank;
 }
 
 // ---- The whole step ----
-
-// Most steps of a single rank repeat one of a few sequences of calls, and are replayed. Every search changes the
-// calls' arguments, so that pays only if each share of the pruning comes round several times between two.
-bool step_is_worth_a_graph(const Simulation *s, StepWork work)
-{
-    return comm_size(s->ranks.working) == 1 && !work.energies && !work.frame && work.step != s->search_step &&
-           s->outlook.lifetime >= 5 * s->setup.plan.prune_interval;
-}
 
 void step_advance(Simulation *s, StepWork work)
 {
@@ -164,7 +186,7 @@ void step_advance(Simulation *s, StepWork work)
     if (work.energies)
         observables_clear(s);
     if (s->workload->replays(s, work))
-        graph_begin(s->streams.local);
+        step_begin_graph(s, work);
     s->schedule(s, work);
     if (work.frame)
         frames_take_atoms(s, work.step);

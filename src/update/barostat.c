@@ -9,23 +9,22 @@
 
 struct Barostat {
     Stream *stream;
-    const Comm *comm;
+    Totals *totals; // NULL on a single rank
     const Settings *settings;
     Kernel *couple, *apply;
     BarostatArgs args;
-    double *stripes; // pinned
     bool owns_atoms, pending;
 };
 
-Barostat *barostat_create(Device *device, Stream *stream, const Comm *comm, const System *system, Dispersion dispersion,
-                          bool owns_atoms)
+Barostat *barostat_create(Device *device, Stream *stream, const Comm *comm, const Transport *routes,
+                          const System *system, Dispersion dispersion, bool owns_atoms)
 {
     const Settings *settings = &system->settings;
     const double period = settings->barostat_interval * settings->dt, time = settings->barostat_time;
     Barostat *barostat = NEW(Barostat, 1);
     *barostat = (Barostat){
         .stream = stream,
-        .comm = comm,
+        .totals = totals_create(device, stream, comm, routes, SUM_COUNT, SUM_COUNT),
         .settings = settings,
         .owns_atoms = owns_atoms,
         .couple = device_kernel(device, &couple_pressure_code, NULL, "Coupling"),
@@ -47,12 +46,13 @@ Barostat *barostat_create(Device *device, Stream *stream, const Comm *comm, cons
         state.velocity[d] = settings->box_velocity[d][d];
     }
     args->state = DEVICE_TABLE(device, &state, 1);
-    PINNED_RESERVE(device, barostat->stripes, SUM_STRIPES * SUM_COUNT);
     return barostat;
 }
 
 void barostat_destroy(Barostat *barostat)
 {
+    if (barostat)
+        totals_destroy(barostat->totals);
     free(barostat);
 }
 
@@ -91,8 +91,7 @@ static void decide(Barostat *barostat, const Atoms *atoms, int64_t step, bool st
     if (barostat->settings->barostat == BAROSTAT_C_RESCALE)
         draw_noise(barostat->settings, step, args);
     if (args->summed)
-        totals_over_ranks(barostat->stream, barostat->comm, atoms->sums, barostat->stripes, SUM_COUNT, SUM_COUNT,
-                          args->total);
+        args->total = totals_over_ranks(barostat->totals, atoms->sums);
     stream_launch_teams(barostat->stream, barostat->couple, 1, args);
     barostat->pending = true;
 }

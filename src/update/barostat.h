@@ -6,7 +6,7 @@
 #pragma once
 
 #include "backends/device.h"
-#include "comm/comm.h"
+#include "comm/transport.h"
 #include "core/run_state.h"
 #include "update/dispersion.h"
 #include "update/kernels/barostat.h"
@@ -15,8 +15,8 @@ typedef struct Barostat Barostat;
 
 // Works on `stream`. `comm` is the group of the working ranks. It stretches the cell, and on a rank that
 // `owns_atoms` also those and the cell's periodic shifts. A PME rank owns none, and gets positions anew in each step.
-Barostat *barostat_create(Device *device, Stream *stream, const Comm *comm, const System *system, Dispersion dispersion,
-                          bool owns_atoms);
+Barostat *barostat_create(Device *device, Stream *stream, const Comm *comm, const Transport *routes,
+                          const System *system, Dispersion dispersion, bool owns_atoms);
 void barostat_destroy(Barostat *barostat);
 
 // Whether the step must fill Atoms.sums for the barostat.

@@ -12,12 +12,11 @@ _Static_assert(MOST_TEMPERATURE_GROUPS == (int)MOST_GROUPS && MOST_MOTION_GROUPS
 
 struct Thermostat {
     Stream *stream;
-    const Comm *comm;
+    Totals *totals; // NULL on a single rank
     const Settings *settings;
     Kernel *couple;
     ThermostatView view;
     double group_mass[MOST_MOTION_GROUPS];
-    double *stripes; // pinned
     bool decided;
 };
 
@@ -49,23 +48,27 @@ static void survey_groups(Thermostat *thermostat, const System *system)
     }
 }
 
-Thermostat *thermostat_create(Device *device, Stream *stream, const Comm *comm, const System *system)
+Thermostat *thermostat_create(Device *device, Stream *stream, const Comm *comm, const Transport *routes,
+                              const System *system)
 {
     Thermostat *thermostat = NEW(Thermostat, 1);
-    *thermostat = (Thermostat){.stream = stream, .comm = comm, .settings = &system->settings};
+    *thermostat = (Thermostat){.stream = stream, .settings = &system->settings};
     thermostat->couple = device_kernel(device, &couple_velocities_code, NULL, "Coupling");
     survey_groups(thermostat, system);
     ThermostatView *view = &thermostat->view;
-    const int doubles = SUM_STRIPES * motion_stride(view->temperature_groups, view->motion_groups);
+    const int stride = motion_stride(view->temperature_groups, view->motion_groups), doubles = SUM_STRIPES * stride;
     view->state = DEVICE_TABLE(device, &(ThermostatState){0}, 1);
     DEVICE_RESERVE(device, view->motion, doubles);
-    PINNED_RESERVE(device, thermostat->stripes, doubles);
+    thermostat->totals =
+        totals_create(device, stream, comm, routes, stride, view->temperature_groups + 3 * view->motion_groups);
     stream_fill(stream, view->motion, 0, doubles * sizeof(double));
     return thermostat;
 }
 
 void thermostat_destroy(Thermostat *thermostat)
 {
+    if (thermostat)
+        totals_destroy(thermostat->totals);
     free(thermostat);
 }
 
@@ -115,15 +118,14 @@ void thermostat_decide(Thermostat *thermostat, int64_t step, bool acts, bool rem
                            .state = view->state,
                            .temperature_groups = view->temperature_groups,
                            .motion_groups = view->motion_groups,
-                           .summed = comm_size(thermostat->comm) > 1};
+                           .summed = thermostat->totals != NULL};
     for (int group = 0; acts && group < view->temperature_groups; group++)
         args.action[group] = group_action(thermostat->settings, group, step);
     for (int group = 0; remove_motion && group < view->motion_groups; group++)
         if (thermostat->group_mass[group] > 0)
             args.inverse_mass[group] = (float)(1 / thermostat->group_mass[group]);
     if (args.summed)
-        totals_over_ranks(thermostat->stream, thermostat->comm, view->motion, thermostat->stripes,
-                          motion_stride(view->temperature_groups, view->motion_groups), sums, args.total);
+        args.total = totals_over_ranks(thermostat->totals, view->motion);
     stream_launch(thermostat->stream, thermostat->couple, sums, &args);
     thermostat->decided = true;
 }

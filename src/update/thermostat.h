@@ -3,14 +3,15 @@
 #pragma once
 
 #include "backends/device.h"
-#include "comm/comm.h"
+#include "comm/transport.h"
 #include "core/run_state.h"
 #include "update/kernels/thermostat.h"
 
 typedef struct Thermostat Thermostat;
 
 // Works on `stream`. `comm` is the group of the domain ranks.
-Thermostat *thermostat_create(Device *device, Stream *stream, const Comm *comm, const System *system);
+Thermostat *thermostat_create(Device *device, Stream *stream, const Comm *comm, const Transport *routes,
+                              const System *system);
 void thermostat_destroy(Thermostat *thermostat);
 
 // Follows the update of every step but the last. Returns whether the step has measured the motion; if so, it is

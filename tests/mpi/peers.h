@@ -59,7 +59,7 @@ static void raise_shared(Context *context, void *stream, void *remote, size_t of
 
 static void await_shared(Context *context, void *stream, void *buffer, size_t offset, uint32_t value)
 {
-    while (__atomic_load_n((uint32_t *)((char *)buffer + offset), __ATOMIC_ACQUIRE) < value) {
+    while (__atomic_load_n((uint32_t *)((char *)buffer + offset), __ATOMIC_ACQUIRE) != value) {
         if (context->poll)
             context->poll(context->poll_data);
         sched_yield();

@@ -171,7 +171,7 @@ static Outcome take_step(const System *system, bool simd, bool energies)
     Nonbonded *nonbonded = nonbonded_create(device, stream, system, (KernelChoices){0}, lists, false);
     Pme *pme = pme_create(device, stream, NULL, NULL, NULL, system);
     Listed *listed = listed_create(device, NULL, system);
-    Thermostat *thermostat = thermostat_create(device, stream, NULL, system);
+    Thermostat *thermostat = thermostat_create(device, stream, NULL, NULL, system);
     Update *update = update_create(device, stream, NULL, system, thermostat, NULL);
     const UnsortedAtoms unsorted = batch_of(device, system);
     nonbonded_sort(nonbonded, &unsorted, &system->box, &atoms);

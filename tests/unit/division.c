@@ -197,7 +197,7 @@ static void a_node_has_a_block_of_domains_and_their_pme_ranks(void **state)
 {
     enum { NODES = 8, PER_NODE = 9, RANKS = NODES * PER_NODE };
     const Box box = {{{8, 0, 0}, {0, 8, 0}, {0, 0, 8}}};
-    Division division = {{4, 4, 4}, 64, NODES, .mesh_grid = {2, 2, 2}, .fft_ranks = {NODES, 1}};
+    const Division division = {{4, 4, 4}, 64, NODES, .mesh_grid = {2, 2, 2}, .fft_ranks = {NODES, 1}};
     for (int in_turn = 0; in_turn < 2; in_turn++) {
         int node_of_rank[RANKS], position[RANKS], node_at[RANKS];
         for (int r = 0; r < RANKS; r++)
@@ -212,12 +212,17 @@ static void a_node_has_a_block_of_domains_and_their_pme_ranks(void **state)
             assert_int_equal(node_at[domain], node_at[64 + division_mesh_rank(&division, domain)]);
         }
     }
-    int place[RANKS];
-    division.order = ORDER_PME_LAST;
-    order_sequence(&division, &box, 8, place);
-    for (int position = 0; position < RANKS; position++)
-        assert_int_equal(place[position] >= 64, position >= 64);
-    for (int domain = 0; domain < 64; domain++) // blocks of 2 x 2 x 2
+}
+
+static void pme_ranks_can_come_last(void **state)
+{
+    enum { DOMAINS = 216, BLOCKS = 27 };
+    const Division division = {{6, 6, 6}, DOMAINS, BLOCKS, .mesh_grid = {3, 3, 3}, .order = ORDER_PME_LAST};
+    int place[DOMAINS + BLOCKS];
+    order_sequence(&division, &(Box){{{8, 0, 0}, {0, 8, 0}, {0, 0, 8}}}, 8, place);
+    for (int position = DOMAINS; position < DOMAINS + BLOCKS; position++)
+        assert_int_equal(place[position], position);
+    for (int domain = 0; domain < DOMAINS; domain++) // a node still has a block of 2 x 2 x 2
         assert_int_equal(place[domain] / 8, division_mesh_rank(&division, domain));
 }
 
@@ -231,6 +236,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(the_flags_are_followed),
         cmocka_unit_test(a_slower_network_gets_less_to_carry),
         cmocka_unit_test(a_node_has_a_block_of_domains_and_their_pme_ranks),
+        cmocka_unit_test(pme_ranks_can_come_last),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -99,15 +99,20 @@ static void complete_info(int device, DeviceInfo *info)
     info->processors = attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
     info->vector_atomics = architecture_of(device) >= 90;
     info->mps = attribute(device, CU_DEVICE_ATTRIBUTE_MPS_ENABLED);
+    info->flags_in_graphs = true;
     info->pointers = POINTERS_CUDA;
     int version = 0;
     api.version.call(&version);
     snprintf(info->driver, sizeof info->driver, "CUDA %d.%d", version / 1000, version % 1000 / 10);
 }
 
+// Where a GPU may reorder the writes that come from another, a wait for a flag must flush them.
+static unsigned flush_on_wait;
+
 // cuFFT shares the device's primary context.
 static int enter(int device)
 {
+    flush_on_wait = attribute(device, CU_DEVICE_ATTRIBUTE_CAN_FLUSH_REMOTE_WRITES) ? CU_STREAM_WAIT_VALUE_FLUSH : 0;
     CUcontext primary = NULL;
     CUresult status = own.cuDevicePrimaryCtxRetain(&primary, device);
     if (status != CUDA_SUCCESS)
@@ -197,7 +202,7 @@ static bool update_graph(void *graph, void *capture)
 
 static int await_value(void *stream, void *flag, uint32_t value)
 {
-    return own.cuStreamWaitValue32(stream, (CUdeviceptr)flag, value, GPU_WAIT_AT_LEAST);
+    return own.cuStreamWaitValue32(stream, (CUdeviceptr)flag, value, GPU_WAIT_UNTIL_EQUAL | flush_on_wait);
 }
 
 const Vendor cuda_vendor = {

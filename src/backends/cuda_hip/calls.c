@@ -270,6 +270,12 @@ static void gpu_wait(Context *context, void *stream)
     CALL(context, stream_wait, stream);
 }
 
+static bool gpu_reached(Context *context, void *event)
+{
+    const int status = api_of(context)->event_query.call(event);
+    return status != GPU_NOT_READY && check(context, api_of(context)->event_query.name, status);
+}
+
 static bool gpu_elapsed(Context *context, void *start, void *stop, double *seconds)
 {
     float milliseconds = 0;
@@ -373,6 +379,7 @@ static const PeerCalls gpu_peer = {gpu_export_buffer, gpu_open_remote, gpu_close
     .await = gpu_await,                 \
     .wait = gpu_wait,                   \
     .elapsed = gpu_elapsed,             \
+    .reached = gpu_reached,             \
     .pin = gpu_pin,                     \
     .unpin = gpu_unpin,                 \
     .peer = &gpu_peer,                  \
@@ -397,7 +404,8 @@ static void cuda_open(Context *context, int index, int threads)
     gpu_open(context, &cuda_vendor, index);
 }
 
-const Backend cuda_backend = {"cuda", cuda_device_count, cuda_device_info, cuda_open, COMMON_CALLS};
+const Backend cuda_backend = {"cuda",    cuda_device_count,      cuda_device_info,
+                              cuda_open, .nccl = "libnccl.so.2", COMMON_CALLS};
 #endif
 
 static int hip_device_count(Error *why)
@@ -417,4 +425,4 @@ static void hip_open(Context *context, int index, int threads)
     gpu_open(context, &hip_vendor, index);
 }
 
-const Backend hip_backend = {"hip", hip_device_count, hip_device_info, hip_open, COMMON_CALLS};
+const Backend hip_backend = {"hip", hip_device_count, hip_device_info, hip_open, .nccl = "librccl.so.1", COMMON_CALLS};

@@ -44,6 +44,7 @@ typedef uintptr_t FftPlan;
     X(event_create,     cuEventCreate,               hipEventCreateWithFlags,         (void **event, unsigned flags))  \
     X(event_destroy,    cuEventDestroy,              hipEventDestroy,                 (void *event))                   \
     X(event_signal,     cuEventRecord,               hipEventRecord,                  (void *event, void *stream))     \
+    X(event_query,      cuEventQuery,                hipEventQuery,                   (void *event))                   \
     X(event_elapsed,    cuEventElapsedTime,          hipEventElapsedTime,             (float *milliseconds, void *start, void *stop)) \
     X(module_load,      cuModuleLoadData,            hipModuleLoadData,               (void **module, const void *code)) \
     X(module_unload,    cuModuleUnload,              hipModuleUnload,                 (void *module))                  \
@@ -92,7 +93,7 @@ typedef uintptr_t FftPlan;
     X(GPU_UNTIMED_EVENT,     CU_EVENT_DISABLE_TIMING,             hipEventDisableTiming,           2)                  \
     X(GPU_CAPTURE_BY_THREAD, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL, hipStreamCaptureModeThreadLocal, 1)                  \
     X(GPU_ENABLE_PEER,       CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS,  hipIpcMemLazyEnablePeerAccess,   1)                  \
-    X(GPU_WAIT_AT_LEAST,     CU_STREAM_WAIT_VALUE_GEQ,            hipStreamWaitValueGte,           0)
+    X(GPU_WAIT_UNTIL_EQUAL,  CU_STREAM_WAIT_VALUE_EQ,             hipStreamWaitValueEq,            1)
 
 #define FFT_CONSTANTS(X)                                                                                               \
     X(GPU_FFT_OUT_OF_MEMORY, CUFFT_ALLOC_FAILED,                  HIPFFT_ALLOC_FAILED,             2)                  \

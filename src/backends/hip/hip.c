@@ -140,7 +140,7 @@ static bool update_graph(void *graph, void *capture)
 
 static int await_value(void *stream, void *flag, uint32_t value)
 {
-    return own.hipStreamWaitValue32(stream, flag, value, GPU_WAIT_AT_LEAST, UINT32_MAX);
+    return own.hipStreamWaitValue32(stream, flag, value, GPU_WAIT_UNTIL_EQUAL, UINT32_MAX);
 }
 
 const Vendor hip_vendor = {

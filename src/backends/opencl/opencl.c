@@ -252,12 +252,19 @@ static void opencl_wait(Context *context, void *stream)
     CALL(context, clFinish, stream);
 }
 
-// The device's clock, in nanoseconds, if the signal has run.
-static bool signal_time(Context *context, const OpenclEvent *event, cl_ulong *time)
+// A negative status is that of a command that has failed, which the next wait reports.
+static bool opencl_reached(Context *context, void *handle)
 {
+    const OpenclEvent *event = handle;
     cl_int status = CL_QUEUED;
     CALL(context, clGetEventInfo, event->latest, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL);
-    return status == CL_COMPLETE &&
+    return status <= CL_COMPLETE;
+}
+
+// The device's clock, in nanoseconds, if the signal has run.
+static bool signal_time(Context *context, OpenclEvent *event, cl_ulong *time)
+{
+    return opencl_reached(context, event) &&
            CALL(context, clGetEventProfilingInfo, event->latest, CL_PROFILING_COMMAND_END, sizeof *time, time, NULL);
 }
 
@@ -292,6 +299,7 @@ const Backend opencl_backend = {
     .await = opencl_await,
     .wait = opencl_wait,
     .elapsed = opencl_elapsed,
+    .reached = opencl_reached,
     .pin = opencl_pin,
     .unpin = opencl_unpin,
 };

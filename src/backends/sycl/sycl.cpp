@@ -362,13 +362,18 @@ static void wait_for_stream(Context *, void *stream)
     ((SyclStream *)stream)->queue.wait_and_throw();
 }
 
-static bool elapsed(Context *, void *start, void *stop, double *seconds)
+static bool reached(Context *, void *handle)
+{
+    using namespace sycl::info;
+    return ((SyclEvent *)handle)->latest.get_info<event::command_execution_status>() == event_command_status::complete;
+}
+
+static bool elapsed(Context *context, void *start, void *stop, double *seconds)
 {
     using namespace sycl::info;
     const sycl::event &from = ((SyclEvent *)start)->latest, &to = ((SyclEvent *)stop)->latest;
-    for (const sycl::event &signal : {from, to})
-        if (signal.get_info<event::command_execution_status>() != event_command_status::complete)
-            return false;
+    if (!reached(context, start) || !reached(context, stop))
+        return false;
     *seconds = 1e-9 * (double)(std::int64_t)(to.get_profiling_info<event_profiling::command_end>() -
                                              from.get_profiling_info<event_profiling::command_end>());
     return true;
@@ -396,6 +401,7 @@ void halyard_sycl_connect(Backend *table, ContextFail *fail)
     table->signal = guarded<signal_event>;
     table->await = guarded<await_event>;
     table->wait = guarded<wait_for_stream>;
+    table->reached = guarded<reached>;
     table->elapsed = guarded<elapsed>;
 #ifdef SYCL_EXT_ONEAPI_COPY_OPTIMIZE
     table->pin = guarded<pin>;

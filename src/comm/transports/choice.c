@@ -9,6 +9,25 @@ const TransportTraits *transport_traits(Transport transport)
     return transport_table[transport] ? &transport_table[transport]->traits : NULL;
 }
 
+bool transport_is_in_stream_order(const Comm *comm, const Transport *routes)
+{
+    for (int r = 0; r < comm_size(comm); r++)
+        if (r != comm_rank(comm) && !transport_table[routes[r]]->traits.in_stream_order)
+            return false;
+    return true;
+}
+
+TransportGraphs transport_graphs(const Device *device, const Comm *comm, const Transport *routes)
+{
+    if (comm_size(comm) == 1)
+        return GRAPHS_ALONE;
+    if (!transport_is_in_stream_order(comm, routes))
+        return GRAPHS_NEVER;
+    if (transport_table[routes[comm->rank == 0]]->traits.collective)
+        return GRAPHS_TOGETHER;
+    return device_info(device)->flags_in_graphs ? GRAPHS_ALONE : GRAPHS_NEVER;
+}
+
 int choice_test_node(TransportChoice *choice, void (*copy)(const TransportChoice *, const Comm *node, int *buffer))
 {
     Comm *node = comm_node(choice->comm);

@@ -112,5 +112,9 @@ static void send_all(LinkGroup *group)
         links_send(group, link, group->buffers->outbox + link->first, link->count);
 }
 
-const TransportType gpu_aware_transport = {
-    .traits = {"gpu-aware", "gpu_aware_pairs"}, .test = test, .expect = expect, .send = send_all, .end = links_wait};
+const TransportType gpu_aware_transport = {.traits = {"gpu-aware", "gpu_aware_pairs"},
+                                           .test = test,
+                                           .expect = expect,
+                                           .send = send_all,
+                                           .arrived = links_test,
+                                           .end = links_wait};

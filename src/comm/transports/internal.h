@@ -39,13 +39,14 @@ typedef struct {
 } ExchangeBuffers;
 
 // The links of one end that one transport carries.
-typedef struct {
+typedef struct LinkGroup {
     const TransportType *type;
     Device *device;
     Stream *stream;
     const Comm *comm;
     ExchangeBuffers *buffers;
-    void *state; // the transport's own; zeros at first
+    struct LinkGroup *opposite; // of the same transport, at this rank's other end
+    void *state;                // the transport's own; zeros at first
     int count;
     Connection *links;
     int request_count, request_room;
@@ -80,6 +81,10 @@ struct TransportType {
     // Routes the open pairs between which it works. Collective. Fails, on all ranks, only if it is wanted.
     bool (*test)(TransportChoice *choice, Error *error);
 
+    // For a collective transport, on every rank: before an exchange's first links, and after its last.
+    void (*join)(Device *device, const Comm *comm);
+    void (*leave)(Device *device, const Comm *comm);
+
     // For new links. The first readies the buffers, with the stream that it is given, and sets each link's own address.
     // The second has the other end's. In the shared form, that end then learns what it has changed.
     void (*reserve)(LinkGroup *group, Stream *stream);
@@ -89,7 +94,8 @@ struct TransportType {
     GroupCall *expect; // on the receiving end, before the packing is queued
     GroupCall *begin;  // on the sending end, after that; it does not block
     GroupCall *send;   // on the sending end, after the packing has run, unless the transport is in stream order
-    GroupCall *end;    // on the receiving end, before the unpacking is queued
+    bool (*arrived)(LinkGroup *group); // on the receiving end: whether `end` would return at once. It does not block
+    GroupCall *end;                    // on the receiving end, before the unpacking is queued
     // In place of the transfer back, between two that go the same way.
     GroupCall *send_receipt, *await_receipt;
 
@@ -100,7 +106,7 @@ struct TransportType {
 // MPI take the notices of a shared window straight from a CPU's buffer.
 enum { FALLBACK = TRANSPORT_AUTO + 1, NOTICES = 3 };
 extern const TransportType *const transport_table[MOST_TRANSPORTS + 1];
-extern const TransportType staged_transport, peer_transport, gpu_aware_transport, shared_transport;
+extern const TransportType staged_transport, peer_transport, gpu_aware_transport, nccl_transport, shared_transport;
 
 // choice.c. Each rank of a node has a `buffer` with an int for each, of which its own is set. `copy` takes that to the
 // same place in every other's. Routes the pairs for which both arrive, and returns a rank that it leaves open, or -1.
@@ -111,3 +117,4 @@ MPI_Request *links_request(LinkGroup *group);
 void links_send(LinkGroup *group, const Connection *link, const float *data, int floats);
 void links_receive(const LinkGroup *group, const Connection *link, float *data, int floats, MPI_Request *request);
 void links_wait(LinkGroup *group);
+bool links_test(LinkGroup *group); // whether that would return at once

@@ -25,3 +25,10 @@ void links_wait(LinkGroup *group)
         TRACED(MPI_Waitall, group->request_count, group->requests, MPI_STATUSES_IGNORE);
     group->request_count = 0;
 }
+
+bool links_test(LinkGroup *group)
+{
+    int done = 0;
+    MPI_Testall(group->request_count, group->requests, &done, MPI_STATUSES_IGNORE);
+    return done;
+}

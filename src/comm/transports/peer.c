@@ -183,6 +183,13 @@ static void open_inboxes(LinkGroup *group)
     }
 }
 
+// A link's flag is raised in every other transfer, and not again before its stream has seen it. So two values in turn
+// are enough, and with those the steps repeat, as a graph needs.
+static uint32_t flag_value(const ExchangeBuffers *buffers)
+{
+    return 1 + buffers->number / 2 % 2;
+}
+
 static void put(LinkGroup *group)
 {
     const ExchangeBuffers *buffers = group->buffers;
@@ -191,14 +198,14 @@ static void put(LinkGroup *group)
         if (!buffers->delivered)
             stream_put(group->stream, remote, link->other.offset, buffers->outbox, link->own.offset,
                        link->count * sizeof(float));
-        stream_raise_flag(group->stream, remote, link->other.flag, buffers->number);
+        stream_raise_flag(group->stream, remote, link->other.flag, flag_value(buffers));
     }
 }
 
 static void await_flags(LinkGroup *group)
 {
     FOR_LINKS (link, group)
-        stream_await_flag(group->stream, group->buffers->inbox, link->own.flag, group->buffers->number);
+        stream_await_flag(group->stream, group->buffers->inbox, link->own.flag, flag_value(group->buffers));
 }
 
 static void close_inboxes(LinkGroup *group)

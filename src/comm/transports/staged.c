@@ -15,6 +15,8 @@ typedef struct {
     float *host; // `pinned` or the segment
     float *pinned;
     MPI_Request *receives; // for each link
+    int *finished;         // room for the numbers of those
+    int left;              // links whose message has not yet arrived whole
     Segment segment;
     Segment remotes[]; // by rank
 } Staging;
@@ -42,6 +44,7 @@ static void reserve(LinkGroup *group, Stream *stream)
     if (shares && device_info(group->device)->host_addressable) // a CPU packs its messages where the others fetch them
         group->buffers->outbox = staging->host;
     RESIZE(staging->receives, group->count);
+    RESIZE(staging->finished, group->count);
     FOR_LINKS (link, group)
         link->own = (LinkAddress){.segment = segment_id(&staging->segment), .offset = link->first * sizeof(float)};
 }
@@ -63,6 +66,7 @@ static void release(LinkGroup *group)
     segment_close(group->device, &staging->segment);
     device_release(group->device, staging->pinned);
     free(staging->receives);
+    free(staging->finished);
 }
 
 static bool is_in_pieces(const Connection *link)
@@ -92,6 +96,7 @@ static void expect_next_piece(LinkGroup *group, const Connection *link)
 
 static void expect(LinkGroup *group)
 {
+    ((Staging *)group->state)->left = group->count;
     FOR_LINKS (link, group) {
         link->arrived = 0;
         expect_next_piece(group, link);
@@ -136,22 +141,43 @@ static void send_pieces(LinkGroup *group)
             links_send(group, link, ((Staging *)group->state)->host + link->first + start, carried(link, start));
 }
 
-static void upload_arrivals(LinkGroup *group)
+static void take_piece(LinkGroup *group, Connection *link)
+{
+    Staging *staging = group->state;
+    const int start = link->arrived, length = piece_length(link, start);
+    link->arrived += length;
+    staging->left -= link->arrived == link->count;
+    expect_next_piece(group, link);
+    if (is_shared(link))
+        stream_upload(group->stream, group->buffers->inbox, link->own.offset,
+                      (char *)staging->remotes[link->rank].address + link->other.offset, length * sizeof(float));
+    else if (is_in_pieces(link))
+        copy_floats(group, true, link->first + start, length);
+}
+
+// Takes all pieces that have come with one call, so that many links do not cost their square.
+static bool take_pieces(LinkGroup *group, bool wait)
 {
     const Staging *staging = group->state;
-    for (int left = group->count, n = 0; left > 0;) {
-        TRACED(MPI_Waitany, group->count, staging->receives, &n, MPI_STATUS_IGNORE);
-        Connection *link = &group->links[n];
-        const int start = link->arrived, length = piece_length(link, start);
-        link->arrived += length;
-        left -= link->arrived == link->count;
-        expect_next_piece(group, link);
-        if (is_shared(link))
-            stream_upload(group->stream, group->buffers->inbox, link->own.offset,
-                          (char *)staging->remotes[link->rank].address + link->other.offset, length * sizeof(float));
-        else if (is_in_pieces(link))
-            copy_floats(group, true, link->first + start, length);
-    }
+    int count = 0;
+    if (staging->left > 0 && wait)
+        TRACED(MPI_Waitsome, group->count, staging->receives, &count, staging->finished, MPI_STATUSES_IGNORE);
+    else if (staging->left > 0)
+        MPI_Testsome(group->count, staging->receives, &count, staging->finished, MPI_STATUSES_IGNORE);
+    for (int n = 0; n < count; n++)
+        take_piece(group, &group->links[staging->finished[n]]);
+    return staging->left == 0;
+}
+
+static bool have_arrived(LinkGroup *group)
+{
+    return take_pieces(group, false);
+}
+
+static void upload_arrivals(LinkGroup *group)
+{
+    while (!take_pieces(group, true))
+        ;
     copy_messages(group, true);
 }
 
@@ -180,6 +206,7 @@ const TransportType staged_transport = {
     .expect = expect,
     .begin = download,
     .send = send_pieces,
+    .arrived = have_arrived,
     .end = upload_arrivals,
     .send_receipt = send_receipts,
     .await_receipt = await_receipts,

@@ -6,5 +6,6 @@ const TransportType *const transport_table[MOST_TRANSPORTS + 1] = {
     [FALLBACK] = &staged_transport,
     &peer_transport,
     [NOTICES] = &gpu_aware_transport,
+    &nccl_transport,
     &shared_transport, // last, because -transport has no word for it
 };

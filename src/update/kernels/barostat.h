@@ -14,13 +14,13 @@ typedef struct {
 
 typedef struct {
     GLOBAL BarostatState *state;
+    GLOBAL double *total;
     Atoms atoms;
     int inertial;          // Parrinello-Rahman
     int scales_velocities; // C-rescale
     int semi_isotropic;
-    int stretched; // by state->strain, since the step measured the pressure
-    int summed;    // `total` has the sums over all ranks, and stands for atoms.sums
-    float total[SUM_COUNT];
+    int stretched;    // by state->strain, since the step measured the pressure
+    int summed;       // `total` has the sums over all ranks, and stands for atoms.sums
     float period;     // of the coupling
     float target[3];  // pressures are in kJ/mol/nm^3 here
     float dispersion; // the correction to the pressure, times the volume squared
@@ -36,7 +36,7 @@ DEVICE float whole_sum(Lane lane, const BarostatArgs *args, int which)
     for (int stripe = lane.index; stripe < SUM_STRIPES; stripe += TEAM)
         own += (float)args->atoms.sums[stripe * SUM_COUNT + which];
     own = team_sum(lane, own);
-    return args->summed ? args->total[which] : own;
+    return args->summed ? (float)args->total[which] : own;
 }
 
 // Gives the axes that scale together the mean of their values.

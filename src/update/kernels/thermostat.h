@@ -6,7 +6,6 @@
 
 // The atoms whose motion is not removed count as one more motion group.
 enum { MOST_TEMPERATURE_GROUPS = 16, MOST_MOTION_GROUPS = 17 };
-enum { MOST_MOTION_SUMS = MOST_TEMPERATURE_GROUPS + 3 * MOST_MOTION_GROUPS };
 
 // The buffer `motion` has SUM_STRIPES stripes. Each holds the kinetic energy of every temperature group and then the
 // momentum of every motion group, and fills whole cache lines.
@@ -37,11 +36,10 @@ typedef struct {
 } ThermostatAction;
 
 typedef struct {
-    GLOBAL double *motion;
+    GLOBAL double *motion, *total;
     GLOBAL ThermostatState *state;
     int temperature_groups, motion_groups;
-    int summed; // `total` has the sums over all ranks, and stands for `motion`
-    float total[MOST_MOTION_SUMS];
+    int summed;                             // `total` has the sums over all ranks, and stands for `motion`
     float inverse_mass[MOST_MOTION_GROUPS]; // 0 to leave the group's centre of mass alone
     ThermostatAction action[MOST_TEMPERATURE_GROUPS];
 } ThermostatArgs;
