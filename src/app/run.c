@@ -37,7 +37,7 @@ bool run_read_input(MemberRun *run, Error *error)
                                      : input_read_file(options->input_path, &options->changes, error);
     if (!run->system || !input_replicate(run->system, options->tiles, error))
         return false;
-    if (options->command != COMMAND_MDRUN || !options->frames)
+    if (options->command == COMMAND_FORCES || options->command == COMMAND_SCREEN || !options->frames)
         recording_decline(run->system);
     run->system->settings.listed_reach = options->listed_reach;
     return true;

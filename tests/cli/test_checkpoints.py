@@ -1,4 +1,5 @@
 """Runs that stop and go on: their physics, their files, and the checkpoints that are refused."""
+import contextlib
 import hashlib
 import os
 import random
@@ -132,7 +133,8 @@ class Files(Chain):
                 time.sleep(0.01)
             time.sleep(moments.uniform(0, 0.6 if kill % 3 == 2 else 0.2))
             for rank in range(ranks):
-                self.signal_rank(rank, signal.SIGKILL)
+                with contextlib.suppress(ProcessLookupError):  # the launcher may have been quicker
+                    self.signal_rank(rank, signal.SIGKILL)
                 (self.folder / f"pid.{rank}").unlink()
             process.communicate(timeout=PATIENCE)
             steps.append(step_of(checkpoint))

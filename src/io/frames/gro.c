@@ -83,7 +83,7 @@ static void encode(const FrameBlock *block, FrameParts *parts)
     AtomLink *links = NULL;
     for (int index = 0; index < block->count; molecule = system_next_molecule(system, molecule)) {
         const MoleculeType *type = molecule.type;
-        if (type != linked) {
+        if (!links || type != linked) {
             free(links);
             links = whole_type_links(system, linked = type);
         }
