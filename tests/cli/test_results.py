@@ -15,10 +15,11 @@ class OneRun(Case):
         name = os.fsdecode(b'w\xff"\\\x01\xc3\xa9\xe2\x82.tpr')
         (self.folder / name).write_bytes(WATER)
         (self.folder / "a.json").write_text("old")
-        self.succeeds(f"mdrun -s '{name}' -nsteps 10 -npme 1 -json a -label 'Vendor A' -cpt 5 -set dt=0.001 -trace t "
+        self.succeeds(f"mdrun -s '{name}' -nsteps 10 -npme 1 -json a -label 'Vendor A' -dds 1 -set dt=0.001 -trace t "
                       "-simd portable",
                       ranks=3)
-        self.assertEqual(self.names(), sorted(["#a.json.1#", "a.json", "confout.gro", "md.log", "t.json", name]))
+        self.assertEqual(self.names(),
+                         ["#a.json.1#", "a.json", "confout.gro", "ener.edr", "md.log", "state.cpt", "t.json", name])
         result = self.result("a.json")
         self.assertEqual((result["verdict"], result["label"]), ("VALID", "Vendor A"))
         logged = float(re.search(r"Performance: +(\S+)", self.text("md.log"))[1])
@@ -26,7 +27,7 @@ class OneRun(Case):
         self.assertEqual(result["input"]["name"], 'w\ufffd"\\\x01\xe9\ufffd\ufffd.tpr')
         self.assertEqual(result["input"]["sha256"], hashlib.sha256(WATER).hexdigest())
         self.assertEqual((result["input"]["changes"], result["input"]["settings"]["dt"]), (["dt=0.001"], 0.001))
-        self.assertEqual(result["not_applied"]["flags"], ["-cpt 5"])
+        self.assertEqual(result["not_applied"]["flags"], ["-dds 1"])
         self.assertEqual(sum(result["transports"][f"{way}_pairs"] for way in ("staged", "peer", "gpu_aware")), 3)
         self.assertEqual(result["plan"]["instruction_set"], "portable")
         self.assertRegex(self.text("md.log"), "instruction set += portable")
