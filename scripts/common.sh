@@ -8,6 +8,9 @@ cores=$(env -u OMP_NUM_THREADS -u OMP_THREAD_LIMIT nproc)
 # CUDA is not here: it is used where it is found, and never installed.
 build_packages=(gcc libc6-dev make cmake pkg-config openmpi-bin libopenmpi-dev libhwloc-dev libfftw3-dev
     libjansson-dev libcmocka-dev python3 python3-jsonschema iproute2 time opencl-c-headers libvkfft-dev)
+# HIP's headers, against which the tests hold Halyard's own declarations.
+# shellcheck disable=SC2034 # for the scripts that run tests
+hip_packages=(g++ libamdhip64-dev)
 # With these, OpenCL's tests have a device on any machine.
 # shellcheck disable=SC2034 # for the scripts that run tests
 opencl_packages=(ocl-icd-libopencl1 pocl-opencl-icd)
@@ -41,18 +44,31 @@ run_tests() {
     ctest --test-dir "$root/$1" --parallel "$cores" --output-on-failure --no-tests=error "${@:2}"
 }
 
+# install_from_conda FOLDER PACKAGE...
+install_from_conda() {
+    local conda
+    if ! conda=$(command -v micromamba || command -v mamba || command -v conda); then
+        echo "${*:2} come from conda-forge, so micromamba, mamba or conda must be on the path" >&2
+        return 1
+    fi
+    echo "Installing ${*:2} in $1" >&2
+    rm -rf "$1"
+    "$conda" create -q -y -p "$1" -c conda-forge "${@:2}"
+}
+
+# install_hiprtc FOLDER: ROCm's run-time compiler, which needs no GPU, and an LLVM that reads its output.
+install_hiprtc() {
+    [[ ! -e $1/complete ]] || return 0
+    install_from_conda "$1" hip-runtime-amd=6.3.3 llvm-tools=19 clang=19
+    touch "$1/complete"
+}
+
 # install_sycl FOLDER: DPC++ and Intel's OpenCL runtime for CPUs from conda-forge, and oneMKL's FFTs from Intel's wheels.
 install_sycl() {
     [[ ! -e $1/complete ]] || return 0
-    local conda part
-    if ! conda=$(command -v micromamba || command -v mamba || command -v conda); then
-        echo "The SYCL compiler comes from conda-forge, so micromamba, mamba or conda must be on the path" >&2
-        return 1
-    fi
+    local part
     install_packages g++ python3-venv
-    echo "Installing DPC++ and oneMKL in $1" >&2
-    rm -rf "$1"
-    "$conda" create -q -y -p "$1" -c conda-forge dpcpp_linux-64=2025.3 intel-opencl-rt=2025.3
+    install_from_conda "$1" dpcpp_linux-64=2025.3 intel-opencl-rt=2025.3
     python3 -m venv "$1"
     "$1/bin/pip" install -q --no-deps {onemkl-sycl-dft,onemkl-sycl-include,mkl,mkl-include}==2025.3.1
     # The wheels lack the names that a linker looks for.

@@ -30,6 +30,7 @@ typedef struct {
                 size_t bytes);
     void (*raise_flag)(Context *context, void *stream, void *remote, size_t offset, uint32_t value);
     void (*await_flag)(Context *context, void *stream, void *buffer, size_t offset, uint32_t value);
+    void *(*create_buffer)(Context *context, size_t bytes); // as create_memory; NULL if any buffer will do
 } PeerCalls;
 
 // Work that is queued between begin and end, on that stream and those that wait for it, is kept as a graph instead.

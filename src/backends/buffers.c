@@ -23,13 +23,20 @@ static Block *find(Device *device, const void *handle)
     error_abort("%p is not memory of this device", handle);
 }
 
-static void *allocate(Device *device, ObjectKind kind, size_t bytes)
+static void *create(Device *device, ObjectKind kind, size_t bytes, bool for_peers)
+{
+    const PeerCalls *peer = device->backend->peer;
+    return for_peers && peer && peer->create_buffer ? peer->create_buffer(&device->context, bytes)
+                                                    : device->backend->create_memory(&device->context, kind, bytes);
+}
+
+static void *allocate(Device *device, ObjectKind kind, size_t bytes, bool for_peers)
 {
     Context *context = &device->context;
     bytes = bytes ? bytes : 1;
     // Some drivers promise any size, and fail only when the buffer is first used.
     const bool hopeless = kind == OBJECT_BUFFER && bytes > device->info.memory - device->buffer_bytes;
-    void *handle = context->failed || hopeless ? NULL : device->backend->create_memory(context, kind, bytes);
+    void *handle = context->failed || hopeless ? NULL : create(device, kind, bytes, for_peers);
     if (!handle && kind == OBJECT_BUFFER) {
         context_fail(context, "out of memory on %s: asked for %zu bytes with %.1f MB in use, of %.1f MB",
                      device->info.name, bytes, 1e-6 * (double)device->buffer_bytes, 1e-6 * (double)device->info.memory);
@@ -84,7 +91,7 @@ size_t device_memory_used(const Device *device)
 static void *reserve(Device *device, ObjectKind kind, void *handle, size_t bytes, bool keep)
 {
     if (!handle)
-        return allocate(device, kind, with_spare(bytes));
+        return allocate(device, kind, with_spare(bytes), false);
     Block *old = find(device, handle);
     if (bytes <= old->bytes)
         return handle;
@@ -92,9 +99,9 @@ static void *reserve(Device *device, ObjectKind kind, void *handle, size_t bytes
     device_wait(device);
     if (!keep) {
         release(device, old); // first, so that the two never need room at once
-        return allocate(device, kind, with_spare(bytes));
+        return allocate(device, kind, with_spare(bytes), false);
     }
-    void *larger = allocate(device, kind, with_spare(bytes));
+    void *larger = allocate(device, kind, with_spare(bytes), false);
     if (larger) {
         device->backend->copy(&device->context, device->chores->object.handle, larger, handle, old->bytes);
         device->backend->wait(&device->context, device->chores->object.handle);
@@ -113,9 +120,14 @@ void *device_reserve_pinned(Device *device, void *block, size_t bytes)
     return reserve(device, OBJECT_PINNED, block, bytes, false);
 }
 
+void *peer_reserve(Device *device, size_t bytes)
+{
+    return allocate(device, OBJECT_BUFFER, bytes, true);
+}
+
 void *device_table(Device *device, const void *data, size_t bytes)
 {
-    void *buffer = allocate(device, OBJECT_BUFFER, bytes);
+    void *buffer = allocate(device, OBJECT_BUFFER, bytes, false);
     if (buffer && bytes > 0) { // not by stream_write, which would give set-up a row of the timings
         device->backend->upload(&device->context, device->chores->object.handle, buffer, 0, data, bytes);
         device->backend->wait(&device->context, device->chores->object.handle);

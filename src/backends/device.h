@@ -165,7 +165,8 @@ typedef enum {
 
 Fft *device_fft(Device *device, FftKind kind, const int size[3], const char *label);
 void stream_fft_forward(Stream *stream, Fft *fft, void *grid, void *spectrum);
-void stream_fft_backward(Stream *stream, Fft *fft, void *spectrum, void *grid); // destroys the spectrum
+// Destroys the spectrum, which must be that of a real grid if the FFT is real.
+void stream_fft_backward(Stream *stream, Fft *fft, void *spectrum, void *grid);
 
 // ---- Graphs cut the cost of queueing the same work again and again, where the device can replay them. ----
 

@@ -6,6 +6,7 @@
 // uses one may not return early by lane. A ballot is kept only in a TeamMask.
 //
 // OpenCL finds a kernel's buffers by reading its struct, so each is declared with GLOBAL, and none is in an array.
+// OpenCL C 3.0 lets a parameter that is declared as an array take only a local variable, so others are pointers.
 //
 //     typedef struct {
 //         GLOBAL float *y;     buffers first, then an Atoms if there is one, then values

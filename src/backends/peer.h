@@ -8,6 +8,9 @@ typedef struct {
     unsigned char bytes[64];
 } PeerHandle;
 
+// A new buffer for other processes to write to. It is freed as any other, but does not grow.
+void *peer_reserve(Device *device, size_t bytes);
+
 // Names a buffer for other processes. False if the device cannot. The buffer must not grow or be freed while any of
 // them has it open.
 bool peer_export(Device *device, void *buffer, PeerHandle *handle);

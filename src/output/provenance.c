@@ -33,10 +33,11 @@ json_t *provenance_run_id(void)
 // The file behind a library's link has the full version in its name, as libcuda.so.550.54.15 has.
 static int add_library(struct dl_phdr_info *library, size_t size, void *names)
 {
-    static const char *const stems[] = {"libc.",     "libm.",     "libgomp",   "libomp",  "libiomp",   "libmpi",
-                                        "libucp",    "libfabric", "libhwloc",  "libfftw", "libmkl",    "libcuda",
-                                        "libcufft",  "libnvrtc",  "libOpenCL", "libpocl", "libamdocl", "libigdrcl",
-                                        "libnvidia", "libsycl",   "libze"};
+    static const char *const stems[] = {
+        "libc.",       "libm.",     "libgomp",   "libomp",    "libiomp",       "libmpi",   "libucp",
+        "libfabric",   "libhwloc",  "libfftw",   "libmkl",    "libcuda",       "libcufft", "libnvrtc",
+        "libOpenCL",   "libpocl",   "libamdocl", "libigdrcl", "libnvidia",     "libsycl",  "libze",
+        "libamdhip64", "libhiprtc", "libhipfft", "librocfft", "libhsa-runtime"};
     (void)size;
     char path[PATH_MAX];
     for (int n = 0; n < LENGTH(stems); n++)
@@ -68,11 +69,12 @@ const char *provenance_variable_name(int index)
         "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "CUDA_DEVICE_MAX_CONNECTIONS", "CUDA_LAUNCH_BLOCKING",
         "CUDA_MPS_PIPE_DIRECTORY", "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE",
         "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL",
+        "GPU_MAX_HW_QUEUES", "HIP_LAUNCH_BLOCKING", "HSA_ENABLE_SDMA", "HSA_XNACK", "HSA_OVERRIDE_GFX_VERSION",
         "ZE_AFFINITY_MASK", "ZE_FLAT_DEVICE_HIERARCHY", "ONEAPI_DEVICE_SELECTOR",
         "OMPI_MCA_pml", "OMPI_MCA_btl", "OMPI_MCA_mpi_yield_when_idle", "MPICH_GPU_SUPPORT_ENABLED",
         "I_MPI_FABRICS", "I_MPI_OFFLOAD", "UCX_TLS", "UCX_NET_DEVICES", "UCX_RNDV_THRESH", "FI_PROVIDER",
         "GMX_FORCE_GPU_AWARE_MPI", "GMX_DISABLE_DIRECT_GPU_COMM", "GMX_DISABLE_GPU_DETECTION", "GMX_GPU_ID", "GMX_GPUTASKS",
-        "HWLOC_XMLFILE", "HWLOC_SYNTHETIC", "HALYARD_OPENCL_BARRIERS",
+        "HWLOC_XMLFILE", "HWLOC_SYNTHETIC", "HALYARD_OPENCL_BARRIERS", "HALYARD_SUB_GROUP_SIZE",
         "GMX_GPU_NB_ANA_EWALD", "GMX_GPU_NB_TAB_EWALD", "GMX_GPU_NB_EWALD_TWINCUT",
         "GMX_CUDA_NB_ANA_EWALD", "GMX_CUDA_NB_TAB_EWALD", "GMX_CUDA_NB_EWALD_TWINCUT",
         "GMX_OCL_NB_ANA_EWALD", "GMX_OCL_NB_TAB_EWALD", "GMX_OCL_NB_EWALD_TWINCUT"};

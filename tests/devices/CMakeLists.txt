@@ -60,6 +60,12 @@ set_tests_properties(device_cuda device_hip device_opencl device_opencl_barriers
                      resources_opencl PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT "${cache_environment}")
 set_property(TEST device_opencl_barriers APPEND PROPERTY ENVIRONMENT HALYARD_OPENCL_BARRIERS=1)
 
+foreach(team 16 64)
+  add_test(NAME device_opencl_${team}_lanes COMMAND test_device opencl)
+  set_tests_properties(device_opencl_${team}_lanes PROPERTIES SKIP_RETURN_CODE 77
+                       ENVIRONMENT "${cache_environment};HALYARD_SUB_GROUP_SIZE=${team}")
+endforeach()
+
 add_executable(test_adversary test_adversary.c)
 target_link_libraries(test_adversary PRIVATE test_support halyard_library)
 add_test(NAME adversary COMMAND test_adversary)
@@ -77,14 +83,15 @@ if(TARGET halyard_library_teams)
   add_test(NAME teams COMMAND test_teams)
 endif()
 
+add_executable(test_all_kernels test_all_kernels.c)
+target_link_libraries(test_all_kernels PRIVATE test_support halyard_library)
+
 if(HALYARD_CUDA)
   add_executable(test_cuda_compile test_cuda_compile.c ${probe_sources})
   target_link_libraries(test_cuda_compile PRIVATE test_support halyard_library)
   add_test(NAME cuda_compile COMMAND test_cuda_compile)
 
-  add_executable(test_cuda_kernels test_cuda_kernels.c)
-  target_link_libraries(test_cuda_kernels PRIVATE test_support halyard_library)
-  add_test(NAME cuda_kernels COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 3 $<TARGET_FILE:test_cuda_kernels>)
+  add_test(NAME cuda_kernels COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 3 $<TARGET_FILE:test_all_kernels> cuda)
   set_property(TEST cuda_kernels PROPERTY ENVIRONMENT HALYARD_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel_cache
                OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1)
 endif()

@@ -13,10 +13,13 @@ endfunction()
 # test_device finds this module before the program's.
 add_sycl_module(halyard_sycl_probes ../tests/devices/probes.h)
 set_target_properties(test_device PROPERTIES BUILD_RPATH ${CMAKE_CURRENT_BINARY_DIR})
-add_sycl_test(device test_device sycl)
+foreach(team ${HALYARD_SYCL_TEAMS})
+  add_sycl_test(device_${team}_lanes test_device sycl)
+  set_property(TEST device_${team}_lanes_sycl APPEND PROPERTY ENVIRONMENT HALYARD_SUB_GROUP_SIZE=${team})
+endforeach()
 add_sycl_test(resources test_resources sycl)
 
-# A CPU takes up to 20 s to compile a kernel for 32 lanes, so these are the choice that OpenCL gets.
+# A CPU takes many seconds to compile a kernel, so these are the choice that OpenCL gets.
 add_sycl_test(flavours test_flavours sycl each_flavour_is_*)
 add_sycl_test(listed test_forces sycl every_listed_term)
 add_sycl_test(sites test_forces sycl virtual_sites)

@@ -200,6 +200,11 @@ static bool update_graph(void *graph, void *capture)
     return own.cuGraphExecUpdate(graph, capture, &why_not) == CUDA_SUCCESS;
 }
 
+static int allocate_for_peers(void **buffer, size_t bytes)
+{
+    return api.allocate.call(buffer, bytes);
+}
+
 static int await_value(void *stream, void *flag, uint32_t value)
 {
     return own.cuStreamWaitValue32(stream, (CUdeviceptr)flag, value, GPU_WAIT_UNTIL_EQUAL | flush_on_wait);
@@ -217,5 +222,6 @@ const Vendor cuda_vendor = {
     .compile = compile,
     .graph_flags = CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY,
     .update_graph = update_graph,
+    .allocate_for_peers = allocate_for_peers,
     .await_value = await_value,
 };

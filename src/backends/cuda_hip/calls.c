@@ -322,6 +322,13 @@ static const GraphCalls gpu_graphs = {gpu_begin_graph, gpu_end_graph, gpu_launch
 
 // ---- Other processes ----
 
+static void *gpu_create_peer_buffer(Context *context, size_t bytes)
+{
+    void *buffer = NULL;
+    const int status = vendor_of(context)->allocate_for_peers(&buffer, bytes);
+    return status != GPU_OUT_OF_MEMORY && check(context, "an allocation", status) ? buffer : NULL;
+}
+
 static bool gpu_export_buffer(Context *context, void *buffer, PeerHandle *handle)
 {
     return api_of(context)->export_buffer.call(handle, buffer) == 0;
@@ -355,8 +362,8 @@ static void gpu_await_flag(Context *context, void *stream, void *buffer, size_t 
     check(context, "a wait for a flag", vendor_of(context)->await_value(stream, at(buffer, offset), value));
 }
 
-static const PeerCalls gpu_peer = {gpu_export_buffer, gpu_open_remote, gpu_close_remote,
-                                   gpu_put,           gpu_raise_flag,  gpu_await_flag};
+static const PeerCalls gpu_peer = {gpu_export_buffer, gpu_open_remote, gpu_close_remote,      gpu_put,
+                                   gpu_raise_flag,    gpu_await_flag,  gpu_create_peer_buffer};
 
 // ---- The two back ends ----
 

@@ -4,11 +4,16 @@
 #include <stdio.h>
 #include <string.h>
 
-bool library_load(const char *what, const char *stem, int version, const Symbol *symbols, Error *error)
+void *library_open(const char *stem, int version)
 {
     char soname[64];
     snprintf(soname, sizeof soname, "%s.so.%d", stem, version);
-    void *library = dlopen(soname, RTLD_LAZY);
+    return dlopen(soname, RTLD_LAZY);
+}
+
+bool library_load(const char *what, const char *stem, int version, const Symbol *symbols, Error *error)
+{
+    void *library = library_open(stem, version);
     if (!library)
         return error_set(error, STATUS_BAD_INPUT, "%s is missing (%s)", what, dlerror());
     for (const Symbol *symbol = symbols; symbol->name; symbol++) {

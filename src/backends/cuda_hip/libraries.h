@@ -127,6 +127,9 @@ typedef struct {
     const char **naming; // where to note the name, or NULL
 } Symbol;
 
-// Opens STEM.so.VERSION and looks up a list of symbols that ends with an empty one, or says what is missing. `what`
+// Opens STEM.so.VERSION, or returns NULL.
+void *library_open(const char *stem, int version);
+
+// Opens it and looks up a list of symbols that ends with an empty one, or says what is missing. `what`
 // names the library to the user. It stays loaded.
 bool library_load(const char *what, const char *stem, int version, const Symbol *symbols, Error *error);

@@ -22,6 +22,7 @@ typedef struct {
 
     unsigned long long graph_flags;
     bool (*update_graph)(void *graph, void *capture);             // false if their shapes differ
+    int (*allocate_for_peers)(void **buffer, size_t bytes);       // returns a status
     int (*await_value)(void *stream, void *flag, uint32_t value); // returns a status
 } Vendor;
 

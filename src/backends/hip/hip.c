@@ -24,15 +24,16 @@ static const Symbol fft_symbols[] = {FFT_CALLS(COMMON){0}};
 static bool load(const char *what, const char *stem, const Symbol *symbols, Error *error)
 {
     static int newest = 7, oldest = 6;
-    for (int release = newest; release >= oldest; release--)
-        if (library_load(what, stem, release, symbols, error)) {
-            newest = oldest = release;
-            return true;
-        }
-    return false;
+    int release = newest;
+    while (release > oldest && !library_open(stem, release))
+        release--;
+    if (!library_load(what, stem, release, symbols, error))
+        return false;
+    newest = oldest = release;
+    return true;
 }
 
-static bool load_compiler(Error *error)
+bool hip_load_compiler(Error *error)
 {
     return load("ROCm's run-time compiler", "libhiprtc", compiler_symbols, error);
 }
@@ -56,7 +57,7 @@ static int device_count(Error *why)
 
     if (status != 0)
         error_set(why, STATUS_BAD_INPUT, "ROCm offers no GPU (HIP error %d: %s)", status, describe(status));
-    else if (load_compiler(why) && library_load("hipFFT", "libhipfft", 0, fft_symbols, why))
+    else if (hip_load_compiler(why) && library_load("hipFFT", "libhipfft", 0, fft_symbols, why))
         return count;
     return 0;
 }
@@ -100,7 +101,7 @@ static int enter(int device)
 void *hip_compile(const KernelCode *code, const void *flavour, const char *architecture, int team, size_t *bytes,
                   Error *error)
 {
-    if (!load_compiler(error))
+    if (!hip_load_compiler(error))
         return NULL;
     char target[320];
     snprintf(target, sizeof target, "--offload-arch=%s", architecture);
@@ -138,6 +139,12 @@ static bool update_graph(void *graph, void *capture)
     return own.hipGraphExecUpdate(graph, capture, &bad_node, &why_not) == 0;
 }
 
+// A GPU's cache may hide what others have written to its ordinary memory.
+static int allocate_for_peers(void **buffer, size_t bytes)
+{
+    return own.hipExtMallocWithFlags(buffer, bytes, HIP_FINE_GRAINED);
+}
+
 static int await_value(void *stream, void *flag, uint32_t value)
 {
     return own.hipStreamWaitValue32(stream, flag, value, GPU_WAIT_UNTIL_EQUAL, UINT32_MAX);
@@ -153,5 +160,6 @@ const Vendor hip_vendor = {
     .enter = enter,
     .compile = compile,
     .update_graph = update_graph,
+    .allocate_for_peers = allocate_for_peers,
     .await_value = await_value,
 };

@@ -6,6 +6,8 @@
 
 #include "backends/cuda_hip/vendor.h"
 
+bool hip_load_compiler(Error *error);
+
 // As compile_kernel does. `architecture` is such as "gfx942" or "gfx90a:sramecc+:xnack-", and `team` is its
 // wavefront's width. The result is a code object.
 void *hip_compile(const KernelCode *code, const void *flavour, const char *architecture, int team, size_t *bytes,
@@ -21,6 +23,7 @@ typedef struct __attribute__((aligned(8))) {
     X(const char *, hipGetErrorString,           (int status))                                                         \
     X(int,          hipSetDevice,                (int device))                                                         \
     X(int,          hipGetDevicePropertiesR0600, (HipProperties *properties, int device))                              \
+    X(int,          hipExtMallocWithFlags,       (void **buffer, size_t bytes, unsigned flags))                        \
     X(int,          hipGraphExecUpdate,          (void *graph, void *capture, void **bad_node, int *why_not))          \
     X(int,          hipStreamWaitValue32,        (void *stream, void *flag, uint32_t value, unsigned flags, uint32_t mask))
 
@@ -29,6 +32,7 @@ typedef struct __attribute__((aligned(8))) {
 
 #define HIP_CONSTANTS(X)                                                                                               \
     X(HIP_COMPUTE_UNITS,   hipDeviceAttributeMultiprocessorCount, 63)                                                  \
+    X(HIP_FINE_GRAINED,    hipDeviceMallocFinegrained,            1)                                                   \
     X(HIP_WAVEFRONT_WIDTH, hipDeviceAttributeWarpSize,            87)
 // clang-format on
 

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "backends/sources.h"
 #include "core/memory.h"
 
 enum { MAX_PLATFORMS = 16, MAX_DEVICES = 64 };
@@ -66,6 +67,8 @@ static int list(cl_device_id devices[MAX_DEVICES])
 int opencl_device_count(Error *why)
 {
     cl_device_id devices[MAX_DEVICES];
+    if (demanded_team() < 0)
+        return error_set(why, STATUS_BAD_INPUT, SUB_GROUP_REFUSAL);
     if (!icd_load(why))
         return 0;
     const int count = list(devices);
@@ -81,34 +84,57 @@ cl_device_id opencl_device(int index)
     return index < list(devices) ? devices[index] : NULL;
 }
 
-static bool has_team_wide_sub_groups(cl_device_id device)
+// The narrowest that makes a team, or 0. A wider one only spreads each value over several registers.
+static int own_sub_group(cl_device_id device)
 {
-    size_t widths[16] = {0};
-    if (has_extension(device, "cl_intel_subgroups") && has_extension(device, "cl_intel_required_subgroup_size"))
-        ASK(device, CL_DEVICE_SUB_GROUP_SIZES_INTEL, widths);
+    size_t widths[16] = {0}, narrowest = 0;
+    ASK(device, CL_DEVICE_SUB_GROUP_SIZES_INTEL, widths);
     for (int i = 0; i < LENGTH(widths); i++)
-        if (widths[i] == OPENCL_TEAM)
-            return true;
-    return false;
+        if ((widths[i] == 16 || widths[i] == 32 || widths[i] == 64) && (narrowest == 0 || widths[i] < narrowest))
+            narrowest = widths[i];
+    return (int)narrowest;
 }
 
-Dialect opencl_dialect(cl_device_id device)
+// The best form that the device has, and its width.
+static Dialect own_teams(cl_device_id device)
 {
-    cl_uint major = 0, minor = 0;
+    cl_uint major = 0, minor = 0, wavefront = 0;
     if (has_extension(device, "cl_nv_device_attribute_query")) {
         ASK(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, major);
         ASK(device, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV, minor);
     }
-    // Before 7.0, the lanes of a warp cannot wait for each other in different branches.
-    Dialect dialect = {TEAMS_BY_BARRIERS, major >= 7 ? (int)(10 * major + minor) : 0};
-    if (getenv("HALYARD_OPENCL_BARRIERS"))
-        return dialect;
-    if (dialect.nvidia_architecture > 0)
-        dialect.teams = TEAMS_BY_PTX;
-    else if (has_team_wide_sub_groups(device))
-        dialect.teams = TEAMS_BY_SUB_GROUPS;
-    else if (has_type(device, CL_DEVICE_TYPE_CPU))
-        dialect.teams = TEAMS_OF_ONE;
+    if (major >= 7) // before, the lanes of a warp cannot wait for each other in different branches
+        return (Dialect){.teams = TEAMS_BY_PTX, .team = 32, .nvidia_architecture = (int)(10 * major + minor)};
+    if (has_extension(device, "cl_amd_device_attribute_query"))
+        ASK(device, CL_DEVICE_WAVEFRONT_WIDTH_AMD, wavefront);
+    if (wavefront == 32 || wavefront == 64)
+        return (Dialect){.teams = TEAMS_BY_WAVEFRONTS, .team = (int)wavefront};
+    if (has_extension(device, "cl_intel_subgroups") && has_extension(device, "cl_intel_required_subgroup_size")) {
+        const int team = demanded_team() > 0 ? demanded_team() : own_sub_group(device); // PoCL lists fewer than it has
+        if (team > 0)
+            return (Dialect){.teams = TEAMS_BY_SUB_GROUPS, .team = team};
+    }
+    return has_type(device, CL_DEVICE_TYPE_CPU) ? (Dialect){.teams = TEAMS_OF_ONE, .team = 1}
+                                                : (Dialect){.teams = TEAMS_BY_BARRIERS, .team = 32};
+}
+
+Dialect opencl_dialect(cl_device_id device)
+{
+    Dialect dialect = own_teams(device);
+    const int demanded = demanded_team();
+    if (getenv("HALYARD_OPENCL_BARRIERS") || (demanded > 0 && demanded != dialect.team)) {
+        dialect.teams = TEAMS_BY_BARRIERS;
+        dialect.team = demanded > 0 ? demanded : dialect.team > 1 ? dialect.team : 32;
+    }
+    char version[256] = "";
+    cl_ulong local_bytes = 0;
+    ASK(device, CL_DEVICE_VERSION, version);
+    ASK(device, CL_DEVICE_MAX_WORK_GROUP_SIZE, dialect.most_lanes);
+    ASK(device, CL_DEVICE_LOCAL_MEM_SIZE, local_bytes);
+    dialect.most_local_bytes = local_bytes;
+    if (has_type(device, CL_DEVICE_TYPE_CPU)) // PoCL makes all sub-groups of a work-group take the same branches
+        dialect.most_lanes = (size_t)dialect.team;
+    dialect.float_atomics = has_extension(device, "cl_ext_float_atomics") && strcmp(version, "OpenCL 3") >= 0;
     return dialect;
 }
 
@@ -143,7 +169,7 @@ static void find_pci_address(cl_device_id device, DeviceInfo *info)
 
 DeviceInfo opencl_device_info(int index, int threads)
 {
-    static const char *const forms[] = {"of one", "by barriers", "by sub-groups", "by PTX"};
+    static const char *const forms[] = {"of one", "by barriers", "by sub-groups", "by wavefronts", "by PTX"};
     (void)threads;
     cl_device_id device = opencl_device(index);
     char name[1024] = "";
@@ -156,10 +182,13 @@ DeviceInfo opencl_device_info(int index, int threads)
     DeviceInfo info = {.gpu = has_type(device, CL_DEVICE_TYPE_GPU),
                        .slow_events = has_type(device, CL_DEVICE_TYPE_GPU),
                        .vector_atomics = dialect.nvidia_architecture >= 90,
-                       .team = dialect_team(dialect),
+                       .team = dialect.team,
                        .processors = (int)processors,
                        .memory = memory};
-    snprintf(info.name, sizeof info.name, "%.100s (teams %s)", name, forms[dialect.teams]);
+    char width[16] = "";
+    if (dialect.team != 1 && dialect.team != 32)
+        snprintf(width, sizeof width, " of %d", dialect.team);
+    snprintf(info.name, sizeof info.name, "%.90s (teams %s%s)", name, forms[dialect.teams], width);
     char driver[1024] = "";
     ASK(device, CL_DRIVER_VERSION, driver);
     snprintf(info.driver, sizeof info.driver, "%.63s", driver);

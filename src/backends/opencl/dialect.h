@@ -4,6 +4,9 @@
 
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+#ifdef cl_khr_int64_extended_atomics // for the type atomic_double
+#pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable
+#endif
 
 #define DEVICE static inline __attribute__((always_inline))
 #define GLOBAL __global
@@ -40,7 +43,11 @@
 
 // ---- Teams ----
 
+#if TEAM > 32
+typedef ulong TeamMask;
+#else
 typedef unsigned TeamMask;
+#endif
 
 typedef struct {
     int index, team;
@@ -88,17 +95,42 @@ DEVICE int team_shuffle_int(Lane lane, int value, int source)
     return intel_sub_group_shuffle(value, (unsigned)source);
 }
 
+#elif defined(TEAMS_BY_WAVEFRONTS)
+
+// As in backends/hip/dialect.h.
+DEVICE TeamMask team_ballot(Lane lane, bool condition)
+{
+    enum { NOT_EQUAL = 33 }; // in LLVM's numbering
+    return (TeamMask)__builtin_amdgcn_uicmp(condition, 0, NOT_EQUAL);
+}
+
+DEVICE void team_sync(Lane lane)
+{
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
+    __builtin_amdgcn_wave_barrier();
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
+}
+
+DEVICE int team_shuffle_int(Lane lane, int value, int source)
+{
+    return __builtin_amdgcn_ds_bpermute(source * 4, value);
+}
+
 #elif defined(TEAMS_BY_BARRIERS)
 
 // Each exchange has a second barrier, lest a fast lane begin the next one while a slow lane still reads.
 DEVICE TeamMask team_ballot(Lane lane, bool condition)
 {
-    lane.exchange[lane.index] = (int)((TeamMask)condition << lane.index);
+    lane.exchange[lane.index] = (int)condition << lane.index % 16;
     barrier(CLK_LOCAL_MEM_FENCE);
-    const int16 sixteen = vload16(0, lane.exchange) | vload16(1, lane.exchange);
-    const int8 eight = sixteen.lo | sixteen.hi;
-    const int4 four = eight.lo | eight.hi;
-    const TeamMask mask = (TeamMask)(four.x | four.y | four.z | four.w);
+    TeamMask mask = 0;
+    UNROLL
+    for (int first = 0; first < TEAM; first += 16) {
+        const int16 sixteen = vload16(0, lane.exchange + first);
+        const int8 eight = sixteen.lo | sixteen.hi;
+        const int4 four = eight.lo | eight.hi;
+        mask |= (TeamMask)(four.x | four.y | four.z | four.w) << first;
+    }
     barrier(CLK_LOCAL_MEM_FENCE);
     return mask;
 }
@@ -147,7 +179,7 @@ DEVICE int bit_count(TeamMask mask)
 
 DEVICE int lowest_bit(TeamMask mask)
 {
-    return 31 - (int)clz(mask & -mask);
+    return 8 * (int)sizeof mask - 1 - (int)clz(mask & -mask);
 }
 
 // ---- The entry point ----
@@ -164,8 +196,12 @@ DEVICE Lane this_lane(LOCAL Float4 *scratch, int scratch_length, LOCAL int *exch
 {
     Lane lane = {(int)(LANE_IN_BLOCK % TEAM), (int)get_group_id(0) * BLOCK_TEAMS, scratch, exchange};
     if (BLOCK_TEAMS > 1) {
-        // The shuffle shows the compiler that a team has one value, as in backends/cuda_hip/dialect.h.
+        // This shows the compiler that a team has one value, as in backends/cuda_hip/dialect.h.
+#ifdef TEAMS_BY_WAVEFRONTS
+        const int place = __builtin_amdgcn_readfirstlane((int)(LANE_IN_BLOCK / TEAM));
+#else
         const int place = team_shuffle_int(lane, (int)(LANE_IN_BLOCK / TEAM), 0);
+#endif
         lane.team += place;
         lane.scratch = scratch + place * scratch_length;
     }
@@ -237,24 +273,44 @@ DEVICE __attribute__((overloadable)) Float2 load_read_only(const GLOBAL Float2 *
 
 #else
 
+// AMD's compiler has a built-in function where the GPU has the instruction.
+#ifdef __AMDGCN__
+#define AMD_HAS(function) __has_builtin(function)
+#else
+#define AMD_HAS(function) 0
+#endif
+
 DEVICE void atomic_add_float(GLOBAL float *target, float value)
 {
+#if AMD_HAS(__builtin_amdgcn_global_atomic_fadd_f32)
+    __builtin_amdgcn_global_atomic_fadd_f32(target, value);
+#elif defined(__opencl_c_ext_fp32_global_atomic_add) && defined(__opencl_c_atomic_scope_device)
+    atomic_fetch_add_explicit((volatile GLOBAL atomic_float *)target, value, memory_order_relaxed, memory_scope_device);
+#else
     volatile GLOBAL int *bits = (volatile GLOBAL int *)target;
     int seen = *bits, expected;
     do {
         expected = seen;
         seen = atomic_cmpxchg(bits, expected, as_int(as_float(expected) + value));
     } while (seen != expected);
+#endif
 }
 
 DEVICE void atomic_add_double(GLOBAL double *target, double value)
 {
+#if AMD_HAS(__builtin_amdgcn_global_atomic_fadd_f64)
+    __builtin_amdgcn_global_atomic_fadd_f64(target, value);
+#elif defined(__opencl_c_ext_fp64_global_atomic_add) && defined(__opencl_c_atomic_scope_device)
+    atomic_fetch_add_explicit((volatile GLOBAL atomic_double *)target, value, memory_order_relaxed,
+                              memory_scope_device);
+#else
     volatile GLOBAL long *bits = (volatile GLOBAL long *)target;
     long seen = *bits, expected;
     do {
         expected = seen;
         seen = atom_cmpxchg(bits, expected, as_long(as_double(expected) + value));
     } while (seen != expected);
+#endif
 }
 
 // OpenCL promises nothing about the accuracy of the native_ functions.

@@ -219,7 +219,7 @@ static void opencl_launch(Context *context, void *stream, void *handle, int team
     CALL(context, clSetKernelArg, kernel->entry, 1, sizeof teams, &teams);
     for (int i = 0; i < kernel->buffers; i++)
         CALL(context, clSetKernelArg, kernel->entry, 2 + i, sizeof(cl_mem), (const char *)args + i * sizeof(cl_mem));
-    const size_t group = (size_t)kernel->block_teams * (size_t)dialect_team(opencl->dialect);
+    const size_t group = (size_t)kernel->block_teams * (size_t)opencl->dialect.team;
     const size_t lanes = (size_t)((teams - 1) / kernel->block_teams + 1) * group;
     if (!context->failed)
         icd_check(context, kernel->name,

@@ -120,7 +120,8 @@ static void choose_options(const KernelCode *code, Dialect dialect, KernelSource
 {
     // Not -cl-fast-relaxed-math, which would also cost sin, cos and their kin their accuracy.
     const int length =
-        snprintf(source->options, sizeof source->options, "-cl-std=CL1.2 -w -cl-denorms-are-zero -cl-mad-enable");
+        snprintf(source->options, sizeof source->options, "-cl-std=CL%s -w -cl-denorms-are-zero -cl-mad-enable",
+                 dialect.float_atomics ? "3.0" : "1.2");
     if (dialect.nvidia_architecture == 0 || code->resident_teams == 0)
         return;
     // Each of a multiprocessor's four schedulers has 512 registers per lane, and hands them out in eights.
@@ -132,11 +133,12 @@ static void choose_options(const KernelCode *code, Dialect dialect, KernelSource
 
 bool opencl_source(const KernelCode *code, const void *flavour, Dialect dialect, KernelSource *source, Error *error)
 {
-    static const char *const forms[] = {"OF_ONE", "BY_BARRIERS", "BY_SUB_GROUPS", "BY_PTX"};
+    static const char *const forms[] = {"OF_ONE", "BY_BARRIERS", "BY_SUB_GROUPS", "BY_WAVEFRONTS", "BY_PTX"};
     const EmbeddedFile *file = find_file(code->file);
     if (!file)
         return error_set(error, STATUS_FAILED, "the source of kernel %s, %s, is not built in", code->name, code->file);
-    *source = (KernelSource){.block_teams = dialect.teams <= TEAMS_BY_BARRIERS ? 1 : kernel_block_teams(code)};
+    const int block_teams = kernel_block_teams_within(code, dialect.team, dialect.most_lanes, dialect.most_local_bytes);
+    *source = (KernelSource){.block_teams = dialect.teams <= TEAMS_BY_BARRIERS ? 1 : block_teams};
     snprintf(source->entry, sizeof source->entry, "%s_entry", code->name);
     choose_options(code, dialect, source);
 
@@ -144,7 +146,7 @@ bool opencl_source(const KernelCode *code, const void *flavour, Dialect dialect,
     FILE *out = open_memstream(&source->text, &length);
     if (!out)
         error_abort("out of host memory");
-    fprintf(out, "#define TEAMS_%s\n#define TEAM %d\n", forms[dialect.teams], dialect_team(dialect));
+    fprintf(out, "#define TEAMS_%s\n#define TEAM %d\n", forms[dialect.teams], dialect.team);
     fprintf(out, "#define BLOCK_TEAMS %d\n#define NVIDIA_ARCHITECTURE %d\n", source->block_teams,
             dialect.nvidia_architecture);
     bool *written = NEW(bool, kernel_source_count());

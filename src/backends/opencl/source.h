@@ -7,25 +7,22 @@
 
 #include "backends/device.h"
 
-enum { OPENCL_TEAM = 32 };
-
 // How the lanes of a team talk to each other.
 typedef enum {
     TEAMS_OF_ONE,        // for CPUs, where barriers only cost: PoCL takes twenty times as long to compile them
     TEAMS_BY_BARRIERS,   // a work-group with local memory, which any device has
     TEAMS_BY_SUB_GROUPS, // of a width that the kernel can demand
+    TEAMS_BY_WAVEFRONTS, // through the built-in functions of AMD's compiler
     TEAMS_BY_PTX         // a warp, since NVIDIA's OpenCL has no sub-groups
 } TeamForm;
 
 typedef struct {
     TeamForm teams;
-    int nvidia_architecture; // 90 for sm_90; 0 where PTX is not to be used
+    int team;                            // lanes
+    int nvidia_architecture;             // 90 for sm_90; 0 where PTX is not to be used
+    bool float_atomics;                  // cl_ext_float_atomics, which needs OpenCL C 3.0
+    size_t most_lanes, most_local_bytes; // of a work-group
 } Dialect;
-
-static inline int dialect_team(Dialect dialect)
-{
-    return dialect.teams == TEAMS_OF_ONE ? 1 : OPENCL_TEAM;
-}
 
 typedef struct {
     char *text; // for the caller to free

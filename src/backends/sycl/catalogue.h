@@ -6,8 +6,6 @@
 #include <string>
 #include <sycl/sycl.hpp>
 
-#define TEAM 32
-
 using Program = sycl::kernel_bundle<sycl::bundle_state::executable>;
 
 struct Shape {
@@ -21,8 +19,9 @@ struct Listing {
     void (*launch)(sycl::handler &handler, Shape shape, const void *args);
 };
 
-inline std::map<std::string, Listing> &catalogue()
+// By the width of a team, and then by name.
+inline std::map<int, std::map<std::string, Listing>> &catalogue()
 {
-    static std::map<std::string, Listing> listings;
+    static std::map<int, std::map<std::string, Listing>> listings;
     return listings;
 }

@@ -1,5 +1,5 @@
-// SYCL's dialect of backends/kernel.h; backends/cpu/dialect.h says what each function does. The build writes one file
-// that includes this header and then every file of kernels. A team is a sub-group.
+// SYCL's dialect of backends/kernel.h; backends/cpu/dialect.h says what each function does. A team is a sub-group. For
+// each width, the build writes one file that defines TEAM, and includes this header and then every file of kernels.
 #pragma once
 
 #include "backends/sycl/catalogue.h"
@@ -42,7 +42,7 @@
 
 // ---- Teams ----
 
-typedef unsigned TeamMask;
+using TeamMask = std::conditional_t<(TEAM > 32), std::uint64_t, unsigned>;
 
 struct Lane {
     int index, team;
@@ -146,16 +146,18 @@ template <typename Body, typename Flavour> Program build_kernel(const sycl::cont
     return sycl::build(source);
 }
 
-// The type `function_body` is the kernel's name in SYCL.
+// The type `function_body<TEAM>` is the kernel's name in SYCL.
 #define LIST_KERNEL(function, Args, Flavour, call)                                                    \
-    struct function##_body {                                                                          \
+    template <int team> struct function##_body;                                                       \
+    template <> struct function##_body<TEAM> {                                                        \
         DEVICE void run(Lane lane, const Args *args, [[maybe_unused]] sycl::kernel_handler constants) \
         {                                                                                             \
             call;                                                                                     \
         }                                                                                             \
     };                                                                                                \
-    static const auto function##_listed = catalogue().insert(                                         \
-        {#function, {sizeof(Args), build_kernel<function##_body, Flavour>, launch_kernel<function##_body, Args>}});
+    static const auto function##_listed = catalogue()[TEAM].insert(                                   \
+        {#function,                                                                                   \
+         {sizeof(Args), build_kernel<function##_body<TEAM>, Flavour>, launch_kernel<function##_body<TEAM>, Args>}});
 
 #define KERNEL(function, Args) LIST_KERNEL(function, Args, void, function(lane, args))
 

@@ -1,8 +1,7 @@
-// Any SYCL 2020 device with sub-groups of 32, and oneMKL for the FFTs. A buffer's handle is its address.
+// Any SYCL 2020 device with sub-groups of 16, 32 or 64, and oneMKL for the FFTs. A buffer's handle is its address.
 #include <oneapi/mkl/dft.hpp>
 
 #include <algorithm>
-#include <array>
 #include <complex>
 #include <cstdio>
 #include <memory>
@@ -31,6 +30,34 @@ template <auto call, typename Result, typename... Values> static Result guarded(
 
 // ---- Devices ----
 
+// The narrowest sub-group that both the device and the module have, unless the user demands another; or 0. A wider one
+// only spreads each value over several registers.
+static int team_of(const sycl::device &device)
+{
+    const auto widths = device.get_info<sycl::info::device::sub_group_sizes>();
+    for (const auto &[team, kernels] : catalogue())
+        if (std::count(widths.begin(), widths.end(), team) > 0 && (demanded_team() == 0 || demanded_team() == team))
+            return team;
+    return 0;
+}
+
+static PointerKind pointers_of([[maybe_unused]] const sycl::device &device)
+{
+#ifdef SYCL_IMPLEMENTATION_ONEAPI
+    switch (device.get_backend()) {
+    case sycl::backend::ext_oneapi_level_zero:
+        return POINTERS_LEVEL_ZERO;
+    case sycl::backend::ext_oneapi_cuda:
+        return POINTERS_CUDA;
+    case sycl::backend::ext_oneapi_hip:
+        return POINTERS_HIP;
+    default:
+        break;
+    }
+#endif
+    return POINTERS_NONE;
+}
+
 static bool is_usable(const sycl::device &device)
 {
     using sycl::aspect;
@@ -40,9 +67,8 @@ static bool is_usable(const sycl::device &device)
                         aspect::usm_host_allocations,
                         aspect::queue_profiling,
                         aspect::online_compiler};
-    const auto widths = device.get_info<sycl::info::device::sub_group_sizes>();
     return std::all_of(needs.begin(), needs.end(), [&](aspect need) { return device.has(need); }) &&
-           std::count(widths.begin(), widths.end(), TEAM) > 0;
+           team_of(device) > 0;
 }
 
 // The GPUs, or else the other devices, of one platform only: several may offer the same hardware.
@@ -60,7 +86,10 @@ static std::vector<sycl::device> list_devices()
 
 static int device_count(Error *why)
 {
-    std::string reason = "no SYCL platform offers a device with sub-groups of 32, double precision and 64-bit atomics";
+    std::string reason = "no SYCL platform offers a device with double precision, 64-bit atomics and sub-groups of a "
+                         "width that the module was built for";
+    if (demanded_team() != 0)
+        reason = demanded_team() < 0 ? SUB_GROUP_REFUSAL : reason + " and HALYARD_SUB_GROUP_SIZE demands";
     try {
         if (const size_t count = list_devices().size())
             return (int)count;
@@ -88,7 +117,8 @@ static DeviceInfo describe_device(int index, int)
     }
 #endif
     info.gpu = device.is_gpu();
-    info.team = TEAM;
+    info.team = team_of(device);
+    info.pointers = pointers_of(device);
     info.processors = (int)device.get_info<sycl::info::device::max_compute_units>();
     info.memory = device.get_info<sycl::info::device::global_mem_size>();
     return info;
@@ -142,8 +172,6 @@ struct SyclKernel {
 // oneMKL binds a plan to a queue before any stream is known, so each has its own.
 struct SyclFft {
     sycl::queue queue;
-    FftKind kind;
-    std::array<int, 3> size;
     std::unique_ptr<dft::descriptor<dft::precision::SINGLE, dft::domain::REAL>> real;
     std::unique_ptr<dft::descriptor<dft::precision::SINGLE, dft::domain::COMPLEX>> columns;
 };
@@ -200,12 +228,16 @@ static void *create_event(Context *, const char *, bool timed)
 
 static void *create_kernel(Context *context, const KernelCode *code, const void *flavour)
 {
-    const auto found = catalogue().find(code->name);
-    if (found == catalogue().end() || found->second.args_bytes != code->args_bytes)
+    const sycl::device &device = state(context).device;
+    const int team = team_of(device);
+    const auto found = catalogue()[team].find(code->name);
+    if (found == catalogue()[team].end() || found->second.args_bytes != code->args_bytes)
         throw std::runtime_error(std::string("the module does not have this program's kernel ") + code->name);
     const Listing &listing = found->second;
-    return new SyclKernel{listing, listing.build(state(context).owner, flavour), kernel_block_teams(code),
-                          code->scratch_bytes};
+    const int block_teams =
+        kernel_block_teams_within(code, team, device.get_info<sycl::info::device::max_work_group_size>(),
+                                  device.get_info<sycl::info::device::local_mem_size>());
+    return new SyclKernel{listing, listing.build(state(context).owner, flavour), block_teams, code->scratch_bytes};
 }
 
 // Strides begin with an offset. Distances lie between the transforms of a batch.
@@ -238,7 +270,7 @@ static void plan_fft(sycl::queue &queue, std::unique_ptr<Plan> &plan, FftKind ki
 
 static void *create_fft(Context *context, FftKind kind, const int size[3])
 {
-    SyclFft fft = {create_queue(context), kind, {size[0], size[1], size[2]}, {}, {}};
+    SyclFft fft = {create_queue(context), {}, {}};
     if (kind == FFT_COLUMNS)
         plan_fft(fft.queue, fft.columns, kind, size);
     else
@@ -305,33 +337,10 @@ static void follow(void *stream, const sycl::event &event)
     submit(stream, [&](sycl::handler &handler) { handler.depends_on(event); });
 }
 
-// The planes z = 0 and z = size / 2 hold both a wave and its mirror image, of which oneMKL reads only one. In a
-// triclinic box they differ at the highest frequencies, and the real part of the transform is that of their mean.
-static void average_mirrors(void *stream, const SyclFft &fft, sycl::float2 *waves)
-{
-    const size_t nx = fft.size[0], ny = fft.size[1], nz = fft.size[2];
-    const bool along_x = fft.kind == FFT_VOLUME, along_y = fft.kind != FFT_LINES;
-    submit(stream, [&](sycl::handler &handler) {
-        handler.parallel_for<class AverageMirrors>(sycl::range<3>(2 - nz % 2, nx, ny), [=](sycl::id<3> id) {
-            const size_t z = id[0] * nz / 2, x = id[1], y = id[2];
-            const size_t wave = (x * ny + y) * (nz / 2 + 1) + z;
-            const size_t mirror =
-                ((along_x ? (nx - x) % nx : x) * ny + (along_y ? (ny - y) % ny : y)) * (nz / 2 + 1) + z;
-            const sycl::float2 conjugate = {1, -1};
-            if (wave <= mirror) {
-                waves[wave] = (waves[wave] + conjugate * waves[mirror]) / 2;
-                waves[mirror] = conjugate * waves[wave];
-            }
-        });
-    });
-}
-
 static void transform(Context *, void *stream, void *handle, bool forward, void *grid, void *spectrum)
 {
     SyclFft &fft = *(SyclFft *)handle;
     fft.queue.throw_asynchronous(); // nothing else waits for this queue
-    if (fft.real && !forward)
-        average_mirrors(stream, fft, (sycl::float2 *)spectrum);
     const std::vector<sycl::event> after = {((SyclStream *)stream)->latest};
     auto *points = (float *)grid;
     auto *waves = (std::complex<float> *)spectrum;

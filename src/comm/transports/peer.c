@@ -88,7 +88,9 @@ static void copy_number(const TransportChoice *choice, const Comm *node, int *bu
         bool made;
         PeerHandle handle;
     } own = {0}, *offers = memory_allocate(node->size, sizeof own);
-    Probe *empty = NEW(Probe, node->size), *probes = DEVICE_TABLE(choice->device, empty, node->size);
+    Probe *probes = peer_reserve(choice->device, node->size * sizeof *probes);
+    stream_fill(choice->stream, probes, 0, node->size * sizeof *probes);
+    stream_wait(choice->stream);
     own.made = node->size > 1 && peer_export(choice->device, probes, &own.handle);
     comm_share(node, &own, offers, sizeof own);
     const PeerHandle **handles = NEW(const PeerHandle *, node->size);
@@ -102,7 +104,6 @@ static void copy_number(const TransportChoice *choice, const Comm *node, int *bu
     device_release(choice->device, probes);
     free((void *)handles);
     free(offers);
-    free(empty);
 }
 
 // Collective. It says nothing of a rank on the processor, such as a PME rank with `-pme cpu`.
@@ -155,7 +156,7 @@ static void export_inbox(LinkGroup *group, Stream *stream)
     if (words > state->room) {
         state->room = words + words / 2;
         RESIZE(state->inboxes, state->inbox_count + 1);
-        state->inboxes[state->inbox_count++] = device_reserve(group->device, NULL, state->room * sizeof(float), false);
+        state->inboxes[state->inbox_count++] = peer_reserve(group->device, state->room * sizeof(float));
     }
     buffers->inbox = state->inboxes[state->inbox_count - 1];
     stream_fill(stream, buffers->inbox, 0, words * sizeof(float));

@@ -58,7 +58,7 @@ DEVICE int atoms_slots(const Atoms *atoms)
 }
 
 // The zone of a slot, or of an unsorted record.
-DEVICE int zone_of(const int zone_end[ZONES], int index)
+DEVICE int zone_of(const int *zone_end, int index)
 {
     int zone = 0;
     for (int z = 0; z < ZONES - 1; z++)

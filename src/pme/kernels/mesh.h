@@ -35,7 +35,7 @@ DEVICE int wrapped(int point, int size)
 
 // The cardinal B-spline's weights for the `order` points from the one below the atom, which is t of a spacing past it.
 // Each order follows from the one before, and the slopes are differences of the last but one.
-DEVICE void spline_weights(int order, Real t, Real weight[HIGHEST_ORDER], Real slope[HIGHEST_ORDER])
+DEVICE void spline_weights(int order, Real t, Real *weight, Real *slope)
 {
     weight[0] = real_of(1);
     UNROLL

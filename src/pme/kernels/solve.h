@@ -4,6 +4,18 @@
 
 #include "pme/kernels/mesh.h"
 
+// The planes z = 0 and z = size / 2 hold both a wave and its mirror image. The highest frequency is its own image, so
+// in a triclinic cell the two can differ in length, and a backward FFT is defined only if they get the same influence.
+DEVICE float mean_with_mirror(const MeshArgs *args, MeshFlavour flavour, Vec3 wave, float m_squared, float own)
+{
+    const float x = 2 * wave.x == -args->size[0] ? -wave.x : wave.x,
+                y = 2 * wave.y == -args->size[1] ? -wave.y : wave.y;
+    const Vec3 m = cell_reciprocal(*args->atoms.cell, vec3(x, y, -wave.z));
+    if (vec_dot(m, m) == m_squared)
+        return own;
+    return (own + influence(flavour.dispersion, args->pi_over_beta_squared, vec_dot(m, m)).value) / 2;
+}
+
 DEVICE void solve_poisson(Lane lane, const MeshArgs *args, MeshFlavour flavour)
 {
     const int first_y = flavour.shared ? args->columns.corner[1] : 0;
@@ -16,18 +28,21 @@ DEVICE void solve_poisson(Lane lane, const MeshArgs *args, MeshFlavour flavour)
     if (point < lines * stored) {
         const int z = first_z + point % stored, y = first_y + point / stored % rows, x = point / stored / rows;
         const Cell cell = *args->atoms.cell;
-        const Vec3 m = cell_reciprocal(cell, vec3(frequency(x, args->size[0]), frequency(y, args->size[1]), (float)z));
+        const Vec3 wave = vec3(frequency(x, args->size[0]), frequency(y, args->size[1]), (float)z);
+        const Vec3 m = cell_reciprocal(cell, wave);
         const Influence f = influence(flavour.dispersion, args->pi_over_beta_squared, vec_dot(m, m));
         const GLOBAL float *factor = args->spline_factors;
         const float per_volume = cell.inverse.x * cell.inverse.y * cell.inverse.z;
         const float scale = args->strength * per_volume * factor[x] * factor[args->size[0] + y] *
                             factor[args->size[0] + args->size[1] + z];
         const Float2 charge = args->spectrum[point];
-        const Float2 potential = {scale * f.value * charge.x, scale * f.value * charge.y};
+        // A real transform stores one of m and -m, except in the planes that are their own mirror images.
+        const bool mirrored = z == 0 || 2 * z == args->size[2];
+        const float gain = scale * (mirrored ? mean_with_mirror(args, flavour, wave, vec_dot(m, m), f.value) : f.value);
+        const Float2 potential = {gain * charge.x, gain * charge.y};
         args->spectrum[point] = potential;
 
-        // A real transform stores one of m and -m, except in the planes that are their own mirror images.
-        const float share = z == 0 || 2 * z == args->size[2] ? 0.5F : 1;
+        const float share = mirrored ? 0.5F : 1;
         const float power = share * scale * (charge.x * charge.x + charge.y * charge.y);
         energy = power * f.value + (point + first_y + first_z == 0 ? args->background * per_volume : 0);
         minus_2_virial.xx = minus_2_virial.yy = minus_2_virial.zz = energy;
