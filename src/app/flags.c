@@ -46,6 +46,7 @@ APPLIED(with_shared_mesh, run->setup->division.fft_ranks[0] * run->setup->divisi
 APPLIED(with_shared_memory, run->setup->transports.shared_pairs > 0)
 APPLIED(with_balancing, in_dynamics(run, field) && run->setup->balancing)
 APPLIED(with_tuning, in_dynamics(run, field) && run->setup->tuning)
+APPLIED(with_gpu_tuning, in_dynamics(run, field) && run->setup->history.gpu.enabled == VALUE(bool))
 APPLIED(with_pinning, run->setup->places->pinning == PINNED)
 APPLIED(with_cpu_rank, instruction_set_of(run->setup) != NULL)
 APPLIED(beside_mesh, run->mesh &&is_placed(run, run->mesh, field))
@@ -125,7 +126,8 @@ const CommandFlag flags[] = {
     {FLAG("shm",       BOOLEAN, run.share_memory,        RUNS | PLAN, RUN,   "", "use a node's shared memory (yes)"), .applied = with_shared_memory},
     {FLAG("overlap",   BOOLEAN, overlap,                 RUNS,   RUN,   "", "compute while data travels (yes)")},
     {FLAG("dlb",       CHOICE,  run.balance,             RUNS,   RUN,   "auto|yes|no", NULL), .applied = with_balancing},
-    {FLAG("tunepme",   BOOLEAN, run.tune_mesh,           RUNS,   RUN,   "", "balance the domains' load; tune the PME mesh (yes)"), .applied = with_tuning},
+    {FLAG("tunepme",   BOOLEAN, run.tune_mesh,           RUNS,   RUN,   "", NULL), .applied = with_tuning},
+    {FLAG("tunegpu",   BOOLEAN, run.tune_gpu,            RUNS,   RUN,   "", "balance the load; tune the mesh, and the GPU (yes)"), .applied = with_gpu_tuning},
 
     {FLAG("ewald",     CHOICE,  run.kernels.ewald,       RUNS | PLAN, RUN,   "auto|analytical|tabulated", NULL), .applied = with_ewald, .heading = "Forms of the pair kernel, which give the same physics"},
     {FLAG("twincut",   BOOLEAN, run.kernels.twin_cutoff, RUNS | PLAN, RUN,   "", NULL), .applied = with_ewald},

@@ -178,6 +178,9 @@ void graph_end(Stream *stream);
 // Between them. Recordings with different marks never share a graph.
 void graph_mark(Stream *stream, int64_t mark);
 
+// They are allowed at first. Returns whether the device has them at all.
+bool device_allow_graphs(Device *device, bool allowed);
+
 // ---- Timings. A few launches of each kernel are timed with events, so that timing costs next to nothing. ----
 // Each stream's copies have a row for each direction. Calls that queue nothing are not counted.
 

@@ -9,10 +9,17 @@
 // periods.
 enum { TIMED_PERIOD = 127 };
 
+bool device_allow_graphs(Device *device, bool allowed)
+{
+    device->graphs_forbidden = !allowed;
+    return device->backend->graphs != NULL;
+}
+
 void graph_begin(Stream *stream)
 {
     Graphs *graphs = &stream->device->graphs;
-    graphs->recording = stream->device->backend->graphs && !trace_is_recording(); // a graph hides its kernels' times
+    // A graph would hide its kernels' times from a trace.
+    graphs->recording = stream->device->backend->graphs && !stream->device->graphs_forbidden && !trace_is_recording();
     graphs->recorded.length = 0;
     graphs->raisers = NULL;
 }

@@ -97,6 +97,7 @@ struct Device {
     int poll_settings;
 
     Graphs graphs;
+    bool graphs_forbidden;
     Meter *meters;
     OverlapMeter overlap;
     DeviceTiming *rows;

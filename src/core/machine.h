@@ -20,6 +20,7 @@ typedef struct {
     bool cluster_pairs; // the host searches, and a device computes cluster pairs: see nbnxm/cluster_list.h
     bool through_mpi;   // inside a node too, rather than between the devices or through shared memory
     Network network;
+    int search_bias, prune_bias; // a run has found that it does best to take their costs times 2 to these powers
 } Machine;
 
 static inline int machine_nodes(const Machine *machine)

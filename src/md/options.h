@@ -15,6 +15,7 @@ typedef struct {
     int search_interval;    // -nstlist; 0: chosen
     Choice balance;         // -dlb
     bool tune_mesh;         // -tunepme
+    bool tune_gpu;          // -tunegpu
     bool serial;            // -overlap no: one stream does all the work of a step
     const char *simd;       // -simd: the CPU's instruction set; NULL: the best
     const char *trace_path; // -trace; or NULL

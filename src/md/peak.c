@@ -3,9 +3,7 @@
 
 static void create_domain_streams(Simulation *s)
 {
-    // Where events are slow, a small system is held up by the host, and they cost it more than overlap gains.
-    const bool small = comm_size(s->ranks.working) == 1 && system_atom_count(s->system) < 200000;
-    if (s->options.serial || (small && device_info(s->device)->slow_events))
+    if (s->options.serial)
         return;
     // The halo and the mesh have the longest chains of dependent work, so they go first.
     s->streams.nonlocal = device_stream(s->device, "nonlocal", true);
@@ -58,6 +56,7 @@ static bool choose_schedule(Simulation *s, Error *error)
 {
     (void)error;
     s->schedule = step_choose_schedule(s);
+    gpu_tuning_set_up(s);
     return true;
 }
 

@@ -35,6 +35,18 @@ typedef struct {
     Event *x_ready, *pairs_done, *halo_done, *mesh_done;
 } Streams;
 
+typedef struct {
+    bool busy; // it changes only at a search, and on all ranks together
+    bool can_turn[GPU_KNOBS];
+    Streams several;
+    enum { TIMING_BEST, TIMING_CHALLENGER, TIMING_BEST_AGAIN } phase;
+    GpuSetting best, challenger;
+    int search_interval, prune_interval; // of the best
+    int move, intervals, plan_changes;
+    double start_time, last_search;
+    double seconds, best_seconds, challenger_seconds; // of a step
+} GpuTuner;
+
 // Each is NULL where the rank has no use for it.
 typedef struct {
     Nonbonded *nonbonded;
@@ -95,6 +107,7 @@ struct Simulation {
     int64_t search_step; // of the latest search
     Outlook outlook;
     Tuner tuner;
+    GpuTuner gpu_tuner;
     struct {
         Audit *audit;
         Survey *survey;
@@ -223,6 +236,15 @@ void tuning_review(Simulation *s, int64_t steps);
 
 // After the system has left its plan. Trials that are under way start again, since their times no longer compare.
 void tuning_follow(Simulation *s);
+
+// ---- gpu_tuning.c. All working ranks call these. ----
+
+// In a complete rank of the peak workload. Chooses between one queue and several, and decides whether other settings
+// are timed.
+void gpu_tuning_set_up(Simulation *s);
+
+// As tuning_review, and after it.
+void gpu_tuning_review(Simulation *s, int steps);
 
 // ---- step.c ----
 

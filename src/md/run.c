@@ -30,11 +30,10 @@ static int own_votes(Loop *loop)
     const double now = clock_seconds(), elapsed = now - loop->start_time;
     const double lifetime = (loop->simulation->outlook.settled ? 1 : 3) * (now - loop->search_time);
     loop->search_time = now;
-    // Stop at 99% of the limit, to leave time for the output. The lists that are about to be made are used up first.
-    const double limit = options->max_hours > 0 ? 0.99 * 3600 * options->max_hours : INFINITY, longest_warm_up = 10;
-    const double reset = options->reset_halfway ? limit / 2 : fmin(limit / 10, longest_warm_up);
+    // The lists that are about to be made are used up first.
+    const double limit = window_time_limit(options);
     return (stop_requested ? VOTE_SIGNAL | VOTE_HURRY : 0) | (elapsed + lifetime >= limit ? VOTE_TIME_LIMIT : 0) |
-           (elapsed >= limit ? VOTE_HURRY : 0) | (elapsed >= reset ? VOTE_RESET : 0);
+           (elapsed >= limit ? VOTE_HURRY : 0) | (elapsed >= window_warm_up_seconds(options) ? VOTE_RESET : 0);
 }
 
 // The verdict should see the lists at their oldest, so the last search comes one lifetime before the end. That makes
@@ -69,7 +68,7 @@ static void reset_if_due(Loop *loop, int64_t done, bool searched, int votes)
         due = options->reset_step >= 0 ? done == options->reset_step : voted || (steps > 0 && done == steps / 2);
     if (due && loop->reset_due < 0)
         loop->reset_due = done;
-    if (loop->result->reset_step >= 0 || !(asked ? loop->reset_due >= 0 : due) || !s->tuner.over)
+    if (loop->result->reset_step >= 0 || !(asked ? loop->reset_due >= 0 : due) || !s->tuner.over || s->gpu_tuner.busy)
         return;
     window_open(&loop->window, done);
     loop->result->reset_step = s->system->settings.first_step + done;

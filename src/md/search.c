@@ -33,6 +33,7 @@ static bool review(Simulation *s, int64_t step, int steps, Error *error)
         !planning_follow(s, &measured, steps, error))
         return false;
     tuning_review(s, steps);
+    gpu_tuning_review(s, steps);
     if (steps > 1 && s->system->settings.cutoff == cutoff) // with another cut-off, the two lists do not compare
         checks_audit(s, AUDIT_OLD_OUTER);
     return true;

@@ -22,12 +22,35 @@ typedef struct {
     double first, last;
 } Balance;
 
+// What md/gpu_tuning.c tries. Each has a level, which is 0 by default. The first two are switches, and with the others
+// each level doubles the quantity.
+typedef enum {
+    KNOB_QUEUES, // a single rank has one queue where it would have several, or the reverse
+    KNOB_GRAPHS, // none are used
+    KNOB_SEARCH, // the search interval
+    KNOB_PRUNE,  // the prune interval
+    KNOB_ROWS,   // the longest row of the pair lists
+    KNOB_BLOCKS, // the teams in a block of the pair kernel
+    GPU_KNOBS
+} GpuKnob;
+
+typedef struct {
+    int level[GPU_KNOBS];
+} GpuSetting;
+
+typedef struct {
+    bool enabled, one_queue;
+    int trials;         // the other settings that were timed
+    GpuSetting setting; // the one in effect
+} GpuTuning;
+
 // What a run has changed as it went.
 typedef struct {
     int plan_changes; // because the system had left its plan
     Balance balance;
     int trial_count, kept_trial;   // those that were timed; the one in use
     MeshTrial trials[MOST_TRIALS]; // the first is the input's
+    GpuTuning gpu;
 } History;
 
 typedef struct {

@@ -6,6 +6,7 @@ RunOptions run_options_default(void)
 {
     return (RunOptions){.placement.mesh_ranks = -1,
                         .tune_mesh = true,
+                        .tune_gpu = true,
                         .share_memory = true,
                         .steps = STEPS_FROM_INPUT,
                         .reset_step = -1};

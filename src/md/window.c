@@ -6,6 +6,25 @@
 
 #include "core/memory.h"
 
+double window_time_limit(const RunOptions *options)
+{
+    return options->max_hours > 0 ? 0.99 * 3600 * options->max_hours : INFINITY;
+}
+
+double window_warm_up_seconds(const RunOptions *options)
+{
+    const double limit = window_time_limit(options), longest = 10;
+    return options->reset_step >= 0 ? INFINITY : options->reset_halfway ? limit / 2 : fmin(limit / 10, longest);
+}
+
+double window_warm_up_steps(const Simulation *simulation)
+{
+    const RunOptions *options = &simulation->options;
+    const double steps = simulation->setup.steps < 0 ? INFINITY : (double)simulation->setup.steps;
+    return options->reset_step >= 0 ? fmin((double)options->reset_step, steps)
+                                    : steps / (options->reset_halfway ? 2 : 10);
+}
+
 Window window_create(Simulation *s)
 {
     return (Window){s, .meters = meters_create(s->ranks.working, device_info(s->placed), SYSTEM_METERS)};

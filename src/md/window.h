@@ -17,7 +17,14 @@ typedef struct {
     double *step_seconds;
 } Window;
 
-// All but window_note_search and window_free are collective over the working ranks.
+// The seconds after which a run stops: 99% of -maxh, to leave time for the output.
+double window_time_limit(const RunOptions *options);
+
+// Warm-up ends after the first of these two, unless lists or PME tuning put it off. Either may be infinite.
+double window_warm_up_seconds(const RunOptions *options);
+double window_warm_up_steps(const Simulation *simulation);
+
+// Of the rest, all but window_note_search and window_free are collective over the working ranks.
 Window window_create(Simulation *simulation);
 void window_free(Window *window);
 

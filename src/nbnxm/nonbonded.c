@@ -9,6 +9,7 @@ struct Nonbonded {
     FittedPotential potential;
     PairTables tables;
     Grid *grid;
+    PruneForm prune;
     double outer_radius;
     int list_count;
     PairList *lists[2]; // by locality
@@ -17,6 +18,7 @@ struct Nonbonded {
 void nonbonded_configure(Nonbonded *nonbonded, const System *system, KernelChoices choices, ListPlan plan)
 {
     nonbonded->potential = potential_of(system, choices);
+    nonbonded->prune = choices.prune;
     pair_tables_release(nonbonded->device, &nonbonded->tables);
     nonbonded->tables = pair_tables_create(nonbonded->device, system, nonbonded->potential.flavour);
     grid_configure(nonbonded->grid, system, &nonbonded->tables);
@@ -30,6 +32,14 @@ void nonbonded_set_lists(Nonbonded *nonbonded, ListPlan plan)
     nonbonded->outer_radius = plan.outer_radius;
     for (int locality = 0; locality < nonbonded->list_count; locality++)
         pair_list_set_plan(nonbonded->lists[locality], plan);
+}
+
+void nonbonded_set_shape(Nonbonded *nonbonded, PairShape shape)
+{
+    for (int locality = 0; locality < nonbonded->list_count; locality++)
+        if (pair_list_set_shape(nonbonded->lists[locality], shape))
+            pair_list_configure(nonbonded->lists[locality], &nonbonded->potential, &nonbonded->tables,
+                                nonbonded->prune);
 }
 
 Nonbonded *nonbonded_create(Device *device, Stream *stream, const System *system, KernelChoices choices, ListPlan plan,

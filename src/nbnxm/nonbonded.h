@@ -17,6 +17,9 @@ void nonbonded_configure(Nonbonded *nonbonded, const System *system, KernelChoic
 // Changes the lists' radii alone. A search must come before the next forces.
 void nonbonded_set_lists(Nonbonded *nonbonded, ListPlan plan);
 
+// Changes how a GPU's work is cut up. It may wait for the device.
+void nonbonded_set_shape(Nonbonded *nonbonded, PairShape shape);
+
 // Replaces `atoms` by the unsorted ones, in clusters, with their global-to-local index and periodic shifts. Blocks.
 void nonbonded_sort(Nonbonded *nonbonded, const UnsortedAtoms *unsorted, const Box *box, Atoms *atoms);
 

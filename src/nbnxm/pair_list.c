@@ -19,6 +19,7 @@ struct PairList {
     Device *device;
     Stream *stream;
     const PairForm *form;
+    PairShape shape;
     Kernel *search_pairs;
     StepKernels kernels[2]; // the same code, timed apart: the second is for the first step, which prunes every row
     SearchArgs search;
@@ -66,10 +67,12 @@ void pair_list_configure(PairList *list, const FittedPotential *potential, const
     static const char *const work[2][2] = {{"pair forces", "pair energies"},
                                            {"forces, first prune", "energies, first prune"}};
     const bool separate = prune == PRUNE_SEPARATE;
+    KernelCode forces = *list->form->forces;
+    forces.block_teams <<= list->shape.block_teams;
     for (int first = 0; first < 2; first++) {
         StepKernels *kernels = &list->kernels[first];
         for (PairFlavour flavour = potential->flavour; flavour.energies < 2; flavour.energies++)
-            replace_kernel(list, &kernels->pairs[flavour.energies], list->form->forces, &flavour,
+            replace_kernel(list, &kernels->pairs[flavour.energies], &forces, &flavour,
                            work[first && !separate][flavour.energies]);
         replace_kernel(list, &kernels->prune, separate ? list->form->prune : NULL, NULL,
                        first ? "first prune" : "rolling prune");
@@ -86,15 +89,22 @@ void pair_list_set_plan(PairList *list, ListPlan plan)
     list->args.inner_radius_squared = (float)(plan.inner_radius * plan.inner_radius);
 }
 
-// A small system has too few clusters to keep a GPU busy, so its rows are cut. Below 256 entries the work at the two
-// ends of a row outweighs the gain.
+bool pair_list_set_shape(PairList *list, PairShape shape)
+{
+    const bool other_kernels = shape.block_teams != list->shape.block_teams;
+    list->shape = shape;
+    return other_kernels;
+}
+
+// A small system has too few clusters to keep a GPU busy, so its rows are cut. Below eight rounds of a team the work at
+// the two ends of a row outweighs the gain.
 static int row_limit(const PairList *list, int clusters)
 {
-    const int wanted_rows = 32 * device_info(list->device)->processors;
+    const DeviceInfo *info = device_info(list->device);
+    const int wanted_rows = 32 * info->processors, round = info->team > 1 ? info->team : 32;
     const double entries = (double)list->size[LIST_LINES] * ROW_LINE;
-    if (clusters >= wanted_rows || entries == 0)
-        return LONGEST_ROW;
-    return (int)fmin(LONGEST_ROW, fmax(256, entries / wanted_rows));
+    const double usual = clusters >= wanted_rows || entries == 0 ? LONGEST_ROW : fmax(8 * round, entries / wanted_rows);
+    return (int)fmin(LONGEST_ROW, ldexp(fmin(usual, LONGEST_ROW), list->shape.row_length));
 }
 
 void pair_list_search(PairList *list, const Grid *grid, const Atoms *atoms)

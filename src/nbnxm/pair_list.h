@@ -15,6 +15,11 @@ typedef struct {
     int prune_interval;
 } ListPlan;
 
+// How a GPU's work is cut up, in doublings of the defaults.
+typedef struct {
+    int row_length, block_teams;
+} PairShape;
+
 typedef struct PairList PairList;
 
 // Searches on `stream`.
@@ -24,6 +29,8 @@ void pair_list_destroy(PairList *list);
 // These set what later searches and forces go by. The first waits for the device.
 void pair_list_configure(PairList *list, const FittedPotential *potential, const PairTables *tables, PruneForm prune);
 void pair_list_set_plan(PairList *list, ListPlan plan);
+// Returns whether the list must be configured again.
+bool pair_list_set_shape(PairList *list, PairShape shape);
 
 // Makes the outer list of freshly sorted atoms. The list grows until it fits. Blocks.
 void pair_list_search(PairList *list, const Grid *grid, const Atoms *atoms);

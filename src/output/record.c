@@ -272,6 +272,14 @@ static json_t *balancing(const RunSetup *setup)
                      value_number(known ? balance->last : NAN));
 }
 
+static json_t *gpu_tuning(const GpuTuning *gpu)
+{
+    const int *level = gpu->setting.level;
+    return json_pack("{sb si sb sb sf sf}", "enabled", gpu->enabled, "trials", gpu->trials, "one_queue", gpu->one_queue,
+                     "graphs_allowed", !level[KNOB_GRAPHS], "row_factor", ldexp(1, level[KNOB_ROWS]), "block_factor",
+                     ldexp(1, level[KNOB_BLOCKS]));
+}
+
 static json_t *tuning(const System *system, const RunSetup *setup)
 {
     json_t *trials = json_array();
@@ -340,6 +348,7 @@ json_t *record_run(const Request *request, const System *system, const RunSetup 
         set(record, "output", output(&result->output));
     set(record, "balancing", balancing(setup));
     set(record, "tuning", tuning(system, setup));
+    set(record, "gpu_tuning", gpu_tuning(&setup->history.gpu));
     add_ranks(record, setup, result);
     set(record, "checksum", record_checksum(record));
     return record;

@@ -7,8 +7,21 @@ static double ratio(double value, double whole)
     return whole > 0 ? value / whole : 0;
 }
 
+static void log_gpu_tuning(FILE *file, const RunSetup *setup)
+{
+    const GpuTuning *gpu = &setup->history.gpu;
+    const int *level = gpu->setting.level;
+    if (gpu->trials == 0)
+        return;
+    fprintf(file, "GPU tuning timed %d other settings, and kept a search every %d steps and pruning every %d,\n",
+            gpu->trials, setup->plan.search_interval, setup->plan.prune_interval);
+    fprintf(file, "  rows of %g and blocks of %g times the usual length%s%s.\n\n", ldexp(1, level[KNOB_ROWS]),
+            ldexp(1, level[KNOB_BLOCKS]), gpu->one_queue ? ", one queue" : "", level[KNOB_GRAPHS] ? ", no graphs" : "");
+}
+
 void log_adjustments(FILE *file, const RunSetup *setup)
 {
+    log_gpu_tuning(file, setup);
     const Balance *balance = &setup->history.balance;
     if (balance->measurements > 0) {
         fprintf(file,

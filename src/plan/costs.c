@@ -28,6 +28,10 @@ Costs costs_of(const Machine *machine)
         costs.search = 0.03 + 1.0 / machine->threads;
         costs.sort = 50 + 1000.0 / machine->threads;
     }
+    costs.prune = ldexp(costs.prune, machine->prune_bias);
+    costs.search = ldexp(costs.search, machine->search_bias);
+    costs.sort = ldexp(costs.sort, machine->search_bias);
+    costs.stall = ldexp(costs.stall, machine->search_bias);
     return costs;
 }
 

@@ -178,6 +178,11 @@ void pme_destroy(Pme *pme)
     free(pme);
 }
 
+void pme_move_to_stream(Pme *pme, Stream *stream)
+{
+    pme->stream = pme->transform->stream = stream;
+}
+
 void pme_assign(Pme *pme, const Atoms *atoms, double travel)
 {
     if (pme->shared)

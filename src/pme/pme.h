@@ -27,6 +27,9 @@ void pme_destroy(Pme *pme);
 // the device. On several ranks, pme_assign must come next.
 void pme_configure(Pme *pme, const System *system);
 
+// Makes a mesh that is not shared work on another stream. Both must be idle.
+void pme_move_to_stream(Pme *pme, Stream *stream);
+
 // After each search, with the atoms in place and the stream idle. Collective. Until the next call, no atom is expected
 // to move by more than `travel` nm.
 void pme_assign(Pme *pme, const Atoms *atoms, double travel);

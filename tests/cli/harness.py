@@ -57,6 +57,7 @@ class Case(unittest.TestCase):
         launch = [os.environ["MPIEXEC"], "-np", str(ranks)] if ranks > 1 else []
         process = subprocess.Popen([*launch, program, *shlex.split(arguments)], cwd=self.folder, errors="replace",
                                    env={**os.environ, "OMP_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": "",
+                                        "HIP_VISIBLE_DEVICES": "-1",
                                         **environment},
                                    stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
         self.addCleanup(self.end, process)

@@ -1,4 +1,5 @@
 """What the program says of ROCm's GPUs, or of why there are none, against the mock of mock.c."""
+import ctypes.util
 import os
 import subprocess
 import tempfile
@@ -19,7 +20,8 @@ def run(command: str, libraries: list, gpus: int, source: str = "MOCK") -> subpr
                               capture_output=True, text=True, timeout=120)
 
 
-@unittest.skipIf(Path(os.environ["ROCM"], "lib").exists(), "the program would find the real ROCm")
+@unittest.skipIf(Path(os.environ["ROCM"], "lib").exists() or
+                 ctypes.util.find_library("amdhip64") in (ROCM_6[0], ROCM_7[0]), "the program would find the real ROCm")
 class Devices(unittest.TestCase):
     def test_both_releases_list_their_gpus(self) -> None:
         for libraries in ROCM_6, ROCM_7:

@@ -11,4 +11,8 @@ add_physics_program(tuning tuning.c halyard_library)
 target_link_options(test_tuning PRIVATE LINKER:--wrap=clock_gettime,--wrap=nonbonded_forces,--wrap=step_advance)
 add_physics_test(tuning ${MPIEXEC_EXECUTABLE} -np 6 $<TARGET_FILE:test_tuning> cpu)
 
+add_physics_program(gpu_tuning gpu_tuning.c halyard_library)
+target_link_options(test_gpu_tuning PRIVATE LINKER:--wrap=clock_gettime,--wrap=step_advance)
+add_physics_test(gpu_tuning ${MPIEXEC_EXECUTABLE} -np 3 $<TARGET_FILE:test_gpu_tuning> cpu)
+
 target_link_options(test_ranks PRIVATE LINKER:--wrap=overlap_take_force_time)
