@@ -1,13 +1,15 @@
 """Energies and trajectories, held against the log and against GROMACS's own files."""
+import os
 import re
 import resource
 import shutil
 import tempfile
+import time
 import unittest
 from pathlib import Path
 
 from gromacs import energy_frames, gmx, make_water, needs_gromacs, trajectory
-from harness import ROOT, WATER, Case, energy_blocks
+from harness import PATIENCE, ROOT, WATER, Case, energy_blocks
 
 SETTINGS = """nsteps=20 dt=0.002 tinit=1 nstlog=10 nstcalcenergy=5 nstenergy=10 nstcomm=5 nstlist=10
     nstxout=10 nstvout=5 nstfout=20 nstxout-compressed=4 compressed-x-grps=Chosen
@@ -141,6 +143,23 @@ class WhichFiles(Case):
                 self.assertEqual(", ".join(re.findall("not applied: (.*)", self.text("md.log"))), unused)
                 for name in "md.log", *names:
                     (self.folder / name).unlink()
+
+    def test_steps_do_not_wait_for_the_disk(self):
+        """A pipe that nobody reads until the last step stands for a disk that hangs."""
+        os.mkfifo(self.folder / "traj.trr")
+        with open(os.open(self.folder / "traj.trr", os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
+            process = self.start("mdrun -case water -nsteps 20 -nstlist 2 -set nstxout=1 -cpt 0 -noconfout")
+            self.await_first_step(process)
+            deadline = time.monotonic() + PATIENCE
+            while 20 not in energy_blocks(self.text("md.log")):
+                self.assertLess(time.monotonic(), deadline)
+                time.sleep(0.05)
+            checkpoint = self.folder / "state.cpt"  # which must not get ahead of the two frames that a pipe holds
+            self.assertTrue(not checkpoint.exists() or re.search(rb'"step":[012],', checkpoint.read_bytes()))
+            os.set_blocking(pipe.fileno(), True)
+            self.assertEqual(len(pipe.read()), 21 * (120 + 12 * 2979))
+        self.finish(process)
+        self.assertIn("state.cpt", self.names())
 
     def test_refusals(self):
         run = "mdrun -case water -nsteps 1 -set nstxout-compressed=1"
