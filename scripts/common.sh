@@ -9,8 +9,8 @@ cores=$(env -u OMP_NUM_THREADS -u OMP_THREAD_LIMIT nproc)
 build_packages=(gcc libc6-dev make cmake pkg-config openmpi-bin libopenmpi-dev libhwloc-dev libfftw3-dev
     libjansson-dev libcmocka-dev python3 python3-jsonschema iproute2 time opencl-c-headers libvkfft-dev)
 # HIP's headers, against which the tests hold Halyard's own declarations.
-# shellcheck disable=SC2034 # for the scripts that run tests
-hip_packages=(g++ libamdhip64-dev)
+hip_packages=(g++)
+[[ -d ${ROCM_PATH:-/opt/rocm} ]] || hip_packages+=(libamdhip64-dev) # whose libraries must not hide a real ROCm
 # With these, OpenCL's tests have a device on any machine.
 # shellcheck disable=SC2034 # for the scripts that run tests
 opencl_packages=(ocl-icd-libopencl1 pocl-opencl-icd)
