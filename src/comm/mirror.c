@@ -84,7 +84,7 @@ void mirror_upload_atoms(Mirror *mirror)
     *to = *from;
     to->sums = old.sums;
     to->force = device_reserve(gpu->device, old.force, slots * sizeof *to->force, false);
-    DEVICE_RESERVE(gpu->device, gpu->arrived, mirror->resident ? slots : 0);
+    DEVICE_RESERVE(gpu->device, gpu->arrived, slots);
     stream_fill(gpu->stream, to->force, 0, slots * sizeof *to->force);
 #define UPLOAD(array, count)                                                                \
     to->array = device_reserve(gpu->device, old.array, (count) * sizeof *to->array, false); \
@@ -99,12 +99,16 @@ void mirror_upload_atoms(Mirror *mirror)
 #undef UPLOAD
 }
 
+// Only the GPU has a use for the shifts.
 void mirror_send_cell(const Mirror *mirror, Stream *stream)
 {
-    if (mirror->resident)
-        stream_download(stream, mirror->host.atoms->cell, mirror->gpu.atoms->cell, 0, sizeof(Cell));
-    else
-        stream_upload(stream, mirror->gpu.atoms->cell, 0, mirror->host.atoms->cell, sizeof(Cell));
+    const Atoms *host = mirror->host.atoms, *gpu = mirror->gpu.atoms;
+    if (mirror->resident) {
+        stream_download(stream, host->cell, gpu->cell, 0, sizeof(Cell));
+        return;
+    }
+    stream_upload(stream, gpu->cell, 0, host->cell, sizeof(Cell));
+    stream_upload(stream, gpu->shifts, 0, host->shifts, SHIFTS * sizeof(Float4));
 }
 
 void mirror_send_positions(const Mirror *mirror, Stream *stream, AtomPart part)
@@ -120,10 +124,10 @@ void mirror_send_forces(const Mirror *mirror, Stream *stream, const MirrorSide *
                to_gpu ? mirror->gpu.arrived : mirror->host.arrived, from->atoms->force, part);
 }
 
-void mirror_replace_forces(const Mirror *mirror)
+void mirror_replace_forces(const Mirror *mirror, Stream *stream, AtomPart part)
 {
-    copy_slots(mirror, mirror->gpu.stream, mirror->forces[true][HOME_ATOMS], true, mirror->gpu.atoms->force,
-               mirror->host.atoms->force, HOME_ATOMS);
+    copy_slots(mirror, stream, mirror->forces[mirror->resident][part], mirror->resident, mirror->state->atoms->force,
+               mirror->copied.force, part);
 }
 
 void mirror_fetch_velocities(const Mirror *mirror, Stream *stream)

@@ -50,8 +50,8 @@ void mirror_send_cell(const Mirror *mirror, Stream *stream);
 void mirror_send_positions(const Mirror *mirror, Stream *stream, AtomPart part);
 // From one side's forces to the other's `arrived`.
 void mirror_send_forces(const Mirror *mirror, Stream *stream, const MirrorSide *from, AtomPart part);
-// From the host's forces to the GPU's, for the home atoms, on the GPU's own stream.
-void mirror_replace_forces(const Mirror *mirror);
+// From the copy's forces to the state's.
+void mirror_replace_forces(const Mirror *mirror, Stream *stream, AtomPart part);
 // From the GPU to the host, for the home atoms.
 void mirror_fetch_velocities(const Mirror *mirror, Stream *stream);
 

@@ -5,6 +5,7 @@
 #include "core/energies.h"
 #include "core/memory.h"
 #include "listed/form.h"
+#include "listed/host_items.h"
 #include "listed/kernels/terms.h"
 #include "listed/tables.h"
 
@@ -16,6 +17,7 @@ struct Listed {
     Kernel *assign, *forces[2];
     ListedArgs *args;
     int lanes;
+    HostItems *host_items; // NULL if the device finds its own
 };
 
 static int list_items(Device *device, Stream *stream, Kernel *assign, ListedArgs *args, const int64_t *all)
@@ -68,6 +70,11 @@ Listed *listed_create(Device *device, const Comm *comm, const System *system)
     return listed_create_some(device, comm, system, ~0);
 }
 
+void listed_assign_on_host(Listed *listed, const Mirror *mirror, const System *system)
+{
+    listed->host_items = host_items_create(mirror, system);
+}
+
 bool listed_has_terms(const Listed *listed)
 {
     return listed->args->present_count > 0;
@@ -75,8 +82,10 @@ bool listed_has_terms(const Listed *listed)
 
 void listed_destroy(Listed *listed)
 {
-    if (listed)
-        free(listed->args);
+    if (!listed)
+        return;
+    free(listed->host_items);
+    free(listed->args);
     free(listed);
 }
 
@@ -86,7 +95,9 @@ bool listed_assign(Listed *listed, Stream *stream, const Atoms *atoms, Error *er
     if (args->present_count == 0)
         return true;
     args->atoms = *atoms;
-    listed->lanes = listed->form->list_items(listed->device, stream, listed->assign, args, listed->expected);
+    listed->lanes = listed->host_items
+                        ? host_items_list(listed->host_items, stream, args)
+                        : listed->form->list_items(listed->device, stream, listed->assign, args, listed->expected);
 
     double total[LISTED_TYPES];
     for (int type = 0; type < LISTED_TYPES; type++)

@@ -4,7 +4,7 @@
 
 #include "backends/device.h"
 #include "comm/comm.h"
-#include "core/kernels/atoms.h"
+#include "comm/mirror.h"
 #include "core/system.h"
 
 typedef struct Listed Listed;
@@ -17,6 +17,9 @@ void listed_destroy(Listed *listed);
 
 // After each search. Collective, and blocks. Fails unless the ranks together have exactly the system's terms.
 bool listed_assign(Listed *listed, Stream *stream, const Atoms *atoms, Error *error);
+
+// For a mirror's GPU, without CMAP: from now on its host finds the terms, and listed_assign only queues their upload.
+void listed_assign_on_host(Listed *listed, const Mirror *mirror, const System *system);
 
 // Whether the system has any of its terms.
 bool listed_has_terms(const Listed *listed);

@@ -17,13 +17,13 @@ struct GromacsRank {
     Streams streams;
     Stream *copies;   // to and from a host that computes forces, while the GPU has the state
     Stream *lists[2]; // by locality
-    Event *reordered, *halo_arrived, *listed_done, *host_done, *summed;
+    Event *reordered, *halo_arrived, *host_done, *summed;
 
     Listed *gpu_listed, *host_listed; // NULL without terms
     Pme *gpu_mesh, *host_mesh;        // one is the rank's own, or neither; both if the host makes the GPU's FFTs
     float *mesh_grid;                 // pinned, for that case
     Transport *mesh_routes;           // of a mesh that the domains share on the side with the copy
-    bool copy_has_forces;             // that side computes some, apart from the pairs'
+    bool host_has_forces;             // for the GPU's sum: its own, or those that other ranks have sent it
 };
 
 // gromacs_search.c

@@ -32,11 +32,11 @@ static void create_streams(Simulation *s)
     g->lists[LOCAL_LIST] = stream_if(s, true, "local list", true);
     g->lists[NONLOCAL_LIST] = stream_if(s, halo, "nonlocal list", true);
     g->streams.x_ready = event_if(s, true, "x_ready");
-    g->streams.pairs_done = event_if(s, resident, "pairs_done");
+    g->streams.pairs_done = event_if(s, true, "pairs_done");
     g->streams.halo_done = event_if(s, halo, "halo_done");
     g->streams.mesh_done = event_if(s, mesh, "mesh_done");
     g->reordered = event_if(s, halo, "reordered");
-    g->summed = event_if(s, resident, "summed");
+    g->summed = event_if(s, true, "summed");
 }
 
 static bool open_devices(Simulation *s, Error *error)
@@ -79,12 +79,12 @@ static void set_up_domain(Simulation *s)
         audit_create(s->placed, g->streams.local, s->ranks.domains, &cluster_pairs_audit, g->pairs, s->system);
     const int gpu_terms = s->setup.on_device[TASK_LISTED] ? ~HOST_TERMS : 0;
     g->gpu_listed = gpu_terms ? listed_or_none(s, s->placed, gpu_terms) : NULL;
+    if (g->gpu_listed)
+        listed_assign_on_host(g->gpu_listed, g->mirror, s->system);
     g->host_listed = listed_or_none(s, s->host, ~gpu_terms);
     simulation_set_up_domain(s);
     Dynamics *d = &s->dynamics;
-    d->update = is_resident(s)
-                    ? update_create_separate(g->mirror, d->constraint_halo, s->system, d->thermostat, d->barostat)
-                    : update_create(s->host, host->stream, d->constraint_halo, s->system, d->thermostat, d->barostat);
+    d->update = update_create_separate(g->mirror, d->constraint_halo, s->system, d->thermostat, d->barostat);
 }
 
 static void set_up_mesh(Simulation *s)
@@ -110,11 +110,11 @@ static void set_up(Simulation *s)
     if (s->ranks.role == ROLE_DOMAIN)
         set_up_domain(s);
     set_up_mesh(s);
-    g->copy_has_forces = resident ? g->host_listed || (g->host_mesh && !g->gpu_mesh) : g->gpu_listed || g->gpu_mesh;
+    const bool from_other_ranks = !resident && (s->forces.halo || s->forces.mesh_traffic);
+    g->host_has_forces = g->host_listed || (g->host_mesh && !g->gpu_mesh) || from_other_ranks;
     g->copies = stream_if(s, s->domain && resident && (g->host_listed || g->host_mesh), "copies", true);
-    g->host_done = event_if(s, resident && g->copy_has_forces, "host_done");
+    g->host_done = event_if(s, resident && g->host_has_forces, "host_done");
     g->halo_arrived = event_if(s, resident && g->host_listed && s->forces.halo, "halo_arrived");
-    g->listed_done = event_if(s, !resident && g->gpu_listed, "listed_done");
 }
 
 static void take_down(Simulation *s)

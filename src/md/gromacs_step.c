@@ -1,6 +1,7 @@
 // The step of the gromacs workload (Pall et al., J. Chem. Phys. 153, 134110, 2020). It has two schedules for a domain.
 // With the update on the GPU the state stays there, and the host gets positions only if it has forces to compute. With
-// the update on the host, the GPU gets positions and returns forces in every step.
+// the update on the host, the GPU gets positions and returns forces in every step. In both the GPU sums all forces,
+// unless the step has energies.
 #include "md/gromacs.h"
 #include "md/schedule.h"
 #include "pme/mixed.h"
@@ -38,7 +39,7 @@ static void send_home_positions(const Simulation *s, Stream *stream, StepWork wo
     const GromacsRank *g = s->gromacs;
     if (cell_has_moved(s, work))
         mirror_send_cell(g->mirror, stream);
-    if (g->copy_has_forces)
+    if (g->host_has_forces || !g->mirror->resident)
         mirror_send_positions(g->mirror, stream, HOME_ATOMS);
 }
 
@@ -74,10 +75,8 @@ static Exchange *begin_gpu_mesh(const Simulation *s, StepWork work)
 
 static void compute_gpu_listed(const GromacsRank *g, Stream *stream, StepWork work)
 {
-    if (!g->gpu_listed)
-        return;
-    listed_queue_forces(g->gpu_listed, stream, work.energies);
-    stream_signal(stream, g->listed_done);
+    if (g->gpu_listed)
+        listed_queue_forces(g->gpu_listed, stream, work.energies);
 }
 
 // Without a halo to wait for, the listed terms go first.
@@ -85,8 +84,7 @@ static void compute_local_pairs(const Simulation *s, StepWork work)
 {
     const GromacsRank *g = s->gromacs;
     Stream *stream = g->streams.pairs;
-    cluster_atoms_take_positions(g->pairs->atoms, stream, HOME_ATOMS,
-                                 work.step == s->search_step || cell_has_moved(s, work));
+    cluster_atoms_take_positions(g->pairs->atoms, stream, HOME_ATOMS);
     stream_signal(stream, g->reordered);
     if (!s->forces.halo)
         compute_gpu_listed(g, stream, work);
@@ -96,7 +94,7 @@ static void compute_local_pairs(const Simulation *s, StepWork work)
     stream_signal(stream, g->streams.pairs_done);
 }
 
-// The side with the copy gets the halo only if it has listed terms.
+// A host with the copy gets the halo only if it has listed terms.
 static void compute_nonlocal_pairs(Simulation *s, StepWork work)
 {
     const GromacsRank *g = s->gromacs;
@@ -108,12 +106,12 @@ static void compute_nonlocal_pairs(Simulation *s, StepWork work)
         stream_signal(stream, g->halo_arrived);
         stream_await(g->copies, g->halo_arrived);
         mirror_send_positions(g->mirror, g->copies, HALO_ATOMS);
-    } else if (!g->mirror->resident && g->gpu_listed) {
+    } else if (!g->mirror->resident) {
         mirror_send_positions(g->mirror, stream, HALO_ATOMS);
     }
     mark(s, stream, MARK_HALO_END);
     stream_await(stream, g->reordered);
-    cluster_atoms_take_positions(g->pairs->atoms, stream, HALO_ATOMS, false);
+    cluster_atoms_take_positions(g->pairs->atoms, stream, HALO_ATOMS);
     compute_gpu_listed(g, stream, work);
     cluster_list_forces(g->pairs->lists[NONLOCAL_LIST], stream, work.energies);
     mark(s, stream, MARK_NONLOCAL_END);
@@ -148,9 +146,42 @@ static void take_forces_of_other_ranks(Simulation *s)
     wait_for(s, exchange_end, s->forces.mesh_traffic, STAGE_MESH_TRAFFIC);
 }
 
-// It runs beside the update. The next step's nonlocal pairs wait for it, through `reordered`.
+static void join_streams(const GromacsRank *g)
+{
+    const Streams *streams = &g->streams;
+    stream_signal(streams->nonlocal, streams->halo_done);
+    stream_signal(streams->mesh, streams->mesh_done);
+    stream_await(streams->local, streams->pairs_done);
+    stream_await(streams->local, streams->halo_done);
+    stream_await(streams->local, streams->mesh_done);
+    stream_await(streams->local, g->host_done);
+}
+
+// Leaves the home atoms' forces complete on the host.
+static void sum_on_host(Simulation *s)
+{
+    const GromacsRank *g = s->gromacs;
+    const Mirror *mirror = g->mirror;
+    cluster_atoms_download_forces(g->pairs->atoms, g->streams.local);
+    mirror_send_forces(mirror, g->streams.local, &mirror->gpu, HOME_ATOMS);
+    wait_for_gpu(s, g->streams.local);
+    if (mirror->resident && !g->host_has_forces)
+        mirror_clear_forces(mirror);
+    cluster_atoms_add_forces(g->pairs->atoms, &mirror->host, mirror->host.stream, HOME_ATOMS, true);
+    if (!mirror->resident || g->copies)
+        mirror_add_sums(mirror);
+}
+
+static void sum_on_gpu(const GromacsRank *g)
+{
+    cluster_atoms_add_forces(g->pairs->atoms, &g->mirror->gpu, g->streams.local, HOME_ATOMS, g->host_has_forces);
+}
+
+// It follows the sum, and runs beside the update. The next step's nonlocal pairs wait for it, through `reordered`.
 static void clear_and_prune(const GromacsRank *g)
 {
+    stream_signal(g->streams.local, g->summed);
+    stream_await(g->streams.pairs, g->summed);
     cluster_atoms_clear_forces(g->pairs->atoms, g->streams.pairs);
     for (Locality locality = LOCAL_LIST; locality <= NONLOCAL_LIST && g->lists[locality]; locality++)
         cluster_list_prune(g->pairs->lists[locality], g->streams.pairs);
@@ -165,14 +196,14 @@ static void lend_host(Simulation *s, StepWork work)
     if (!g->copies)
         return;
     wait_for_gpu(s, g->copies);
-    if (g->copy_has_forces)
+    if (g->host_has_forces)
         mirror_clear_forces(g->mirror);
     if (work.energies)
         mirror_clear_sums(g->mirror);
     compute_host_forces(s, work);
     if (g->host_listed)
         mirror_send_forces(g->mirror, g->copies, &g->mirror->host, HALO_ATOMS);
-    if (g->copy_has_forces && !work.energies)
+    if (g->host_has_forces && !work.energies)
         mirror_send_forces(g->mirror, g->copies, &g->mirror->host, HOME_ATOMS);
     stream_signal(g->copies, g->host_done);
 }
@@ -185,32 +216,6 @@ static void return_halo_from_gpu(const Simulation *s)
     stream_await(g->streams.nonlocal, g->host_listed ? g->host_done : NULL);
     cluster_atoms_add_forces(g->pairs->atoms, &g->mirror->gpu, g->streams.nonlocal, HALO_ATOMS, g->host_listed);
     exchange_begin(s->forces.halo, EXCHANGE_FORCES);
-}
-
-static void join_streams(const GromacsRank *g)
-{
-    const Streams *streams = &g->streams;
-    stream_signal(streams->nonlocal, streams->halo_done);
-    stream_signal(streams->mesh, streams->mesh_done);
-    stream_await(streams->local, streams->pairs_done);
-    stream_await(streams->local, streams->halo_done);
-    stream_await(streams->local, streams->mesh_done);
-    stream_await(streams->local, g->host_done);
-}
-
-static void sum_on_host(Simulation *s)
-{
-    const GromacsRank *g = s->gromacs;
-    const Mirror *mirror = g->mirror;
-    cluster_atoms_download_forces(g->pairs->atoms, g->streams.local, HOME_ATOMS);
-    mirror_send_forces(mirror, g->streams.local, &mirror->gpu, HOME_ATOMS);
-    wait_for_gpu(s, g->streams.local);
-    if (!g->copy_has_forces)
-        mirror_clear_forces(mirror);
-    cluster_atoms_add_forces(g->pairs->atoms, &mirror->host, mirror->host.stream, HOME_ATOMS, true);
-    mirror_replace_forces(mirror);
-    if (g->copies)
-        mirror_add_sums(mirror);
 }
 
 static void update_on_gpu(Simulation *s, StepWork work)
@@ -229,12 +234,12 @@ static void update_on_gpu(Simulation *s, StepWork work)
     finish_pme(s, pending);
     take_forces_of_other_ranks(s);
     join_streams(g);
-    if (work.energies)
+    if (work.energies) {
         sum_on_host(s);
-    else
-        cluster_atoms_add_forces(g->pairs->atoms, &g->mirror->gpu, g->streams.local, HOME_ATOMS, g->copy_has_forces);
-    stream_signal(g->streams.local, g->summed);
-    stream_await(g->streams.pairs, g->summed);
+        mirror_replace_forces(g->mirror, g->streams.local, HOME_ATOMS);
+    } else {
+        sum_on_gpu(g);
+    }
     clear_and_prune(g);
     sites_spread_forces(s->dynamics.sites, work.energies);
 }
@@ -250,40 +255,17 @@ static void update_on_gpu_in_graphs(Simulation *s, StepWork work)
 
 // ---- With the update on the host ----
 
-// The nonlocal pairs add to the home atoms too.
-static void fetch_pair_forces(const Simulation *s)
-{
-    const GromacsRank *g = s->gromacs;
-    const Streams *streams = &g->streams;
-    if (s->forces.halo) {
-        stream_signal(streams->nonlocal, streams->halo_done);
-        cluster_atoms_download_forces(g->pairs->atoms, streams->nonlocal, HALO_ATOMS);
-        if (g->gpu_listed)
-            mirror_send_forces(g->mirror, streams->nonlocal, &g->mirror->gpu, HALO_ATOMS);
-        stream_await(streams->pairs, streams->halo_done);
-    }
-    cluster_atoms_download_forces(g->pairs->atoms, streams->pairs, HOME_ATOMS);
-}
-
-// Those of the mesh and of the listed terms, once all their kernels are queued.
-static void fetch_other_forces(const GromacsRank *g)
-{
-    const Streams *streams = &g->streams;
-    if (!g->copy_has_forces)
-        return;
-    stream_signal(streams->mesh, streams->mesh_done);
-    stream_await(streams->local, streams->mesh_done);
-    stream_await(streams->local, g->listed_done);
-    mirror_send_forces(g->mirror, streams->local, &g->mirror->gpu, HOME_ATOMS);
-}
-
 static void return_halo_from_host(Simulation *s)
 {
     const GromacsRank *g = s->gromacs;
+    Stream *stream = g->streams.nonlocal;
     if (!s->forces.halo)
         return;
-    wait_for_gpu(s, g->streams.nonlocal);
-    cluster_atoms_add_forces(g->pairs->atoms, &g->mirror->host, s->streams.local, HALO_ATOMS, g->gpu_listed);
+    if (g->host_listed)
+        mirror_send_forces(g->mirror, stream, &g->mirror->host, HALO_ATOMS);
+    cluster_atoms_add_forces(g->pairs->atoms, &g->mirror->gpu, stream, HALO_ATOMS, g->host_listed);
+    mirror_replace_forces(g->mirror, stream, HALO_ATOMS);
+    wait_for_gpu(s, stream);
     exchange_begin(s->forces.halo, EXCHANGE_FORCES);
 }
 
@@ -297,27 +279,26 @@ static void update_on_host(Simulation *s, StepWork work)
     send_home_positions(s, g->streams.local, work);
     start_streams(s);
     Exchange *pending = begin_gpu_mesh(s, work);
-    const bool mesh_is_queued = !pending && !host_makes_ffts(g);
     compute_local_pairs(s, work);
     compute_nonlocal_pairs(s, work);
-    fetch_pair_forces(s);
-    if (mesh_is_queued)
-        fetch_other_forces(g);
     finish_sending(s);
     compute_host_forces(s, work);
     return_halo_from_host(s);
     finish_pme(s, pending);
-    if (!mesh_is_queued)
-        fetch_other_forces(g);
     take_forces_of_other_ranks(s);
-    wait_for_gpu(s, g->streams.pairs);
-    wait_for_gpu(s, g->streams.local);
-    cluster_atoms_add_forces(g->pairs->atoms, &mirror->host, s->streams.local, HOME_ATOMS, g->copy_has_forces);
-    if (work.energies)
-        mirror_add_sums(mirror);
-    if (g->copy_has_forces)
-        mirror_clear_forces(mirror);
+    stream_wait(mirror->host.stream);
+    if (g->host_has_forces && !work.energies)
+        mirror_send_forces(mirror, g->streams.local, &mirror->host, HOME_ATOMS);
+    join_streams(g);
+    if (work.energies) {
+        sum_on_host(s);
+    } else {
+        sum_on_gpu(g);
+        mirror_replace_forces(mirror, g->streams.local, HOME_ATOMS);
+    }
     clear_and_prune(g);
+    mirror_clear_forces(mirror);
+    wait_for_gpu(s, g->streams.local);
     sites_spread_forces(s->dynamics.sites, work.energies);
 }
 

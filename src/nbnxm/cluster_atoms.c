@@ -9,15 +9,10 @@ ClusterAtoms *cluster_atoms_create(Mirror *mirror)
     Device *gpu = mirror->gpu.device;
     ClusterAtoms *atoms = NEW(ClusterAtoms, 1);
     atoms->mirror = mirror;
-    atoms->reorder = device_kernel(mirror->state->device, &reorder_positions_code, NULL, "Reorder positions");
+    atoms->reorder = device_kernel(gpu, &reorder_positions_code, NULL, "Reorder positions");
     atoms->host.sum = device_kernel(mirror->host.device, &sum_forces_code, NULL, "Sum of forces");
-    if (mirror->resident)
-        atoms->gpu.sum = device_kernel(gpu, &sum_forces_code, NULL, "Sum of forces");
-    for (AtomPart part = HOME_ATOMS; part <= HALO_ATOMS; part++) {
-        atoms->positions[part] = device_copy_timer(gpu, "Cluster positions to device");
-        atoms->forces[part] = device_copy_timer(gpu, "Cluster forces to host");
-    }
-    PINNED_RESERVE(gpu, atoms->host.shifts, SHIFTS);
+    atoms->gpu.sum = device_kernel(gpu, &sum_forces_code, NULL, "Sum of forces");
+    atoms->download = device_copy_timer(gpu, "Cluster forces to host");
     DEVICE_RESERVE(gpu, atoms->gpu.shifts, SHIFTS);
     return atoms;
 }
@@ -58,7 +53,6 @@ static void reserve_host(ClusterAtoms *atoms, const UnsortedAtoms *unsorted, int
     mirror_reserve_host(atoms->mirror);
     ClusterSide *host = &atoms->host;
     const int places = all_places(atoms);
-    PINNED_RESERVE(gpu, host->xq, atoms->mirror->resident ? 0 : places);
     PINNED_RESERVE(gpu, host->force, 3 * places);
     PINNED_RESERVE(gpu, host->lj, places);
     PINNED_RESERVE(gpu, host->id, places);
@@ -145,36 +139,36 @@ void cluster_atoms_upload(ClusterAtoms *atoms, Stream *stream)
     stream_upload(stream, atoms->gpu.array, 0, atoms->host.array, (count) * sizeof *atoms->host.array)
     UPLOAD(lj, places);
     UPLOAD(id, places);
-    UPLOAD(slot, mirror->resident ? places : 0);
-    UPLOAD(place, mirror->resident ? atoms_slots(mirror->host.atoms) : 0);
+    UPLOAD(slot, places);
+    UPLOAD(place, atoms_slots(mirror->host.atoms));
 #undef UPLOAD
 }
 
 // ---- In a step ----
 
-void cluster_atoms_take_positions(const ClusterAtoms *atoms, Stream *stream, AtomPart part, bool cell_moved)
+void cluster_atoms_take_positions(const ClusterAtoms *atoms, Stream *stream, AtomPart part)
 {
-    const Mirror *mirror = atoms->mirror;
-    const ClusterSide *side = mirror->resident ? &atoms->gpu : &atoms->host;
-    const Atoms *state = mirror->state->atoms;
-    ReorderArgs args = {side->xq, side->shifts, state->xq, state->shifts, .slot = side->slot};
+    const Atoms *slots = atoms->mirror->gpu.atoms;
+    ReorderArgs args = {atoms->gpu.xq, atoms->gpu.shifts, slots->xq, slots->shifts, .slot = atoms->gpu.slot};
     args.end = places_of(atoms, part, &args.first);
-    const int count = args.end - args.first, lanes = part == HOME_ATOMS ? int_max(count, SHIFTS) : count;
-    stream_launch(mirror->resident ? stream : mirror->host.stream, atoms->reorder, lanes, &args);
-    if (mirror->resident)
-        return;
-    if (part == HOME_ATOMS && cell_moved)
-        stream_upload(stream, atoms->gpu.shifts, 0, side->shifts, SHIFTS * sizeof(Float4));
-    stream_upload_timed(stream, atoms->positions[part], atoms->gpu.xq, args.first * sizeof(Float4),
-                        side->xq + args.first, count * sizeof(Float4));
+    stream_launch(stream, atoms->reorder, int_max(args.end - args.first, part == HOME_ATOMS ? SHIFTS : 0), &args);
 }
 
-void cluster_atoms_download_forces(const ClusterAtoms *atoms, Stream *stream, AtomPart part)
+void cluster_atoms_follow_state(const ClusterAtoms *atoms, Stream *stream)
 {
-    int first = 0;
-    const int end = places_of(atoms, part, &first);
-    stream_download_timed(stream, atoms->forces[part], atoms->host.force + 3 * (size_t)first, atoms->gpu.force,
-                          first * sizeof(Vec3), (end - first) * sizeof(Vec3));
+    if (!atoms->mirror->resident)
+        mirror_send_cell(atoms->mirror, stream);
+    for (AtomPart part = HOME_ATOMS; part <= HALO_ATOMS; part++) {
+        if (!atoms->mirror->resident)
+            mirror_send_positions(atoms->mirror, stream, part);
+        cluster_atoms_take_positions(atoms, stream, part);
+    }
+}
+
+void cluster_atoms_download_forces(const ClusterAtoms *atoms, Stream *stream)
+{
+    const int places = places_of(atoms, HOME_ATOMS, &(int){0});
+    stream_download_timed(stream, atoms->download, atoms->host.force, atoms->gpu.force, 0, places * sizeof(Vec3));
 }
 
 void cluster_atoms_add_forces(const ClusterAtoms *atoms, const MirrorSide *side, Stream *stream, AtomPart part,

@@ -1,12 +1,11 @@
-// The atoms in cluster order, for the cluster-pair kernel, and their way from the state's order and back. Both ways are
-// kernels that run where the state is, so with the state on the host they are followed or preceded by a copy.
+// The atoms in cluster order, for the cluster-pair kernel, and their way from the order of the slots and back.
 #pragma once
 
 #include "comm/mirror.h"
 #include "core/system.h"
 #include "nbnxm/cluster_grid.h"
 
-// By place, but for `place`, which is by slot. The host's arrays are pinned.
+// By place, but for `place`, which is by slot. The host's arrays are pinned, and it has no positions or shifts.
 typedef struct {
     Float4 *xq, *shifts;
     Float2 *lj;
@@ -26,7 +25,7 @@ typedef struct {
     AtomHome *homes; // by record
     int shift_count;
     Kernel *reorder;
-    CopyTimer *positions[2], *forces[2]; // by AtomPart
+    CopyTimer *download;
 } ClusterAtoms;
 
 ClusterAtoms *cluster_atoms_create(Mirror *mirror);
@@ -41,10 +40,14 @@ void cluster_atoms_sort(ClusterAtoms *atoms, const UnsortedAtoms *unsorted, cons
 // After a sort: queues the upload of all but the positions, and clears the forces.
 void cluster_atoms_upload(ClusterAtoms *atoms, Stream *stream);
 
-// Queues what gives the GPU's clusters the state's positions. The home atoms bring the shifts, if `cell_moved`.
-void cluster_atoms_take_positions(const ClusterAtoms *atoms, Stream *stream, AtomPart part, bool cell_moved);
+// Queues the kernel that copies positions from the GPU's slots to its clusters. The home atoms bring the shifts.
+void cluster_atoms_take_positions(const ClusterAtoms *atoms, Stream *stream, AtomPart part);
 
-void cluster_atoms_download_forces(const ClusterAtoms *atoms, Stream *stream, AtomPart part);
+// The same for all atoms, outside a step. If the state is on the host, it goes to the GPU first.
+void cluster_atoms_follow_state(const ClusterAtoms *atoms, Stream *stream);
+
+// Those of the home atoms.
+void cluster_atoms_download_forces(const ClusterAtoms *atoms, Stream *stream);
 
 // Adds one side's cluster forces to the forces of its slots, and perhaps those that have arrived there too. `stream`
 // is one of that side's.

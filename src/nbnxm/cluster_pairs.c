@@ -71,8 +71,7 @@ static void queue_audit(Audit *audit, void *lists, AuditPass pass)
     const ClusterPairs *pairs = lists;
     const ClusterSide *gpu = &pairs->atoms->gpu;
     stream_wait(pairs->pruning);
-    for (AtomPart part = HOME_ATOMS; part <= HALO_ATOMS; part++)
-        cluster_atoms_take_positions(pairs->atoms, pairs->atoms->mirror->gpu.stream, part, true);
+    cluster_atoms_follow_state(pairs->atoms, pairs->atoms->mirror->gpu.stream);
     FOR_LISTS (list, pairs) {
         const ClusterListView view = cluster_list_view(*list);
         ClusterAuditArgs args = {view.args->list,

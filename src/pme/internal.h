@@ -22,8 +22,9 @@ typedef struct {
 struct Pme {
     Device *device;
     Stream *stream;
-    bool shared;   // between several ranks
-    bool straight; // the spread uses no patches
+    bool shared;       // between several ranks
+    bool straight;     // the spread uses no patches
+    bool clears_apart; // neither the spread nor the solve clears the charges
     Transform *transform;
     const MeshForm *best_form, *form; // for the device, and for this grid
     MeshKernels coulomb, dispersion;

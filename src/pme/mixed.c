@@ -7,12 +7,10 @@ static size_t grid_bytes(const Pme *pme)
     return mesh_box_points(pme->args->brick) * sizeof(float);
 }
 
-// The GPU's own solve would have cleared the charges.
 static void send_charges(Pme *gpu, int pass, float *grid)
 {
     pme_spread(gpu, &gpu->passes[pass]);
     stream_download(gpu->stream, grid, gpu->args->charges, 0, grid_bytes(gpu));
-    stream_fill(gpu->stream, gpu->args->charges, 0, grid_bytes(gpu));
 }
 
 void pme_mixed_begin(Pme *gpu, const Atoms *atoms, float *grid)

@@ -1,5 +1,5 @@
 // A mesh that a GPU spreads and gathers, and that its host transforms and solves. Each has a Pme of the same system,
-// on one rank, and the grid passes between them through `grid`, which is pinned.
+// on one rank, and the grid passes between them through `grid`, which is pinned. The GPU's is from pme_create_straight.
 #pragma once
 
 #include "pme/pme.h"

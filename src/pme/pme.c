@@ -66,7 +66,7 @@ static MeshKernels make_kernels(const Pme *pme, bool dispersion)
                                  .shared = pme->shared};
     MeshKernels kernels = {0};
     kernels.spread = device_kernel(device, pme->form->spread, &splines, dispersion ? "LJ-PME spread" : "PME spread");
-    for (MeshFlavour solver = {.dispersion = dispersion, .shared = splines.shared}; solver.energies < 2;
+    for (MeshFlavour solver = {.dispersion = dispersion, .shared = pme->shared || pme->straight}; solver.energies < 2;
          solver.energies++)
         kernels.solve[solver.energies] =
             device_kernel(device, pme->form->solve, &solver, dispersion ? "LJ-PME solve" : "PME solve");
@@ -132,6 +132,7 @@ void pme_configure(Pme *pme, const System *system)
 
     pme->order = settings->mesh_order;
     pme->form = settings->mesh[2] >= pme->best_form->shortest_line ? pme->best_form : &mesh_form;
+    pme->clears_apart = (pme->shared || pme->straight) && !pme->form->clears_grid;
     memcpy(pme->args->size, settings->mesh, sizeof pme->args->size);
     pme->args->spline_factors = spline_factors(pme->device, pme->order, settings->mesh);
     pme->transform->configure(pme->transform, settings, pme->form->clears_grid, pme->args);
@@ -212,7 +213,7 @@ void pme_spread(Pme *pme, const Pass *pass)
 {
     MeshArgs *args = pme->args;
     pme_take_pass(pme, pass);
-    if (pme->shared && !pme->form->clears_grid) // on a single rank, the solve has cleared it
+    if (pme->clears_apart)
         stream_fill(pme->stream, args->charges, 0, mesh_box_points(args->brick) * sizeof(float));
     stream_launch(pme->stream, pass->kernels->spread, lanes_for_atoms(pme->device, args, pme->order), args);
 }

@@ -16,7 +16,7 @@ typedef struct Pme Pme;
 Pme *pme_create(Device *device, Stream *stream, const Comm *comm, const Transport *routes, const int fft_ranks[2],
                 const System *system);
 
-// The same, with a spread that adds straight to the grid. That suits atoms that are not in clusters.
+// The same with nothing fused: a fill clears the grid, and the spread adds straight to it, as suits atoms in any order.
 Pme *pme_create_straight(Device *device, Stream *stream, const Comm *comm, const Transport *routes,
                          const int fft_ranks[2], const System *system);
 

@@ -16,3 +16,9 @@ typedef struct {
     // Makes args->edges ready for the members' `edges` constraints, and returns the lanes that a sweep takes.
     int (*prepare)(Device *device, Stream *stream, Kernel *lay_out, SweepArgs *args, int edges);
 } SweepForm;
+
+// The update in separate kernels.
+typedef struct {
+    const KernelCode *integrate, *constrain[GROUP_SINGLE]; // by GroupForm
+    bool by_batches;                                       // each goes through all batches, and takes its own
+} SeparateForm;

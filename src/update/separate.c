@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "backends/forms.h"
 #include "core/memory.h"
 #include "update/groups.h"
 #include "update/internal.h"
@@ -10,11 +11,17 @@
 typedef struct {
     Update update;
     const Mirror *mirror;
+    const SeparateForm *form;
     Kernel *constrain[GROUP_SINGLE][2], *measure; // by form, and without and with energies
     GroupShape *atom_shapes, *host_atom_shapes;
     double *motion; // pinned
     size_t motion_bytes;
 } SeparateUpdate;
+
+static const SeparateForm separate_form = {
+    &integrate_atoms_code,
+    {[GROUP_STAR] = &constrain_stars_code, [GROUP_WATER] = &constrain_waters_code},
+    .by_batches = false};
 
 // Each atom of a group, described as if it were alone but for the group's form. The caller frees the array.
 static GroupShape *describe_atoms(const System *system)
@@ -73,46 +80,51 @@ static void measure_on_host(const SeparateUpdate *separate)
     stream_upload(update->stream, update->args->motion, 0, separate->motion, separate->motion_bytes);
 }
 
+// A host with the state measures the motion as it moves the atoms.
 static void queue_step(Update *update, bool energies)
 {
     const SeparateUpdate *separate = (SeparateUpdate *)update;
-    UpdateArgs args;
-    memcpy(&args, update->args, sizeof args); // padding and all, for graphs compare the bytes
-    args.measures_motion = false;
-    args.shapes = separate->atom_shapes;
-    stream_launch(update->stream, update->leap_frog[energies], atoms_home_slots(&args.atoms), &args);
-    args.shapes = update->args->shapes;
+    UpdateArgs *args = update->args;
+    GroupShape *group_shapes = args->shapes;
+    const bool by_batches = separate->form->by_batches, fetches = args->measures_motion && separate->mirror->resident;
+    args->measures_motion &= !fetches;
+    args->shapes = by_batches ? group_shapes : separate->atom_shapes;
+    stream_launch(update->stream, update->leap_frog[energies],
+                  by_batches ? update->lanes : atoms_home_slots(&args->atoms), args);
+    args->shapes = group_shapes;
     for (GroupForm form = GROUP_STAR; form < GROUP_SINGLE; form++)
-        stream_launch(update->stream, separate->constrain[form][energies], args.start[form + 1] - args.start[form],
-                      &args);
-    if (update->args->measures_motion)
+        if (update->system_groups[form] > 0)
+            stream_launch(update->stream, separate->constrain[form][energies],
+                          by_batches ? update->lanes : args->start[form + 1] - args->start[form], args);
+    if (fetches)
         measure_on_host(separate);
 }
 
 Update *update_create_separate(const Mirror *mirror, Exchange *constraint_halo, const System *system,
                                Thermostat *thermostat, const Barostat *barostat)
 {
-    Device *gpu = mirror->gpu.device, *host = mirror->host.device;
+    static const char *const labels[] = {[GROUP_STAR] = "LINCS", [GROUP_WATER] = "SETTLE"};
+    Device *device = mirror->state->device, *host = mirror->host.device;
     SeparateUpdate *separate = NEW(SeparateUpdate, 1);
     Update *update = &separate->update;
-    update_init(update, gpu, mirror->gpu.stream, constraint_halo, system, thermostat, barostat);
+    update_init(update, device, mirror->state->stream, constraint_halo, system, thermostat, barostat);
     update->queue_step = queue_step;
     separate->mirror = mirror;
+    separate->form = FORM_FOR(device, separate_form);
     for (UpdateFlavour flavour = update->flavour; flavour.energies < 2; flavour.energies++) {
-        const int e = flavour.energies;
-        update->leap_frog[e] = device_kernel(gpu, &integrate_atoms_code, &flavour, "Leap-frog");
-        if (update->system_groups[GROUP_STAR] > 0)
-            separate->constrain[GROUP_STAR][e] = device_kernel(gpu, &constrain_stars_code, &flavour, "LINCS");
-        if (update->system_groups[GROUP_WATER] > 0)
-            separate->constrain[GROUP_WATER][e] = device_kernel(gpu, &constrain_waters_code, &flavour, "SETTLE");
+        update->leap_frog[flavour.energies] = device_kernel(device, separate->form->integrate, &flavour, "Leap-frog");
+        for (GroupForm form = GROUP_STAR; form < GROUP_SINGLE; form++)
+            if (update->system_groups[form] > 0)
+                separate->constrain[form][flavour.energies] =
+                    device_kernel(device, separate->form->constrain[form], &flavour, labels[form]);
     }
     separate->measure = device_kernel(host, &measure_motion_code, &update->flavour, "Kinetic energy");
     GroupShape *shapes = describe_atoms(system);
-    separate->atom_shapes = DEVICE_TABLE(gpu, shapes, system->topology_atoms);
+    separate->atom_shapes = DEVICE_TABLE(device, shapes, system->topology_atoms);
     separate->host_atom_shapes = DEVICE_TABLE(host, shapes, system->topology_atoms);
     free(shapes);
     const int doubles = SUM_STRIPES * motion_stride(update->flavour.temperature_groups, update->flavour.motion_groups);
-    PINNED_RESERVE(gpu, separate->motion, doubles);
+    PINNED_RESERVE(device, separate->motion, doubles);
     separate->motion_bytes = doubles * sizeof(double);
     return update;
 }

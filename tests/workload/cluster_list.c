@@ -102,8 +102,7 @@ static void scene_destroy(Scene *scene)
 
 static void take_step(const Scene *scene)
 {
-    for (AtomPart part = HOME_ATOMS; part <= HALO_ATOMS; part++)
-        cluster_atoms_take_positions(scene->pairs->atoms, scene->stream, part, true);
+    cluster_atoms_follow_state(scene->pairs->atoms, scene->stream);
     for (Locality locality = LOCAL_LIST; locality <= NONLOCAL_LIST; locality++) {
         cluster_list_forces(scene->pairs->lists[locality], scene->stream, false);
         cluster_list_prune(scene->pairs->lists[locality], scene->stream);

@@ -54,8 +54,9 @@ DEVICE void add_force_of_lanes(Lane lane, GLOBAL float *target, Vec3 force, int 
         atomic_add_float(target + rank, own);
 }
 
-// Takes this lane's atom `j` of a group's j-cluster `m` through the i-clusters of `mask`.
-DEVICE void meet_i_clusters(Lane lane, const ClusterArgs *args, ClusterFlavour flavour, ClusterEntry entry,
+// Takes this lane's atom `j` of a group's j-cluster `m` through the i-clusters of `mask`. `is_own` is a constant, so
+// that only the few j-clusters that are among the i-clusters pay for the test of mirrored pairs.
+DEVICE void meet_i_clusters(Lane lane, const ClusterArgs *args, ClusterFlavour flavour, ClusterEntry entry, bool is_own,
                             int j_cluster, int m, int j, unsigned mask, const unsigned excluded[CLUSTER],
                             EntrySums *sums)
 {
@@ -66,11 +67,11 @@ DEVICE void meet_i_clusters(Lane lane, const ClusterArgs *args, ClusterFlavour f
     Vec3 force = vec3(0, 0, 0);
     for (int round = 0; round < I_ROUNDS; round++) {
         const int i = i_atom_of(lane, round);
-        const unsigned mirrored = mirrored_pair(entry, args->zero_shift, j_cluster, i, j);
+        const unsigned mirrored = is_own ? mirrored_pair(entry, args->zero_shift, j_cluster, i, j) : 0;
         const unsigned is_excluded = excluded[round] >> m * SUPER_CLUSTERS;
         UNROLL
         for (int c = 0; c < SUPER_CLUSTERS; c++) {
-            if (!(mask >> c & 1))
+            if (!(mask & 1U << c))
                 continue;
             const Float4 other = own->xq[c * CLUSTER + i];
             const Vec3 d = vec_sub(xyz(other), xyz(xq));
@@ -79,9 +80,9 @@ DEVICE void meet_i_clusters(Lane lane, const ClusterArgs *args, ClusterFlavour f
                 sums->outer |= r_squared < args->outer_radius_squared ? 1U << (m * SUPER_CLUSTERS + c) : 0;
                 sums->inner |= r_squared < args->inner_radius_squared ? 1U << (m * SUPER_CLUSTERS + c) : 0;
             }
-            if (mirrored >> c & 1 || !(r_squared < args->potential.cutoff_squared))
+            if (mirrored & 1U << c || !(r_squared < args->potential.cutoff_squared))
                 continue;
-            const Pair pair = pair_at(r_squared, is_excluded >> c & 1);
+            const Pair pair = pair_at(r_squared, is_excluded & 1U << c);
             const PairTerm coulomb = coulomb_term(&args->potential, &args->tables, flavour.pair, pair, other.w * xq.w);
             const PairTerm dispersion =
                 lj_term(&args->potential, &args->tables, flavour.pair, pair, own->lj[c * CLUSTER + i], lj);
@@ -114,8 +115,11 @@ DEVICE void meet_group(Lane lane, const ClusterArgs *args, ClusterFlavour flavou
         NO_UNROLL
         for (int m = 0; m < GROUP_CLUSTERS; m++) {
             const unsigned mask = interacts >> m * SUPER_CLUSTERS & 0xFF;
-            if (mask)
-                meet_i_clusters(lane, args, flavour, entry, group->cluster[m], m, j, mask, excluded, sums);
+            const int j_cluster = group->cluster[m];
+            if (mask && (TEAM == 1 || j_cluster / SUPER_CLUSTERS == entry.super_cluster))
+                meet_i_clusters(lane, args, flavour, entry, true, j_cluster, m, j, mask, excluded, sums);
+            else if (mask)
+                meet_i_clusters(lane, args, flavour, entry, false, j_cluster, m, j, mask, excluded, sums);
         }
     }
     if (flavour.prunes) {

@@ -1,20 +1,5 @@
-// The update on a CPU. A batch's groups have the same form and size, and its entry is the leader's topology index.
-#include "backends/cpu/simd_real3.h"
-
-#include "backends/cpu/simd_batches.h"
-#include "update/form.h"
-
-typedef struct {
-    UpdateArgs update;
-    SimdBatches batches; // in place of its list
-} BatchedUpdateArgs;
-
-// A star's batch has its size as its form.
-enum { BATCH_COUPLED, BATCH_SINGLE, BATCH_WATER = LARGEST_GROUP + 1 };
-_Static_assert((int)LARGEST_GROUP == BATCH_ATOMS, "a batch holds any group");
-
-// Sums in single precision are handed in after this many batches.
-enum { BATCHES_PER_SUM = 64 };
+// The update on a CPU.
+#include "update/simd/batches.h"
 
 static void batch_groups(const BatchedUpdateArgs *all)
 {
@@ -40,17 +25,6 @@ DEVICE void advance_batch(const UpdateArgs *args, UpdateFlavour flavour, const S
 {
     advance_group(args, flavour, form, size, size, &batch->entry, batch->slot, sums != NULL, simd_first(batch->count),
                   sums);
-}
-
-// Other threads have read these lines, and each store would in turn wait to take its line back from them.
-DEVICE void prefetch_atoms(const Atoms *atoms, const SimdBatch *batch)
-{
-    const int size = batch->form == BATCH_WATER ? 3 : int_max(batch->form, 1), *slots = (const int *)batch->slot;
-    for (int n = 0; n < size * SIMD_WIDTH; n++) {
-        __builtin_prefetch(&atoms->xq[slots[n]], 1);
-        __builtin_prefetch(&atoms->velocity[slots[n]], 1);
-        __builtin_prefetch(&atoms->force[slots[n]], 1);
-    }
 }
 
 static void advance_batches(const BatchedUpdateArgs *all, UpdateFlavour flavour, int first, int end, UpdateSums *sums)
