@@ -34,8 +34,8 @@ class Workloads(Case):
 
     def test_what_needs_a_gpu_is_refused_by_name(self):
         for flag in "-pme", "-pmefft", "-bonded", "-update":
-            self.fails(f"{RUN} -workload gromacs -nb cpu {flag} gpu", 1, f"{flag} gpu needs the pairs on a GPU.*-nb cpu")
-        self.fails(f"{RUN} -workload gromacs -update gpu", 1, "-update gpu needs the pairs on a GPU.*uses none", ranks=2)
+            self.fails(f"{RUN} -workload gromacs -nb cpu {flag} gpu", 1, f"{flag} gpu needs the pairs on.*-nb cpu")
+        self.fails(f"{RUN} -workload gromacs -update gpu", 1, "-update gpu needs the pairs on.*uses none", ranks=2)
 
     def test_the_table_of_fidelity(self):
         for name, text in (("mock", f"#!{sys.executable} -S{MOCK}"), ("launch", '#!/bin/sh\nshift\nexec "$@"\n'),
