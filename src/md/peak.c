@@ -56,7 +56,8 @@ static bool choose_schedule(Simulation *s, Error *error)
 {
     (void)error;
     s->schedule = step_choose_schedule(s);
-    gpu_tuning_set_up(s);
+    if (s->setup.workload == WORKLOAD_PEAK) // in the other, this may be a PME rank whose domains do not tune
+        gpu_tuning_set_up(s);
     return true;
 }
 
