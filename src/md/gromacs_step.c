@@ -22,22 +22,15 @@ static void wait_for_gpu(Simulation *s, Stream *stream)
     lap(s, STAGE_DEVICE_WAIT);
 }
 
-// A barostat stretches the cell at the end of a step that measures the pressure, or of the next.
-static bool cell_has_moved(const Simulation *s, StepWork work)
-{
-    const Settings *settings = &s->system->settings;
-    return barostat_measures(settings, work.step - 1) || barostat_measures(settings, work.step - 2);
-}
-
 static bool host_makes_ffts(const GromacsRank *g)
 {
     return g->gpu_mesh && g->host_mesh;
 }
 
-static void send_home_positions(const Simulation *s, Stream *stream, StepWork work)
+static void send_home_positions(const Simulation *s, Stream *stream)
 {
     const GromacsRank *g = s->gromacs;
-    if (cell_has_moved(s, work))
+    if (s->dynamics.barostat)
         mirror_send_cell(g->mirror, stream);
     if (g->host_has_forces || !g->mirror->resident)
         mirror_send_positions(g->mirror, stream, HOME_ATOMS);
@@ -63,14 +56,18 @@ static void send_to_other_ranks(const Simulation *s)
     exchange_begin(s->forces.mesh_traffic, EXCHANGE_POSITIONS);
 }
 
-static Exchange *begin_gpu_mesh(const Simulation *s, StepWork work)
+static void spread_on_gpu(const GromacsRank *g, StepWork work)
 {
-    const GromacsRank *g = s->gromacs;
+    if (g->gpu_mesh)
+        pme_until_spread(g->gpu_mesh, g->mirror->gpu.atoms, work.energies);
     if (host_makes_ffts(g))
-        pme_mixed_begin(g->gpu_mesh, g->mirror->gpu.atoms, g->mesh_grid);
-    else if (g->gpu_mesh)
-        return pme_forces(g->gpu_mesh, g->mirror->gpu.atoms, work.energies);
-    return NULL;
+        pme_mixed_download(g->gpu_mesh, g->mesh_grid);
+}
+
+// The FFTs take the host long to queue, so they come after the pair kernel.
+static Exchange *transform_on_gpu(const GromacsRank *g)
+{
+    return g->gpu_mesh && !host_makes_ffts(g) ? pme_after_spread(g->gpu_mesh) : NULL;
 }
 
 static void compute_gpu_listed(const GromacsRank *g, Stream *stream, StepWork work)
@@ -224,9 +221,10 @@ static void update_on_gpu(Simulation *s, StepWork work)
     start_streams(s);
     send_to_other_ranks(s);
     if (g->copies)
-        send_home_positions(s, g->copies, work);
-    Exchange *pending = begin_gpu_mesh(s, work);
+        send_home_positions(s, g->copies);
+    spread_on_gpu(g, work);
     compute_local_pairs(s, work);
+    Exchange *pending = transform_on_gpu(g);
     compute_nonlocal_pairs(s, work);
     finish_sending(s);
     lend_host(s, work);
@@ -276,10 +274,11 @@ static void update_on_host(Simulation *s, StepWork work)
     send_to_other_ranks(s);
     if (work.energies)
         mirror_clear_sums(mirror);
-    send_home_positions(s, g->streams.local, work);
+    send_home_positions(s, g->streams.local);
     start_streams(s);
-    Exchange *pending = begin_gpu_mesh(s, work);
+    spread_on_gpu(g, work);
     compute_local_pairs(s, work);
+    Exchange *pending = transform_on_gpu(g);
     compute_nonlocal_pairs(s, work);
     finish_sending(s);
     compute_host_forces(s, work);
@@ -307,11 +306,11 @@ static void update_on_host(Simulation *s, StepWork work)
 static void pme_rank_with_host_ffts(Simulation *s, StepWork work)
 {
     const GromacsRank *g = s->gromacs;
-    if (work.step == s->search_step || cell_has_moved(s, work))
+    if (s->dynamics.barostat)
         mirror_send_cell(g->mirror, g->streams.local);
     exchange_begin(s->forces.mesh_traffic, EXCHANGE_POSITIONS);
     wait_for(s, exchange_end, s->forces.mesh_traffic, STAGE_MESH_TRAFFIC);
-    begin_gpu_mesh(s, work);
+    spread_on_gpu(g, work);
     if (work.energies)
         mirror_clear_sums(g->mirror);
     compute_host_forces(s, work);

@@ -7,17 +7,9 @@ static size_t grid_bytes(const Pme *pme)
     return mesh_box_points(pme->args->brick) * sizeof(float);
 }
 
-static void send_charges(Pme *gpu, int pass, float *grid)
+void pme_mixed_download(Pme *gpu, float *grid)
 {
-    pme_spread(gpu, &gpu->passes[pass]);
     stream_download(gpu->stream, grid, gpu->args->charges, 0, grid_bytes(gpu));
-}
-
-void pme_mixed_begin(Pme *gpu, const Atoms *atoms, float *grid)
-{
-    gpu->args->atoms = *atoms;
-    gpu->gather_lanes = gpu->form->prepare(gpu->device, gpu->args, gpu->order);
-    send_charges(gpu, 0, grid);
 }
 
 void pme_mixed_finish(Pme *gpu, Pme *host, const Atoms *host_atoms, float *grid, bool energies)
@@ -25,8 +17,10 @@ void pme_mixed_finish(Pme *gpu, Pme *host, const Atoms *host_atoms, float *grid,
     const TransformStage *stage = host->transform->stages;
     host->args->atoms = *host_atoms;
     for (int pass = 0; pass < gpu->pass_count; pass++) {
-        if (pass > 0)
-            send_charges(gpu, pass, grid);
+        if (pass > 0) {
+            pme_spread(gpu, &gpu->passes[pass]);
+            pme_mixed_download(gpu, grid);
+        }
         stream_wait(gpu->stream);
         pme_take_pass(host, &host->passes[pass]);
         stream_fft_forward(host->stream, stage->fft, grid, stage->spectrum);

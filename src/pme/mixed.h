@@ -4,8 +4,8 @@
 
 #include "pme/pme.h"
 
-// Queues the spread and the grid's download.
-void pme_mixed_begin(Pme *gpu, const Atoms *atoms, float *grid);
+// Queues the grid's download, after pme_until_spread.
+void pme_mixed_download(Pme *gpu, float *grid);
 
 // Waits for the grid, and queues the gather once the host has done its part, for each pass. Of `host_atoms`, it uses
 // only the cell and the sums.

@@ -226,13 +226,11 @@ static const TransformStage *current_stage(const Pme *pme, bool *back)
 }
 
 // Goes on through the passes until a stage has to wait for other ranks.
-static Exchange *run_passes(Pme *pme)
+Exchange *pme_after_spread(Pme *pme)
 {
     const int count = pme->transform->stage_count;
     for (; pme->pass < pme->pass_count; pme->pass++, pme->stage = 0) {
         const MeshKernels *kernels = pme->passes[pme->pass].kernels;
-        if (pme->stage == 0)
-            pme_spread(pme, &pme->passes[pme->pass]);
         for (bool back = false; pme->stage < 2 * count; pme->stage++) {
             if (pme->stage == count)
                 stream_launch(pme->stream, kernels->solve[pme->energies], mesh_box_points(pme->args->columns),
@@ -246,17 +244,26 @@ static Exchange *run_passes(Pme *pme)
                 stream_fft_forward(pme->stream, stage->fft, stage->grid, stage->spectrum);
         }
         stream_launch(pme->stream, kernels->gather, pme->gather_lanes, pme->args);
+        if (pme->pass + 1 < pme->pass_count)
+            pme_spread(pme, &pme->passes[pme->pass + 1]);
     }
     return NULL;
 }
 
-Exchange *pme_forces(Pme *pme, const Atoms *atoms, bool energies)
+void pme_until_spread(Pme *pme, const Atoms *atoms, bool energies)
 {
     pme->args->atoms = *atoms;
     pme->gather_lanes = pme->form->prepare(pme->device, pme->args, pme->order);
     pme->energies = energies;
     pme->pass = pme->stage = 0;
-    return run_passes(pme);
+    if (pme->pass_count > 0)
+        pme_spread(pme, pme->passes);
+}
+
+Exchange *pme_forces(Pme *pme, const Atoms *atoms, bool energies)
+{
+    pme_until_spread(pme, atoms, energies);
+    return pme_after_spread(pme);
 }
 
 Exchange *pme_resume(Pme *pme)
@@ -265,5 +272,5 @@ Exchange *pme_resume(Pme *pme)
     Regrid *regrid = current_stage(pme, &back)->regrid;
     regrid_end(regrid, back);
     pme->stage++;
-    return run_passes(pme);
+    return pme_after_spread(pme);
 }

@@ -41,3 +41,7 @@ bool pme_has_strays(Pme *pme);
 // rank, and never block. If they return an exchange, end it and resume. A single rank never gets one.
 Exchange *pme_forces(Pme *pme, const Atoms *atoms, bool energies);
 Exchange *pme_resume(Pme *pme);
+
+// pme_forces in two calls, for a caller that has a long kernel to queue before the FFTs' many.
+void pme_until_spread(Pme *pme, const Atoms *atoms, bool energies);
+Exchange *pme_after_spread(Pme *pme);
