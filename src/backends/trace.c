@@ -68,7 +68,7 @@ void trace_begin_call(Stream *stream, const char *label)
     trace.queued = trace_is_recording() ? trace.count : -1;
     if (trace.queued >= 0) {
         add_span(stream->name, label, clock_seconds());
-        if (trace.events) {
+        if (!stream->device->info.synchronous) {
             trace.spans[trace.queued].end = 0; // until trace_stop asks the events
             stream_signal(stream, trace.events[2 * trace.queued]);
         }
@@ -78,7 +78,7 @@ void trace_begin_call(Stream *stream, const char *label)
 
 void trace_end_call(Stream *stream)
 {
-    if (trace.queued >= 0 && trace.events)
+    if (trace.queued >= 0 && !stream->device->info.synchronous)
         stream_signal(stream, trace.events[2 * trace.queued + 1]);
     else if (trace.queued >= 0)
         trace.spans[trace.queued].end = clock_seconds();

@@ -1,4 +1,5 @@
 // A record of what one process did when: ranges on the host, and the kernels, FFTs and copies of its device's streams.
+// Those of a CPU device that works beside it are there too.
 // Builds with CUDA also hand the host's ranges to NVTX, whether or not a record is being made. Main thread only.
 #pragma once
 

@@ -49,7 +49,7 @@ static bool open_devices(Simulation *s, Error *error)
     if (s->ranks.role == ROLE_DOMAIN)
         create_streams(s);
     s->device = is_resident(s) ? s->placed : s->host;
-    Stream *own = is_resident(s) ? g->streams.local : device_stream(s->host, "host", false);
+    Stream *own = is_resident(s) ? g->streams.local : device_stream(s->host, "cores", false);
     s->streams = (Streams){.local = own, own, own, own};
     if (is_resident(s)) {
         s->streams.nonlocal = g->streams.nonlocal ? g->streams.nonlocal : own;
@@ -105,7 +105,7 @@ static void set_up(Simulation *s)
 {
     GromacsRank *g = s->gromacs;
     const bool resident = is_resident(s);
-    const MirrorSide host = {.device = s->host, resident ? device_stream(s->host, "host", false) : s->streams.local};
+    const MirrorSide host = {.device = s->host, resident ? device_stream(s->host, "cores", false) : s->streams.local};
     g->mirror = mirror_create(host, (MirrorSide){.device = s->placed, g->streams.local}, &s->atoms, resident);
     if (s->ranks.role == ROLE_DOMAIN)
         set_up_domain(s);

@@ -189,6 +189,28 @@ static void every_await_is_needed(void **state)
     system_destroy(system);
 }
 
+static void a_trace_has_both_devices(void **state)
+{
+    System *system = coupled_system();
+    RunOptions options = options_for((Layout){"u", 0});
+    options.steps = 2;
+    options.trace_path = "unwritten";
+    Error error;
+    RunResult result;
+    Simulation *simulation = simulation_create(system, &options, NULL, &error);
+    assert_true(simulation && simulation_run(simulation, NULL, &result, &error));
+    int pairs = 0, threads = 0;
+    for (const Span *span = result.timeline.spans; span < result.timeline.spans + *result.timeline.counts; span++) {
+        pairs += strcmp(span->track, "pairs") == 0;
+        threads += strcmp(span->track, "cores") == 0 && strcmp(span->name, "SETTLE") == 0 && span->end > span->begin;
+    }
+    assert_true(pairs > 0);
+    assert_int_equal(threads, 3);
+    timeline_free(&result.timeline);
+    simulation_destroy(simulation);
+    system_destroy(system);
+}
+
 // ---- The division ----
 
 static void check_division(const System *system, RunOptions options, const char *on_host)
@@ -241,7 +263,8 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(forces_agree_in_every_layout),       cmocka_unit_test(forces_agree_in_each_flavour),
         cmocka_unit_test(the_events_suffice_in_every_layout), cmocka_unit_test(every_await_is_needed),
-        cmocka_unit_test(the_defaults_are_those_of_gromacs),  cmocka_unit_test(what_cannot_be_had_is_refused),
+        cmocka_unit_test(a_trace_has_both_devices),           cmocka_unit_test(the_defaults_are_those_of_gromacs),
+        cmocka_unit_test(what_cannot_be_had_is_refused),
     };
     world = comm_start();
     const int status = runs_configure(argc, argv),
