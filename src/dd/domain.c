@@ -135,11 +135,13 @@ static bool agree_on_depths(const Domain *domain, SelectCounts leavers, Depths *
     int *const rows[3] = {depths->leavers, depths->halo, depths->constraint_halo};
     enum { BROKEN = 9 };
     double most[BROKEN + 1] = {[BROKEN] = leavers.broken};
-    for (int n = 0; n < BROKEN; n++)
-        most[n] = rows[n / 3][n % 3];
+    for (int row = 0; row < 3; row++)
+        for (int d = 0; d < 3; d++)
+            most[3 * row + d] = rows[row][d];
     comm_max(domain->comm, most, LENGTH(most));
-    for (int n = 0; n < BROKEN; n++)
-        rows[n / 3][n % 3] = (int)most[n];
+    for (int row = 0; row < 3; row++)
+        for (int d = 0; d < 3; d++)
+            rows[row][d] = (int)most[3 * row + d];
     return most[BROKEN] == 0 ||
            error_set(error, STATUS_FAILED, "the system has blown up: atom %d has flown away, or broken its constraint",
                      (int)most[BROKEN]);

@@ -227,9 +227,11 @@ static int ranks_of(const Mesh *mesh, const Point *point, int ranks[MOST_PENCILS
 {
     int x[HIGHEST_ORDER], y[HIGHEST_ORDER];
     const int along_x = parts_of(mesh, point, X, x), along_y = parts_of(mesh, point, Y, y);
-    for (int n = 0; n < along_x * along_y; n++)
-        ranks[n] = x[n / along_y] * mesh->sides[1] + y[n % along_y];
-    return along_x * along_y;
+    int count = 0;
+    for (int i = 0; i < along_x; i++)
+        for (int j = 0; j < along_y; j++)
+            ranks[count++] = x[i] * mesh->sides[1] + y[j];
+    return count;
 }
 
 // Sends `count` particles to their pencils: those that `probes` name, or without them the first. With probes, `sent`
