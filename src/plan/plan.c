@@ -290,7 +290,8 @@ Outline plan_outline(const Plan *plan, const System *system, const Machine *mach
                      *division,
                      .list_radius = plan->outer_radius,
                      .halo_width = plan->halo_radius + plan->margin / 2,
-                     .brick_width = travel + plan->margin / 2};
+                     .group_radius = plan->margin / 2,
+                     .travel = travel};
 }
 
 double plan_largest_halo(const Plan *plan, const Box *box)

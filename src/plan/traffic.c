@@ -2,6 +2,7 @@
 
 #include "core/kernels/atoms.h"
 #include "core/memory.h"
+#include "core/units.h"
 #include "plan/layout.h"
 #include "plan/order.h"
 
@@ -59,6 +60,17 @@ static void count_atoms(const Sender *sender)
              domain_bytes(sender->outline));
 }
 
+// A brick is fitted to its atoms, and few of those stick out by the whole group radius r. Of n atoms for each nm of
+// depth behind a face, with arms that point anywhere, n g^2/4r come within g of that, so the farthest falls short by
+// sqrt(pi r/n) on average.
+static double overhang(const Outline *outline, MeshBox part, int d)
+{
+    const int *domains = outline->division.domains;
+    const double atoms = (double)system_atom_count(outline->system) * mesh_box_points(part) / layout_count(domains);
+    const double depth = box_height(outline->box, d) * part.extent[d] / domains[d], radius = outline->group_radius;
+    return fmax(radius - sqrt(PI * radius * depth / atoms), 0);
+}
+
 MeshBox traffic_brick(const Outline *outline, int mesh_rank)
 {
     const Settings *settings = &outline->system->settings;
@@ -66,11 +78,12 @@ MeshBox traffic_brick(const Outline *outline, int mesh_rank)
     MeshBox brick = {0};
     for (int d = 0; d < 3 && mesh_box_points(part) > 0; d++) {
         const double size = settings->mesh[d], domains = outline->division.domains[d];
-        const double margin = outline->brick_width / box_height(outline->box, d);
+        const double margin = (outline->travel + overhang(outline, part, d)) / box_height(outline->box, d);
         const double first = floor((part.corner[d] / domains - margin) * size);
         const double last = floor(((part.corner[d] + part.extent[d]) / domains + margin) * size);
         brick.corner[d] = (int)(first - size * floor(first / size));
-        brick.extent[d] = (int)fmin(last - first + settings->mesh_order, size);
+        const double needed = last - first + settings->mesh_order;
+        brick.extent[d] = (int)fmin(d == 2 ? 4 * ceil(needed / 4) : needed, size); // the spread takes z in fours
     }
     return brick;
 }

@@ -13,9 +13,10 @@ typedef struct {
     const Box *box;
     const Machine *machine;
     Division division;
-    double list_radius; // of the outer list
-    double halo_width;  // from a domain's face
-    double brick_width; // likewise, of the space in which its atoms may spread charge before the next search
+    double list_radius;  // of the outer list
+    double halo_width;   // from a domain's face
+    double group_radius; // by which atoms may stick out of their domain
+    double travel;       // for which a brick has room, until the next search
 } Outline;
 
 // The domains begin the first two, and the mesh ranks the others. Slabs have no transpose along rows.
