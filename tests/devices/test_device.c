@@ -335,6 +335,9 @@ static void ffts_match_a_direct_sum(void **state)
     check_fft(FFT_COLUMNS, 12, 7, 25);
     check_fft(FFT_LINES, 4, 5, 18);
     check_fft(FFT_LINES, 1, 1, 9);
+    check_fft(FFT_PLANES, 1, 4, 6);
+    check_fft(FFT_COLUMNS, 6, 1, 3);
+    check_fft(FFT_COLUMNS, 4, 1, 1);
 }
 
 static void assert_row(const DeviceTiming *row, const char *label, int calls)

@@ -45,6 +45,27 @@ struct OpenclFft {
     uint64_t grid_bytes, spectrum_bytes;
 };
 
+// VkFFT cannot plan an axis of length 1, even one that it is to leave out. So the slow axes that a real transform
+// leaves out become batches, and columns lose their fast axes of that length. Its axes begin with the fastest.
+static void set_axes(VkFFTConfiguration *configuration, FftKind kind, const int size[3])
+{
+    const int transformed = kind == FFT_LINES ? 1 : kind == FFT_PLANES ? 2 : 3;
+    configuration->numberBatches = 1;
+    for (int d = 2; d >= 0; d--)
+        if (2 - d >= transformed) {
+            configuration->numberBatches *= (uint64_t)size[d];
+        } else if (size[d] > 1) {
+            configuration->omitDimension[configuration->FFTdim] = kind == FFT_COLUMNS && d > 0;
+            configuration->size[configuration->FFTdim++] = (uint64_t)size[d];
+        }
+    uint64_t points = configuration->size[0], waves = kind == FFT_COLUMNS ? points : points / 2 + 1;
+    for (uint64_t axis = 0; axis < 3; axis++) {
+        const uint64_t length = axis > 0 && axis < configuration->FFTdim ? configuration->size[axis] : 1;
+        configuration->inputBufferStride[axis] = points *= length;
+        configuration->bufferStride[axis] = waves *= length;
+    }
+}
+
 OpenclFft *opencl_fft_create(Context *context, cl_context owner, cl_device_id device, FftKind kind, const int size[3])
 {
     const bool real = kind != FFT_COLUMNS;
@@ -54,23 +75,19 @@ OpenclFft *opencl_fft_create(Context *context, cl_context owner, cl_device_id de
     fft->device = device;
     fft->grid_bytes = x * y * z * sizeof(float);
     fft->spectrum_bytes = x * y * waves * 2 * sizeof(float);
-    const VkFFTConfiguration configuration = {
+    VkFFTConfiguration configuration = {
         .context = &fft->owner,
         .device = &fft->device,
-        .FFTdim = 3,
-        .size = {z, y, x}, // the fastest first
-        .omitDimension = {!real, !real || kind == FFT_LINES, real && kind != FFT_VOLUME},
         .performR2C = real,
         .useLUT = true, // a GPU's fast sine would cost a digit
         .isInputFormatted = real,
         .inverseReturnToInputBuffer = real,
         .inputBuffer = &fft->grid,
         .inputBufferSize = &fft->grid_bytes,
-        .inputBufferStride = {z, y * z, x * y * z},
         .buffer = &fft->spectrum,
         .bufferSize = &fft->spectrum_bytes,
-        .bufferStride = {waves, y * waves, x * y * waves},
     };
+    set_axes(&configuration, kind, size);
     const VkFFTResult result = initializeVkFFT(&fft->plan, configuration);
     if (result == VKFFT_SUCCESS)
         return fft;
