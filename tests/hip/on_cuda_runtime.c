@@ -153,7 +153,7 @@ FORWARD(hipStreamDestroy, (hipStream_t stream), cuStreamDestroy((CUstream)stream
 FORWARD(hipStreamWaitEvent, (hipStream_t stream, hipEvent_t event, unsigned flags),
         ONLY_IF(flags == 0, cuStreamWaitEvent((CUstream)stream, (CUevent)event, 0)))
 FORWARD(hipStreamSynchronize, (hipStream_t stream), cuStreamSynchronize((CUstream)stream))
-FORWARD(hipStreamQuery, (hipStream_t stream), cuStreamQuery((CUstream)stream))
+FORWARD(hipEventQuery, (hipEvent_t event), cuEventQuery((CUevent)event))
 FORWARD(hipEventCreateWithFlags, (hipEvent_t * event, unsigned flags),
         ONLY_IF(flags == hipEventDefault || flags == hipEventDisableTiming,
                 cuEventCreate((CUevent *)event, flags == hipEventDefault ? CU_EVENT_DEFAULT : CU_EVENT_DISABLE_TIMING)))
@@ -215,5 +215,5 @@ FORWARD(hipIpcCloseMemHandle, (void *remote), cuIpcCloseMemHandle(ADDRESS(remote
 FORWARD(hipStreamWriteValue32, (hipStream_t stream, void *flag, uint32_t value, unsigned flags),
         ONLY_IF(flags == 0 && is_live(stream), cuStreamWriteValue32((CUstream)stream, ADDRESS(flag), value, 0)))
 FORWARD(hipStreamWaitValue32, (hipStream_t stream, void *flag, uint32_t value, unsigned flags, uint32_t mask),
-        ONLY_IF(flags == hipStreamWaitValueGte && mask == UINT32_MAX && is_live(stream) && is_fine_grained(flag),
-                cuStreamWaitValue32((CUstream)stream, ADDRESS(flag), value, CU_STREAM_WAIT_VALUE_GEQ)))
+        ONLY_IF(flags == hipStreamWaitValueEq && mask == UINT32_MAX && is_live(stream) && is_fine_grained(flag),
+                cuStreamWaitValue32((CUstream)stream, ADDRESS(flag), value, CU_STREAM_WAIT_VALUE_EQ)))
