@@ -21,8 +21,19 @@ static Machine machine_of(const Options *options)
     return machine;
 }
 
-static bool tell(const Options *options, OutputFile *result, const System *system, const RunSetup *setup, Error *error)
+// As in the peak workload, which is the one that is planned for.
+static void place_tasks(const Options *options, const System *system, RunSetup *setup)
 {
+    const Target mesh = options->run.placement.mesh_target;
+    for (int task = 0; task < TASKS; task++)
+        setup->on_device[task] = setup->machine.gpu;
+    setup->on_device[TASK_MESH] = setup->on_device[TASK_FFT] =
+        settings_have_mesh(&system->settings) && (mesh == TARGET_AUTO ? setup->machine.gpu : mesh == TARGET_GPU);
+}
+
+static bool tell(const Options *options, OutputFile *result, const System *system, RunSetup *setup, Error *error)
+{
+    place_tasks(options, system, setup);
     const Outline outline = plan_outline(&setup->plan, system, &setup->machine, &setup->division);
     int *nodes = traffic_nodes(&outline);
     const StepTraffic traffic = traffic_count(&outline, nodes, setup->ranks);

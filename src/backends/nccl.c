@@ -71,7 +71,7 @@ void stream_transfer(Stream *stream, NcclGroup *group, const NcclMessage *messag
 {
     if (count == 0)
         return;
-    trace_begin_call(stream, "NCCL");
+    trace_begin_call(stream, "Messages between devices");
     call_make((Call){CALL_TRANSFER, count, stream, .to = group, .bytes = count * sizeof *messages}, messages);
     trace_end_call(stream);
 }

@@ -2,6 +2,7 @@
 
 #include "output/log.h"
 #include "output/record.h"
+#include "plan/costs.h"
 #include "plan/layout.h"
 
 static double halo_atoms(const System *system, const RunSetup *setup)
@@ -9,6 +10,12 @@ static double halo_atoms(const System *system, const RunSetup *setup)
     const Outline outline = plan_outline(&setup->plan, system, &setup->machine, &setup->division);
     return (layout_relative_volume(outline.box, setup->plan.domains, outline.halo_width) - 1) *
            system_atom_count(system) / setup->division.domain_ranks;
+}
+
+static double step_seconds(const System *system, const RunSetup *setup, const StepTraffic *traffic)
+{
+    const Outline outline = plan_outline(&setup->plan, system, &setup->machine, &setup->division);
+    return 1e-9 * costs_of_step(&outline, traffic);
 }
 
 static void print_memory(FILE *file, const char *name, RankMemory memory, bool gpu)
@@ -38,6 +45,7 @@ void forecast_print(FILE *file, const System *system, const RunSetup *setup, con
         log_setting(file, path == INSIDE_NODE ? "each step, inside nodes" : "each step, between nodes",
                     "%.0f messages, %.3f MB", volume.links, 1e-6 * volume.bytes);
     }
+    log_setting(file, "a step in the model", "%.3g ms, without searches", 1e3 * step_seconds(system, setup, traffic));
     print_memory(file, "memory of a domain's rank", setup->plan.memory.domain, machine->gpu);
     if (setup->division.mesh_ranks > 0)
         print_memory(file, "memory of a PME rank", setup->plan.memory.mesh, machine->gpu);
@@ -55,11 +63,12 @@ json_t *forecast_record(const System *system, const RunSetup *setup, const StepT
 {
     const Machine *machine = &setup->machine;
     const RankMemory domain = setup->plan.memory.domain, mesh = setup->plan.memory.mesh;
-    return json_pack("{s{so si} s{si si si si sb} so so sI s{so so}}", "input", "title", value_text(system->title),
+    return json_pack("{s{so si} s{si si si si sb} so so sI sf s{so so}}", "input", "title", value_text(system->title),
                      "atoms", system_atom_count(system), "machine", "ranks", machine->ranks, "ranks_per_node",
                      machine->ranks_per_node, "nodes", machine_nodes(machine), "threads", machine->threads, "gpu",
                      machine->gpu, "plan", record_plan(setup), "memory",
                      record_memory((size_t)fmax(domain.host, mesh.host), (size_t)fmax(domain.device, mesh.device)),
-                     "halo_atoms", (json_int_t)llround(halo_atoms(system, setup)), "traffic", "inside_nodes",
+                     "halo_atoms", (json_int_t)llround(halo_atoms(system, setup)), "model_step_seconds",
+                     step_seconds(system, setup, traffic), "traffic", "inside_nodes",
                      messages(system, traffic, INSIDE_NODE), "between_nodes", messages(system, traffic, BETWEEN_NODES));
 }

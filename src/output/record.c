@@ -113,8 +113,7 @@ json_t *record_plan(const RunSetup *setup)
     set(object, "network",
         json_pack("{so so}", "inside_nodes", network_path(network->inside), "between_nodes",
                   network_path(network->between)));
-    if (setup->places)
-        set(object, "tasks", record_tasks(setup));
+    set(object, "tasks", record_tasks(setup));
     set(object, "pair_kernel", value_text(setup->pair_flavour));
     set(object, "instruction_set", value_text(instruction_set_of(setup)));
     set(object, "search_interval", json_integer(setup->plan.search_interval));

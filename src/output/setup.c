@@ -183,10 +183,6 @@ void log_choices(FILE *file, const RunSetup *setup)
     fputs("Plan: ", file);
     print_ranks(file, setup);
     fputc('\n', file);
-    if (setup->steps < 0)
-        log_setting(file, "steps to run", "no limit");
-    else
-        log_setting(file, "steps to run", "%" PRId64, setup->steps);
     log_setting(file, "workload", "%s", workload_name(setup->workload));
     if (setup->workload == WORKLOAD_GROMACS)
         print_tasks(file, setup);
@@ -205,6 +201,10 @@ void log_choices(FILE *file, const RunSetup *setup)
 void log_plan(FILE *file, const RunSetup *setup)
 {
     log_choices(file, setup);
+    if (setup->steps < 0)
+        log_setting(file, "steps to run", "no limit");
+    else
+        log_setting(file, "steps to run", "%" PRId64, setup->steps);
     log_transports(file, &setup->transports);
     log_notes(file, setup);
     fputc('\n', file);

@@ -79,11 +79,10 @@ MemoryEstimate memory_estimate(const Outline *outline, const StepTraffic *traffi
             spare * (mesh + (2 * sizeof(Float4) + 2 * sizeof(Vec3) + (outline->machine->gpu ? 0 : 24)) * home *
                                 mesh_box_points(division_domains_of(division, 0)));
 
-    // The host has one tile of the input, the halo's records at a search, and at the end the verdict's copy of the
-    // domain, which on a CPU takes the place of the lists.
+    // The host has one tile of the input. Beside a GPU it also holds the domain's atoms as they are first dealt out.
     const double input = sizeof(double[6]) * system->tile_atoms;
-    estimate.domain.host = input + 64 * (held_atoms(outline) - home) +
-                           (outline->machine->gpu ? 300 * held_atoms(outline) : estimate.domain.device);
+    estimate.domain.host =
+        input + (outline->machine->gpu ? 33 * home : 64 * (held_atoms(outline) - home) + estimate.domain.device);
     if (division->mesh_ranks > 0)
         estimate.mesh.host = input + (outline->machine->gpu ? 0 : estimate.mesh.device);
     return estimate;

@@ -4,8 +4,8 @@
 #include "core/error.h"
 #include "plan/traffic.h"
 
-// In bytes, beyond what the program and its libraries take for any input. A CPU's device is its host, so there the
-// host's figure includes the device's.
+// In bytes, up to the end of the timed window, and beyond what the program and its libraries take for any input. A
+// CPU's device is its host, so there the host's figure includes the device's.
 typedef struct {
     double device, host;
 } RankMemory;
