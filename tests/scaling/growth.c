@@ -151,7 +151,8 @@ void *wrapped_memory_allocate(size_t count, size_t size)
 static void evaluate_mesh(const Comm *group)
 {
     const int ranks = comm_size(group), me = comm_rank(group);
-    System *system = synthetic_system(&(Recipe){.box = box_triclinic(2.4), .contents = CONTENTS_WATER, .mesh_order = 4});
+    System *system =
+        synthetic_system(&(Recipe){.box = box_triclinic(2.4), .contents = CONTENTS_WATER, .mesh_order = 4});
     memcpy(system->settings.mesh, (int[]){6, 45, 5}, sizeof system->settings.mesh);
     int *indices = system_topology_indices(system), count = 0, probed = 0;
     Particle *own = NEW(Particle, system->tile_atoms);
