@@ -34,16 +34,16 @@ typedef bool Applied(const PlannedRun *run, const void *field);
 
 typedef struct {
     const char *name;
-    FlagKind kind;
     size_t field, size; // in Options
-    unsigned commands;  // a bit for each that takes it
+    FlagKind kind;
+    unsigned commands; // a bit for each that takes it
     Agreement agreement;
+    unsigned hidden;     // a bit for each command whose help shows it only with -hidden
     const char *values;  // for the help; a choice's words are separated by '|'
     const char *help;    // NULL if the next row's covers this flag too
     const char *heading; // of the rows from this one on, in the help for all commands
     Applied *applied;    // NULL: always
     const char *feature; // of GROMACS, which Halyard lacks: the flag is refused, unless it says 0 or `no`
-    unsigned hidden;     // a bit for each command whose help shows it only with -hidden
     int least, most;     // of a whole number; 0 for `most` leaves it to the type
 } CommandFlag;
 

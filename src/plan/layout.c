@@ -40,7 +40,7 @@ bool layout_is_compact(const Box *box, const int domains[3])
 // The largest divisor of `count` that is below `limit`, or 0.
 static int divisor_below(int count, int limit)
 {
-    int small = 0;
+    int small = 1;
     for (int n = 1; n <= count / n; n++)
         if (count % n == 0) {
             if (count / n < limit)

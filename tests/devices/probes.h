@@ -39,7 +39,7 @@ DEVICE void cooperate(Lane lane, const CooperateArgs *args, NoFlavour flavour)
     report.odd_before = team_rank(lane, team_ballot(lane, value % 2 == 1));
     report.sum_before = team_scan(lane, value, &report.total);
     report.next = team_shuffle_int(lane, value, (lane.index + 1) % TEAM);
-    report.twos = lowest_bit((TeamMask)(value + 7));
+    report.twos = lowest_bit((TeamMask)value + 7);
     report.sum = team_sum(lane, (float)value);
     report.place = team_append(lane, args->length, value);
 

@@ -129,7 +129,7 @@ static void a_rank_holds_and_sends_less_as_ranks_are_added(void **state)
     for (int ranks = 128; ranks <= 8192; ranks *= 4) {
         const Machine machine = cluster(ranks, false);
         Division division;
-        Plan plan;
+        Plan plan = {0};
         Error error;
         assert_true(plan_case(&c, &machine, &open_request, &division, &plan, &error));
         const Outline outline = plan_outline(&plan, c.system, &machine, &division);
@@ -158,7 +158,7 @@ static void a_billion_atoms_can_be_planned(void **state)
     c.conditions = outlook_first_conditions(c.system);
     const Machine machine = cluster(4096, true);
     Division division;
-    Plan plan;
+    Plan plan = {0};
     assert_true(plan_case(&c, &machine, &open_request, &division, &plan, &error));
     assert_true(fmax(plan.memory.domain.device, plan.memory.mesh.device) < 4e9);
     assert_false(plan_case(&c, &machine, &(DivisionRequest){.mesh_ranks = 1}, &division, &plan, &error));
