@@ -65,8 +65,10 @@ int ncclGroupStart(void)
 
 int ncclGroupEnd(void)
 {
-    for (mock_messages += pending; pending > 0;)
-        MPI_Wait(&requests[--pending], MPI_STATUS_IGNORE); // NOLINT(clang-analyzer-optin.mpi.MPI-Checker)
+    MPI_Status statuses[2 * MOST_RANKS];
+    MPI_Waitall(pending, requests, statuses); // NOLINT(clang-analyzer-optin.mpi.MPI-Checker)
+    mock_messages += pending;
+    pending = 0;
     return 0;
 }
 
