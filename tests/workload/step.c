@@ -198,7 +198,8 @@ static void a_trace_has_both_devices(void **state)
     Error error;
     RunResult result;
     Simulation *simulation = simulation_create(system, &options, NULL, &error);
-    assert_true(simulation && simulation_run(simulation, NULL, &result, &error));
+    assert_non_null(simulation);
+    assert_true(simulation_run(simulation, NULL, &result, &error));
     int pairs = 0, threads = 0;
     for (const Span *span = result.timeline.spans; span < result.timeline.spans + *result.timeline.counts; span++) {
         pairs += strcmp(span->track, "pairs") == 0;
