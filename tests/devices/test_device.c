@@ -97,6 +97,27 @@ static void every_buffer_keeps_its_own_size(void **state)
         assert_ptr_equal(device_reserve(device, buffers[i], (size_t)(10 + i) * (i % 2 ? 1 : 2), false), buffers[i]);
 }
 
+// Some are made in the gaps that others have left, and together they are more than OpenCL's pool holds.
+static void buffers_do_not_overlap(void **state)
+{
+    (void)state;
+    unsigned char *buffers[72] = {0};
+    size_t bytes[LENGTH(buffers)];
+    for (int round = 1; round <= 3; round++)
+        for (int i = 0; i < LENGTH(buffers); i += round) {
+            device_release(device, buffers[i]);
+            bytes[i] = 1 + (size_t)(i * round % 7) * 600001;
+            buffers[i] = device_reserve(device, NULL, bytes[i], false);
+            stream_fill(stream, buffers[i], (unsigned char)(i + 1), bytes[i]);
+        }
+    for (int i = 0; i < LENGTH(buffers); i++) {
+        unsigned char *got = stream_read_new(stream, buffers[i], (int)bytes[i], 1);
+        assert_int_equal(got[0], i + 1);
+        assert_memory_equal(got, got + 1, bytes[i] - 1);
+        free(got);
+    }
+}
+
 static void events_order_streams(void **state)
 {
     (void)state;
@@ -441,6 +462,7 @@ int main(int argc, char **argv)
         DEVICE_TEST(copies_keep_to_their_range),
         DEVICE_TEST(buffers_grow_with_room_to_spare),
         DEVICE_TEST(every_buffer_keeps_its_own_size),
+        DEVICE_TEST(buffers_do_not_overlap),
         DEVICE_TEST(events_order_streams),
         DEVICE_TEST(the_first_failure_sticks),
         DEVICE_TEST(too_large_a_buffer_is_an_error),

@@ -12,7 +12,8 @@
 #define ICD_FUNCTIONS(X)                                                                                     \
     X(clGetPlatformIDs) X(clGetDeviceIDs) X(clGetDeviceInfo) X(clCreateContext) X(clReleaseContext)          \
     X(clCreateCommandQueue) X(clReleaseCommandQueue) X(clFlush) X(clFinish)                                  \
-    X(clCreateBuffer) X(clReleaseMemObject) X(clEnqueueMapBuffer) X(clEnqueueUnmapMemObject)                 \
+    X(clCreateBuffer) X(clCreateSubBuffer) X(clReleaseMemObject) X(clEnqueueMapBuffer)                       \
+    X(clEnqueueUnmapMemObject)                                                                               \
     X(clEnqueueFillBuffer) X(clEnqueueCopyBuffer) X(clEnqueueWriteBuffer) X(clEnqueueReadBuffer)             \
     X(clEnqueueMarkerWithWaitList) X(clEnqueueBarrierWithWaitList)                                           \
     X(clGetEventInfo) X(clGetEventProfilingInfo) X(clReleaseEvent)                                           \

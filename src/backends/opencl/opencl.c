@@ -1,6 +1,9 @@
-// Any device with OpenCL 1.2. A buffer's handle is its cl_mem, and a stream's its queue.
+// Any device with OpenCL 1.2. A buffer's handle is an OpenclBuffer, and a stream's is its queue.
+#include <string.h>
+
 #include "backends/opencl/devices.h"
 #include "backends/opencl/fft.h"
+#include "backends/opencl/pool.h"
 #include "backends/opencl/program.h"
 #include "core/memory.h"
 
@@ -9,6 +12,7 @@ typedef struct {
     cl_context owner;
     cl_command_queue mapper; // of pinned memory
     Dialect dialect;
+    OpenclPool pool;
 } Opencl;
 
 // An OpenCL event happens only once, so each signal makes a new one.
@@ -23,6 +27,7 @@ typedef struct {
     size_t args_bytes;
     int buffers, block_teams;
     bool by_blocks;
+    cl_ulong bytes[]; // of the arguments, with offsets in the place of the handles
 } OpenclKernel;
 
 // Pinned memory is a mapped buffer. Its cl_mem is kept in front of what the caller gets, in a header that is long
@@ -40,18 +45,22 @@ static void opencl_open(Context *context, int index, int threads)
     if (!icd_check(context, "clCreateContext", result))
         return;
     cl_command_queue mapper = icd.clCreateCommandQueue(owner, device, 0, &result);
-    if (!icd_check(context, "clCreateCommandQueue", result)) {
+    OpenclPool pool;
+    if (!icd_check(context, "clCreateCommandQueue", result) || !opencl_pool_open(context, owner, &pool)) {
+        if (mapper)
+            icd.clReleaseCommandQueue(mapper);
         icd.clReleaseContext(owner);
         return;
     }
     Opencl *opencl = NEW(Opencl, 1);
-    *opencl = (Opencl){device, owner, mapper, opencl_dialect(device)};
+    *opencl = (Opencl){device, owner, mapper, opencl_dialect(device), pool};
     context->state = opencl;
 }
 
 static void opencl_close(Context *context)
 {
     Opencl *opencl = context->state;
+    opencl_pool_close(&opencl->pool);
     icd.clReleaseCommandQueue(opencl->mapper);
     icd.clReleaseContext(opencl->owner);
     free(opencl);
@@ -59,12 +68,11 @@ static void opencl_close(Context *context)
 
 // ---- Objects ----
 
-// A driver may put off finding the memory, and then reports its lack when the buffer is first used.
 static void *opencl_create_memory(Context *context, ObjectKind kind, size_t bytes)
 {
-    const Opencl *opencl = context->state;
+    Opencl *opencl = context->state;
     if (kind == OBJECT_BUFFER)
-        return icd.clCreateBuffer(opencl->owner, CL_MEM_READ_WRITE, bytes, NULL, NULL);
+        return opencl_buffer_create(&opencl->pool, bytes);
 
     cl_mem buffer = icd.clCreateBuffer(opencl->owner, CL_MEM_ALLOC_HOST_PTR, PINNED_HEADER + bytes, NULL, NULL);
     if (!buffer)
@@ -150,7 +158,7 @@ static void *opencl_create_kernel(Context *context, const KernelCode *code, cons
     icd.clReleaseProgram(program); // it lives as long as its kernel
     if (!icd_check(context, "clCreateKernel", result))
         return NULL;
-    OpenclKernel *kernel = NEW(OpenclKernel, 1);
+    OpenclKernel *kernel = memory_allocate(1, sizeof *kernel + code->args_bytes);
     *kernel = (OpenclKernel){entry, code->name, code->args_bytes, source.buffers, source.block_teams, code->by_blocks};
     return kernel;
 }
@@ -165,7 +173,7 @@ static void opencl_destroy(Context *context, ObjectKind kind, void *handle)
 {
     switch (kind) {
     case OBJECT_BUFFER:
-        CALL(context, clReleaseMemObject, handle);
+        opencl_buffer_destroy(context, &((Opencl *)context->state)->pool, handle);
         break;
     case OBJECT_PINNED:
         destroy_pinned(context, handle);
@@ -189,37 +197,51 @@ static void opencl_destroy(Context *context, ObjectKind kind, void *handle)
 
 // ---- Work ----
 
-static void opencl_fill(Context *context, void *stream, void *buffer, unsigned char byte, size_t bytes)
+static void opencl_fill(Context *context, void *stream, void *handle, unsigned char byte, size_t bytes)
 {
+    const OpenclBuffer *buffer = handle;
     const unsigned char word[] = {byte, byte, byte, byte};
-    CALL(context, clEnqueueFillBuffer, stream, buffer, word, bytes % sizeof word ? 1 : sizeof word, 0, bytes, 0, NULL,
-         NULL);
+    CALL(context, clEnqueueFillBuffer, stream, buffer->memory, word, bytes % sizeof word ? 1 : sizeof word,
+         buffer->offset, bytes, 0, NULL, NULL);
 }
 
 static void opencl_copy(Context *context, void *stream, void *to, const void *from, size_t bytes)
 {
-    CALL(context, clEnqueueCopyBuffer, stream, (cl_mem)from, to, 0, 0, bytes, 0, NULL, NULL);
+    const OpenclBuffer *source = from, *target = to;
+    CALL(context, clEnqueueCopyBuffer, stream, source->memory, target->memory, source->offset, target->offset, bytes, 0,
+         NULL, NULL);
 }
 
-static void opencl_upload(Context *context, void *stream, void *buffer, size_t offset, const void *host, size_t bytes)
+static void opencl_upload(Context *context, void *stream, void *handle, size_t offset, const void *host, size_t bytes)
 {
-    CALL(context, clEnqueueWriteBuffer, stream, buffer, CL_FALSE, offset, bytes, host, 0, NULL, NULL);
+    const OpenclBuffer *buffer = handle;
+    CALL(context, clEnqueueWriteBuffer, stream, buffer->memory, CL_FALSE, buffer->offset + offset, bytes, host, 0, NULL,
+         NULL);
 }
 
-static void opencl_download(Context *context, void *stream, void *host, const void *buffer, size_t offset, size_t bytes)
+static void opencl_download(Context *context, void *stream, void *host, const void *handle, size_t offset, size_t bytes)
 {
-    CALL(context, clEnqueueReadBuffer, stream, (cl_mem)buffer, CL_FALSE, offset, bytes, host, 0, NULL, NULL);
+    const OpenclBuffer *buffer = handle;
+    CALL(context, clEnqueueReadBuffer, stream, buffer->memory, CL_FALSE, buffer->offset + offset, bytes, host, 0, NULL,
+         NULL);
 }
 
 // backends/opencl/source.h describes the entry point.
 static void opencl_launch(Context *context, void *stream, void *handle, int teams, const void *args)
 {
     const Opencl *opencl = context->state;
-    const OpenclKernel *kernel = handle;
-    CALL(context, clSetKernelArg, kernel->entry, 0, kernel->args_bytes, args);
+    OpenclKernel *kernel = handle;
+    memcpy(kernel->bytes, args, kernel->args_bytes);
+    for (int i = 0; i < kernel->buffers; i++) {
+        const OpenclBuffer *buffer = NULL;
+        memcpy((void *)&buffer, &kernel->bytes[i], sizeof kernel->bytes[i]);
+        kernel->bytes[i] = buffer ? buffer->offset : 0;
+        CALL(context, clSetKernelArg, kernel->entry, 3 + i, sizeof(cl_mem),
+             buffer && buffer->offset == 0 ? &buffer->memory : NULL);
+    }
+    CALL(context, clSetKernelArg, kernel->entry, 0, kernel->args_bytes, kernel->bytes);
     CALL(context, clSetKernelArg, kernel->entry, 1, sizeof teams, &teams);
-    for (int i = 0; i < kernel->buffers; i++)
-        CALL(context, clSetKernelArg, kernel->entry, 2 + i, sizeof(cl_mem), (const char *)args + i * sizeof(cl_mem));
+    CALL(context, clSetKernelArg, kernel->entry, 2, sizeof(cl_mem), &opencl->pool.head.memory);
     const size_t group = (size_t)kernel->block_teams * (size_t)opencl->dialect.team;
     const size_t lanes = (size_t)(kernel->by_blocks ? teams : (teams - 1) / kernel->block_teams + 1) * group;
     if (!context->failed)
@@ -229,7 +251,8 @@ static void opencl_launch(Context *context, void *stream, void *handle, int team
 
 static void opencl_transform(Context *context, void *stream, void *fft, bool forward, void *grid, void *spectrum)
 {
-    opencl_fft_run(context, stream, fft, forward, grid, spectrum);
+    opencl_fft_run(context, stream, fft, forward, opencl_buffer_alone(context, grid),
+                   opencl_buffer_alone(context, spectrum));
 }
 
 static void opencl_signal(Context *context, void *stream, void *handle)

@@ -94,14 +94,14 @@ static void write_entry(FILE *out, const KernelCode *code, const int *flavour, c
         fprintf(out, same_size, code->scratch_type, code->scratch_type, code->scratch_bytes);
     fprintf(out, "typedef struct { int words[%zu]; } ArgsBytes;\n", code->args_bytes / sizeof(int));
 
-    fprintf(out, "ENTRY void %s(const ArgsBytes bytes, const int teams", source->entry);
+    fprintf(out, "ENTRY void %s(const ArgsBytes bytes, const int teams, GLOBAL char *pool", source->entry);
     for (int i = 0; i < source->buffers; i++)
         fprintf(out, ", GLOBAL char *buffer%d", i);
-    fprintf(out, ")\n{\n    union { ArgsBytes bytes; GLOBAL char *buffers[%d]; %s args; } own;\n", source->buffers,
-            code->args_type);
+    fprintf(out, ")\n{\n    union { ArgsBytes bytes; ulong offsets[%d]; GLOBAL char *buffers[%d]; %s args; } own;\n",
+            source->buffers, source->buffers, code->args_type);
     fprintf(out, "    own.bytes = bytes;\n");
     for (int i = 0; i < source->buffers; i++)
-        fprintf(out, "    own.buffers[%d] = buffer%d;\n", i, i);
+        fprintf(out, "    own.buffers[%d] = own.offsets[%d] ? pool + own.offsets[%d] : buffer%d;\n", i, i, i, i);
     if (flavour) {
         fprintf(out, "    const %s flavour = {", code->flavour_type);
         for (size_t i = 0; i < code->flavour_bytes / sizeof *flavour; i++)

@@ -1,8 +1,9 @@
 // From a kernel's embedded files to one text of OpenCL C. This needs no device and no loader.
 //
 // OpenCL 1.2 cannot pass a buffer inside a struct. So the entry point takes the bytes of the arguments' struct, the
-// number of teams, and then once more each of the buffers with which the struct begins; and puts the struct together
-// again. How many buffers there are is read from the struct's declaration.
+// number of teams, the pool (pool.h), and then once more each of the buffers with which the struct begins; and puts the
+// struct together again. For a part of the pool, that buffer is NULL and the struct has its offset. How many buffers
+// there are is read from the struct's declaration.
 #pragma once
 
 #include "backends/device.h"
