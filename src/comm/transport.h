@@ -36,6 +36,10 @@ typedef struct {
 bool transport_choose(Device *device, Stream *stream, const Comm *comm, Transport wanted, bool share, Transport *routes,
                       TransportSummary *summary, Error *error);
 
+// Gives each route the form of its transport that the hosts drive, if there is one. Both ranks of a pair must do so,
+// before their first exchange.
+void transport_involve_hosts(const Comm *comm, Transport *routes);
+
 // Whether all of this rank's transports run in stream order.
 bool transport_is_in_stream_order(const Comm *comm, const Transport *routes);
 

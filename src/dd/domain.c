@@ -221,9 +221,9 @@ static AtomRecord *swap_copies(Domain *domain, void (*queue)(Domain *), Neighbou
 }
 
 // Appends the halo to the home atoms, zone by zone.
-static void collect_halo(Domain *domain, const int depths[3], int zone_end[ZONES])
+static void collect_halo(Domain *domain, int zone_end[ZONES])
 {
-    Neighbours neighbours = neighbours_create(domain->domains, domain->place, depths, (int[]){0, 0, 0});
+    Neighbours neighbours = neighbours_create(domain->domains, domain->place, domain->halo_depths, (int[]){0, 0, 0});
     AtomRecord *arrived = swap_copies(domain, domain_queue_halo, &neighbours, false, &domain->halo);
     const CommPartner *from = neighbours.from.list;
     for (int zone = 1, length = zone_end[0]; zone < ZONES; zone++) {
@@ -273,8 +273,9 @@ bool domain_repartition(Domain *domain, const Box *box, Atoms *atoms, UnsortedAt
     domain->select.record_count = home_atoms;
     for (int zone = 0; zone < ZONES; zone++)
         unsorted->zone_end[zone] = home_atoms;
+    memcpy(domain->halo_depths, depths.halo, sizeof depths.halo);
     if (atoms->split_axes)
-        collect_halo(domain, depths.halo, unsorted->zone_end);
+        collect_halo(domain, unsorted->zone_end);
     if (domain_has_constraint_halo(domain))
         atoms->constraint_halo = collect_constraint_halo(domain, depths.constraint_halo, unsorted->zone_end[ZONES - 1]);
     domain->select.constraint_halo_start = unsorted->zone_end[ZONES - 1];

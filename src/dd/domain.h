@@ -39,6 +39,12 @@ void domain_settle(Domain *domain, const Atoms *atoms);
 void domain_connect(const Domain *domain, Stream *stream, const Atoms *atoms, Exchange *halo,
                     Exchange *constraint_halo);
 
+// GROMACS moves a halo in *pulses*, one after another: along each split axis, one for each domain that the halo spans.
+// All domains have the same number. The second call makes an exchange carry the atoms that one pulse brings, though
+// straight from their owners.
+int domain_pulses(const Domain *domain);
+void domain_connect_pulse(const Domain *domain, Stream *stream, const Atoms *atoms, int pulse, Exchange *exchange);
+
 // What to add to this rank's positions to get those in the system's own frame. Not collective.
 void domain_origin(const Domain *domain, const Box *box, double origin[3]);
 

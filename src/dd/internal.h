@@ -23,6 +23,7 @@ struct Domain {
     double centre[3]; // the origin of the atoms' positions, in cell vectors from the system's
     Box box;          // at this search
     double halo_radius;
+    int halo_depths[3];      // at this search, and the same for all domains
     double constraint_reach; // the largest of any atom; 0 without a constraint halo
     bool started;
     AtomRecord *resumed; // the atoms from a checkpoint, until they have started; or NULL

@@ -19,6 +19,10 @@ struct GromacsRank {
     Stream *lists[2]; // by locality
     Event *reordered, *halo_arrived, *host_done, *summed;
 
+    // The halo of a step, in its pulses. The rank's own exchange for the whole of it serves only the checks.
+    int pulse_count, pulses_made;
+    Exchange **pulses;
+
     Listed *gpu_listed, *host_listed; // NULL without terms
     Pme *gpu_mesh, *host_mesh;        // one is the rank's own, or neither; both if the host makes the GPU's FFTs
     float *mesh_grid;                 // pinned, for that case

@@ -126,6 +126,9 @@ static void take_down(Simulation *s)
     GromacsRank *g = s->gromacs;
     if (!g)
         return;
+    for (int pulse = 0; pulse < g->pulses_made; pulse++)
+        exchange_destroy(g->pulses[pulse]);
+    free((void *)g->pulses);
     pme_destroy(g->gpu_mesh ? g->host_mesh : NULL);
     listed_destroy(g->gpu_listed);
     listed_destroy(g->host_listed);
@@ -135,12 +138,13 @@ static void take_down(Simulation *s)
     free(g);
 }
 
-// -transport is for the side with the state.
+// -transport is for the side with the state. GROMACS's hosts take part in every message, also between two GPUs.
 static bool connect_mesh(Simulation *s, Error *error)
 {
     const GromacsRank *g = s->gromacs;
     const MirrorSide *copy = g->mirror->copy;
     s->schedule = gromacs_choose_schedule(s);
+    transport_involve_hosts(s->ranks.working, s->ranks.routes);
     return !g->mesh_routes || transport_choose(copy->device, copy->stream, s->ranks.mesh, TRANSPORT_AUTO,
                                                s->options.share_memory, g->mesh_routes, &(TransportSummary){0}, error);
 }

@@ -51,10 +51,28 @@ static void start_streams(const Simulation *s)
     mark(s, streams->nonlocal, MARK_HALO_BEGIN);
 }
 
-static void send_to_other_ranks(const Simulation *s)
+static void begin_first_pulse(const GromacsRank *g, Payload payload)
 {
-    exchange_begin(s->forces.halo, EXCHANGE_POSITIONS);
+    if (g->pulse_count > 0)
+        exchange_begin(g->pulses[0], payload);
+}
+
+static void finish_pulses(Simulation *s, Payload payload)
+{
+    const GromacsRank *g = s->gromacs;
+    for (int pulse = 0; pulse < g->pulse_count; pulse++) {
+        if (pulse > 0)
+            exchange_begin(g->pulses[pulse], payload);
+        wait_for(s, exchange_end, g->pulses[pulse], STAGE_HALO);
+    }
+}
+
+// The PME rank's positions leave before any force is queued.
+static void send_to_other_ranks(Simulation *s)
+{
     exchange_begin(s->forces.mesh_traffic, EXCHANGE_POSITIONS);
+    begin_first_pulse(s->gromacs, EXCHANGE_POSITIONS);
+    wait_for(s, exchange_send, s->forces.mesh_traffic, STAGE_MESH_TRAFFIC);
 }
 
 static void spread_on_gpu(const GromacsRank *g, StepWork work)
@@ -102,7 +120,7 @@ static void compute_nonlocal_pairs(Simulation *s, StepWork work)
     Stream *stream = g->streams.nonlocal;
     if (!s->forces.halo)
         return;
-    wait_for(s, exchange_receive, s->forces.halo, STAGE_HALO);
+    finish_pulses(s, EXCHANGE_POSITIONS);
     if (g->mirror->resident && g->host_listed) {
         stream_signal(stream, g->halo_arrived);
         stream_await(g->copies, g->halo_arrived);
@@ -121,7 +139,6 @@ static void compute_nonlocal_pairs(Simulation *s, StepWork work)
 // MPI moves long messages only while the host is in it, so they must have gone before the host starts on its forces.
 static void finish_sending(Simulation *s)
 {
-    wait_for(s, exchange_end, s->forces.halo, STAGE_HALO);
     wait_for(s, exchange_end, s->forces.mesh_traffic, STAGE_MESH_TRAFFIC);
 }
 
@@ -142,7 +159,7 @@ static void compute_host_forces(Simulation *s, StepWork work)
 
 static void take_forces_of_other_ranks(Simulation *s)
 {
-    wait_for(s, exchange_end, s->forces.halo, STAGE_HALO);
+    finish_pulses(s, EXCHANGE_FORCES);
     exchange_begin(s->forces.mesh_traffic, EXCHANGE_FORCES);
     wait_for(s, exchange_end, s->forces.mesh_traffic, STAGE_MESH_TRAFFIC);
 }
@@ -218,7 +235,7 @@ static void return_halo_from_gpu(const Simulation *s)
         return;
     stream_await(g->streams.nonlocal, g->host_listed ? g->host_done : NULL);
     cluster_atoms_add_forces(g->pairs->atoms, &g->mirror->gpu, g->streams.nonlocal, HALO_ATOMS, g->host_listed);
-    exchange_begin(s->forces.halo, EXCHANGE_FORCES);
+    begin_first_pulse(g, EXCHANGE_FORCES);
 }
 
 static bool host_sums_motion(const Simulation *s, StepWork work)
@@ -291,7 +308,7 @@ static void return_halo_from_host(Simulation *s)
     cluster_atoms_add_forces(g->pairs->atoms, &g->mirror->gpu, stream, HALO_ATOMS, g->host_listed);
     mirror_replace_forces(g->mirror, stream, HALO_ATOMS);
     wait_for_gpu(s, stream);
-    exchange_begin(s->forces.halo, EXCHANGE_FORCES);
+    begin_first_pulse(g, EXCHANGE_FORCES);
 }
 
 static void update_on_host(Simulation *s, StepWork work)

@@ -9,6 +9,14 @@ const TransportTraits *transport_traits(Transport transport)
     return transport_table[transport] ? &transport_table[transport]->traits : NULL;
 }
 
+void transport_involve_hosts(const Comm *comm, Transport *routes)
+{
+    for (Transport t = FALLBACK; transport_table[t]; t++)
+        for (int r = 0; r < comm_size(comm); r++)
+            if (transport_table[routes[r]]->by_hosts == transport_table[t])
+                routes[r] = t;
+}
+
 bool transport_is_in_stream_order(const Comm *comm, const Transport *routes)
 {
     for (int r = 0; r < comm_size(comm); r++)

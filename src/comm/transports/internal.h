@@ -74,8 +74,9 @@ typedef void GroupCall(LinkGroup *group);
 // Any call may be NULL. Those on a group are made only if it has links, or for the last two if it ever had.
 struct TransportType {
     TransportTraits traits;
-    bool inside_node; // it cannot leave one, and its links have addresses
-    bool shared_form; // it is the FALLBACK in shared memory, which carries and counts its links
+    bool inside_node;              // it cannot leave one, and its links have addresses
+    bool shared_form;              // it is the FALLBACK in shared memory, which carries and counts its links
+    const TransportType *by_hosts; // a form of it that is not in stream order, with a row of its own but no test
     size_t state_bytes, state_bytes_per_rank;
 
     // Routes the open pairs between which it works. Collective. Fails, on all ranks, only if it is wanted.
@@ -106,7 +107,8 @@ struct TransportType {
 // MPI take the notices of a shared window straight from a CPU's buffer.
 enum { FALLBACK = TRANSPORT_AUTO + 1, NOTICES = 3 };
 extern const TransportType *const transport_table[MOST_TRANSPORTS + 1];
-extern const TransportType staged_transport, peer_transport, gpu_aware_transport, nccl_transport, shared_transport;
+extern const TransportType staged_transport, peer_transport, gpu_aware_transport, nccl_transport, shared_transport,
+    peer_by_hosts_transport;
 
 // choice.c. Each rank of a node has a `buffer` with an int for each, of which its own is set. `copy` takes that to the
 // same place in every other's. Routes the pairs for which both arrive, and returns a rank that it leaves open, or -1.

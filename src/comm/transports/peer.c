@@ -191,15 +191,23 @@ static uint32_t flag_value(const ExchangeBuffers *buffers)
     return 1 + buffers->number / 2 % 2;
 }
 
+static void *remote_inbox(const LinkGroup *group, const Connection *link)
+{
+    return ((PeerState *)group->state)->remotes[link->rank].inbox;
+}
+
+static void copy_message(const LinkGroup *group, const Connection *link)
+{
+    stream_put(group->stream, remote_inbox(group, link), link->other.offset, group->buffers->outbox, link->own.offset,
+               link->count * sizeof(float));
+}
+
 static void put(LinkGroup *group)
 {
-    const ExchangeBuffers *buffers = group->buffers;
     FOR_LINKS (link, group) {
-        void *remote = ((PeerState *)group->state)->remotes[link->rank].inbox;
-        if (!buffers->delivered)
-            stream_put(group->stream, remote, link->other.offset, buffers->outbox, link->own.offset,
-                       link->count * sizeof(float));
-        stream_raise_flag(group->stream, remote, link->other.flag, flag_value(buffers));
+        if (!group->buffers->delivered)
+            copy_message(group, link);
+        stream_raise_flag(group->stream, remote_inbox(group, link), link->other.flag, flag_value(group->buffers));
     }
 }
 
@@ -226,6 +234,7 @@ static void release(LinkGroup *group)
 const TransportType peer_transport = {
     .traits = {"peer", "peer_pairs", .in_stream_order = true},
     .inside_node = true,
+    .by_hosts = &peer_by_hosts_transport,
     .state_bytes = sizeof(PeerState),
     .state_bytes_per_rank = sizeof(struct PeerInbox),
     .test = test,
@@ -235,6 +244,55 @@ const TransportType peer_transport = {
     .end = await_flags,
     .send_receipt = put,
     .await_receipt = await_flags,
+    .close = close_inboxes,
+    .release = release,
+};
+
+// ---- The same, driven by the hosts ----
+//
+// This is what a GPU-aware MPI does inside a node. The sender waits for its packing, copies the message, waits for the
+// copy, and then tells the receiver through MPI.
+
+static void open_for_copies(LinkGroup *group)
+{
+    open_inboxes(group);
+    FOR_LINKS (link, group)
+        link->destination = NULL;
+}
+
+static void expect_notices(LinkGroup *group)
+{
+    FOR_LINKS (link, group)
+        links_receive(group, link, NULL, 0, links_request(group));
+}
+
+static void send_notices(LinkGroup *group)
+{
+    FOR_LINKS (link, group)
+        links_send(group, link, NULL, 0);
+}
+
+static void copy_and_tell(LinkGroup *group)
+{
+    FOR_LINKS (link, group)
+        copy_message(group, link);
+    stream_wait(group->stream);
+    send_notices(group);
+}
+
+const TransportType peer_by_hosts_transport = {
+    .traits = {"peer"},
+    .inside_node = true,
+    .state_bytes = sizeof(PeerState),
+    .state_bytes_per_rank = sizeof(struct PeerInbox),
+    .reserve = export_inbox,
+    .open = open_for_copies,
+    .expect = expect_notices,
+    .send = copy_and_tell,
+    .arrived = links_test,
+    .end = links_wait,
+    .send_receipt = send_notices,
+    .await_receipt = expect_notices,
     .close = close_inboxes,
     .release = release,
 };

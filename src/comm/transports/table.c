@@ -7,5 +7,7 @@ const TransportType *const transport_table[MOST_TRANSPORTS + 1] = {
     &peer_transport,
     [NOTICES] = &gpu_aware_transport,
     &nccl_transport,
-    &shared_transport, // last, because -transport has no word for it
+    // These forms of other rows come last, because -transport has no words for them.
+    &shared_transport,
+    &peer_by_hosts_transport,
 };
