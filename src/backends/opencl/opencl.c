@@ -22,7 +22,7 @@ typedef struct {
 } OpenclEvent;
 
 typedef struct {
-    cl_kernel entry;
+    cl_kernel entries[ENTRIES];
     const char *name;
     size_t args_bytes;
     int buffers, block_teams;
@@ -139,6 +139,13 @@ static void forget_signal(Context *context, OpenclEvent *event)
     event->latest = NULL;
 }
 
+static void destroy_kernel(OpenclKernel *kernel)
+{
+    for (Entry entry = ENTRY_GENERAL; entry < ENTRIES && kernel->entries[entry]; entry++)
+        icd.clReleaseKernel(kernel->entries[entry]);
+    free(kernel);
+}
+
 static void *opencl_create_kernel(Context *context, const KernelCode *code, const void *flavour)
 {
     const Opencl *opencl = context->state;
@@ -153,14 +160,16 @@ static void *opencl_create_kernel(Context *context, const KernelCode *code, cons
         context_fail(context, "%s", error.message);
         return NULL;
     }
-    cl_int result = CL_SUCCESS;
-    cl_kernel entry = icd.clCreateKernel(program, source.entry, &result);
-    icd.clReleaseProgram(program); // it lives as long as its kernel
-    if (!icd_check(context, "clCreateKernel", result))
-        return NULL;
     OpenclKernel *kernel = memory_allocate(1, sizeof *kernel + code->args_bytes);
-    *kernel = (OpenclKernel){entry, code->name, code->args_bytes, source.buffers, source.block_teams, code->by_blocks};
-    return kernel;
+    *kernel = (OpenclKernel){{0}, code->name, code->args_bytes, source.buffers, source.block_teams, code->by_blocks};
+    cl_int result = CL_SUCCESS;
+    for (Entry entry = ENTRY_GENERAL; entry < ENTRIES && result == CL_SUCCESS; entry++)
+        kernel->entries[entry] = icd.clCreateKernel(program, source.entries[entry], &result);
+    icd.clReleaseProgram(program); // it lives as long as its kernels
+    if (icd_check(context, "clCreateKernel", result))
+        return kernel;
+    destroy_kernel(kernel);
+    return NULL;
 }
 
 static void *opencl_create_fft(Context *context, FftKind kind, const int size[3])
@@ -186,8 +195,7 @@ static void opencl_destroy(Context *context, ObjectKind kind, void *handle)
         free(handle);
         break;
     case OBJECT_KERNEL:
-        CALL(context, clReleaseKernel, ((OpenclKernel *)handle)->entry);
-        free(handle);
+        destroy_kernel(handle);
         break;
     case OBJECT_FFT:
         opencl_fft_destroy(handle);
@@ -226,27 +234,30 @@ static void opencl_download(Context *context, void *stream, void *host, const vo
          NULL);
 }
 
-// backends/opencl/source.h describes the entry point.
+// backends/opencl/source.h describes the entry points.
 static void opencl_launch(Context *context, void *stream, void *handle, int teams, const void *args)
 {
     const Opencl *opencl = context->state;
     OpenclKernel *kernel = handle;
     memcpy(kernel->bytes, args, kernel->args_bytes);
+    cl_kernel entry = kernel->entries[ENTRY_POOLED];
     for (int i = 0; i < kernel->buffers; i++) {
         const OpenclBuffer *buffer = NULL;
         memcpy((void *)&buffer, &kernel->bytes[i], sizeof kernel->bytes[i]);
+        const bool apart = buffer && buffer->offset == 0;
         kernel->bytes[i] = buffer ? buffer->offset : 0;
-        CALL(context, clSetKernelArg, kernel->entry, 3 + i, sizeof(cl_mem),
-             buffer && buffer->offset == 0 ? &buffer->memory : NULL);
+        CALL(context, clSetKernelArg, kernel->entries[ENTRY_GENERAL], 3 + i, sizeof(cl_mem),
+             apart ? &buffer->memory : NULL);
+        entry = apart ? kernel->entries[ENTRY_GENERAL] : entry;
     }
-    CALL(context, clSetKernelArg, kernel->entry, 0, kernel->args_bytes, kernel->bytes);
-    CALL(context, clSetKernelArg, kernel->entry, 1, sizeof teams, &teams);
-    CALL(context, clSetKernelArg, kernel->entry, 2, sizeof(cl_mem), &opencl->pool.head.memory);
+    CALL(context, clSetKernelArg, entry, 0, kernel->args_bytes, kernel->bytes);
+    CALL(context, clSetKernelArg, entry, 1, sizeof teams, &teams);
+    CALL(context, clSetKernelArg, entry, 2, sizeof(cl_mem), &opencl->pool.head.memory);
     const size_t group = (size_t)kernel->block_teams * (size_t)opencl->dialect.team;
     const size_t lanes = (size_t)(kernel->by_blocks ? teams : (teams - 1) / kernel->block_teams + 1) * group;
     if (!context->failed)
         icd_check(context, kernel->name,
-                  icd.clEnqueueNDRangeKernel(stream, kernel->entry, 1, NULL, &lanes, &group, 0, NULL, NULL));
+                  icd.clEnqueueNDRangeKernel(stream, entry, 1, NULL, &lanes, &group, 0, NULL, NULL));
 }
 
 static void opencl_transform(Context *context, void *stream, void *fft, bool forward, void *grid, void *spectrum)

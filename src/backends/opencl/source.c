@@ -83,9 +83,9 @@ static void count_members(const char *text, const char *type, Members *members)
     }
 }
 
-// ---- The entry point ----
+// ---- The entry points ----
 
-static void write_entry(FILE *out, const KernelCode *code, const int *flavour, const KernelSource *source)
+static void write_sizes(FILE *out, const KernelCode *code)
 {
     static const char same_size[] = "typedef char %s_has_the_size_it_has_on_the_host[sizeof(%s) == %zu ? 1 : -1];\n";
     fprintf(out, "#line 1 \"entry\"\n");
@@ -93,15 +93,23 @@ static void write_entry(FILE *out, const KernelCode *code, const int *flavour, c
     if (code->scratch_type)
         fprintf(out, same_size, code->scratch_type, code->scratch_type, code->scratch_bytes);
     fprintf(out, "typedef struct { int words[%zu]; } ArgsBytes;\n", code->args_bytes / sizeof(int));
+}
 
-    fprintf(out, "ENTRY void %s(const ArgsBytes bytes, const int teams, GLOBAL char *pool", source->entry);
-    for (int i = 0; i < source->buffers; i++)
+static void write_entry(FILE *out, const KernelCode *code, const int *flavour, const KernelSource *source, Entry entry)
+{
+    fprintf(out, "ENTRY void %s(const ArgsBytes bytes, const int teams, GLOBAL char *pool", source->entries[entry]);
+    for (int i = 0; i < source->buffers && entry == ENTRY_GENERAL; i++)
         fprintf(out, ", GLOBAL char *buffer%d", i);
     fprintf(out, ")\n{\n    union { ArgsBytes bytes; ulong offsets[%d]; GLOBAL char *buffers[%d]; %s args; } own;\n",
             source->buffers, source->buffers, code->args_type);
     fprintf(out, "    own.bytes = bytes;\n");
-    for (int i = 0; i < source->buffers; i++)
-        fprintf(out, "    own.buffers[%d] = own.offsets[%d] ? pool + own.offsets[%d] : buffer%d;\n", i, i, i, i);
+    for (int i = 0; i < source->buffers; i++) {
+        fprintf(out, "    own.buffers[%d] = own.offsets[%d] ? pool + own.offsets[%d] : ", i, i, i);
+        if (entry == ENTRY_GENERAL)
+            fprintf(out, "buffer%d;\n", i);
+        else
+            fprintf(out, "0;\n");
+    }
     if (flavour) {
         fprintf(out, "    const %s flavour = {", code->flavour_type);
         for (size_t i = 0; i < code->flavour_bytes / sizeof *flavour; i++)
@@ -140,7 +148,8 @@ bool opencl_source(const KernelCode *code, const void *flavour, Dialect dialect,
         return error_set(error, STATUS_FAILED, "the source of kernel %s, %s, is not built in", code->name, code->file);
     const int block_teams = kernel_block_teams_within(code, dialect.team, dialect.most_lanes, dialect.most_local_bytes);
     *source = (KernelSource){.block_teams = dialect.teams <= TEAMS_BY_BARRIERS ? 1 : block_teams};
-    snprintf(source->entry, sizeof source->entry, "%s_entry", code->name);
+    snprintf(source->entries[ENTRY_GENERAL], sizeof *source->entries, "%s_entry", code->name);
+    snprintf(source->entries[ENTRY_POOLED], sizeof *source->entries, "%s_pooled", code->name);
     choose_options(code, dialect, source);
 
     size_t length = 0;
@@ -160,7 +169,9 @@ bool opencl_source(const KernelCode *code, const void *flavour, Dialect dialect,
     Members members = {0};
     count_members(source->text, code->args_type, &members);
     source->buffers = members.buffers;
-    write_entry(out, code, flavour, source);
+    write_sizes(out, code);
+    for (Entry entry = ENTRY_GENERAL; entry < ENTRIES; entry++)
+        write_entry(out, code, flavour, source, entry);
     if (fclose(out) != 0)
         error_abort("out of host memory");
     if (members.buffers > 0 && !members.misplaced)

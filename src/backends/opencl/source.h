@@ -25,9 +25,12 @@ typedef struct {
     size_t most_lanes, most_local_bytes; // of a work-group
 } Dialect;
 
+// Even a buffer that is NULL slows a launch. So a second entry point takes none, for when all are in the pool.
+typedef enum { ENTRY_GENERAL, ENTRY_POOLED, ENTRIES } Entry;
+
 typedef struct {
     char *text; // for the caller to free
-    char entry[80], options[96];
+    char entries[ENTRIES][80], options[96];
     int buffers;
     int block_teams; // in a work-group
 } KernelSource;
