@@ -71,6 +71,10 @@ bool device_check(const Device *device, Error *error);
 void device_make_reproducible(Device *device, int sum_bits);
 bool device_is_reproducible(const Device *device);
 
+// The multiprocessors that a small system's work should be cut up for. Cutting costs work, and under MPS other
+// processes fill the rest. A reproducible device has the same number with MPS as without.
+int device_processors_to_fill(const Device *device);
+
 // Waits for the whole device, and frees one buffer, pinned block, event, kernel or FFT early. Its timings stay. NULL is
 // allowed.
 void device_release(Device *device, const void *resource);

@@ -109,7 +109,7 @@ bool pair_list_set_shape(PairList *list, PairShape shape)
 static int row_limit(const PairList *list, int clusters)
 {
     const DeviceInfo *info = device_info(list->device);
-    const int wanted_rows = 32 * info->processors, round = info->team > 1 ? info->team : 32;
+    const int wanted_rows = 32 * device_processors_to_fill(list->device), round = info->team > 1 ? info->team : 32;
     // A list that must repeat after a checkpoint cannot go by the one before, so it takes the system for a liquid.
     const double entries = device_is_reproducible(list->device) ? clusters * costs_row_entries(100, list->search.radius)
                                                                 : (double)list->size[LIST_LINES] * ROW_LINE;

@@ -34,7 +34,7 @@ MeshLanes mesh_lanes(const Device *device, const System *system, int ranks, bool
         return (MeshLanes){MOST_LANES, MOST_LANES, 0};
     const double teams = (double)system_atom_count(system) / ranks / info->team; // with a lane for each atom
     int lanes = 1;
-    while (lanes < MOST_LANES && (lanes * teams < FEWEST_TEAMS_PER_PROCESSOR * info->processors ||
+    while (lanes < MOST_LANES && (lanes * teams < FEWEST_TEAMS_PER_PROCESSOR * device_processors_to_fill(device) ||
                                   typical_patch(system, info->team / lanes) > PATCH_POINTS))
         lanes *= 2;
     // The gather reads the grid itself. With a lane for each atom, one load of a team touches many lines of the cache.

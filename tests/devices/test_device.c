@@ -191,6 +191,27 @@ static void a_missing_device_is_an_error(void **state)
     assert_non_null(strstr(error.message, "device 99"));
 }
 
+static DeviceInfo under_mps(int index, int threads)
+{
+    DeviceInfo info = real->device_info(index, threads);
+    info.mps = true;
+    info.processors = 132;
+    return info;
+}
+
+// How the rows of a list are cut decides the last bits of the forces.
+static void mps_changes_how_work_is_cut_but_not_for_reprod(void **state)
+{
+    (void)state;
+    Backend backend = *real;
+    backend.device_info = under_mps;
+    Device *shared = device_open(&backend, 0, 1, &(Error){0});
+    assert_int_equal(device_processors_to_fill(shared), 44);
+    device_make_reproducible(shared, 24);
+    assert_int_equal(device_processors_to_fill(shared), 132);
+    device_close(shared);
+}
+
 // Each creation fails in turn, until none is left to fail. `device` stays open so that a GPU keeps its context.
 static void closing_frees_a_half_built_device(void **state)
 {
@@ -467,6 +488,7 @@ int main(int argc, char **argv)
         DEVICE_TEST(the_first_failure_sticks),
         DEVICE_TEST(too_large_a_buffer_is_an_error),
         DEVICE_TEST(a_missing_device_is_an_error),
+        DEVICE_TEST(mps_changes_how_work_is_cut_but_not_for_reprod),
         DEVICE_TEST(closing_frees_a_half_built_device),
         DEVICE_TEST(lanes_cooperate),
         DEVICE_TEST(atomics_lose_nothing),
