@@ -141,7 +141,7 @@ static void forget_signal(Context *context, OpenclEvent *event)
 
 static void destroy_kernel(OpenclKernel *kernel)
 {
-    for (Entry entry = ENTRY_GENERAL; entry < ENTRIES && kernel->entries[entry]; entry++)
+    for (EntryPoint entry = ENTRY_GENERAL; entry < ENTRIES && kernel->entries[entry]; entry++)
         icd.clReleaseKernel(kernel->entries[entry]);
     free(kernel);
 }
@@ -163,7 +163,7 @@ static void *opencl_create_kernel(Context *context, const KernelCode *code, cons
     OpenclKernel *kernel = memory_allocate(1, sizeof *kernel + code->args_bytes);
     *kernel = (OpenclKernel){{0}, code->name, code->args_bytes, source.buffers, source.block_teams, code->by_blocks};
     cl_int result = CL_SUCCESS;
-    for (Entry entry = ENTRY_GENERAL; entry < ENTRIES && result == CL_SUCCESS; entry++)
+    for (EntryPoint entry = ENTRY_GENERAL; entry < ENTRIES && result == CL_SUCCESS; entry++)
         kernel->entries[entry] = icd.clCreateKernel(program, source.entries[entry], &result);
     icd.clReleaseProgram(program); // it lives as long as its kernels
     if (icd_check(context, "clCreateKernel", result))

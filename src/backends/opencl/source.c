@@ -95,7 +95,8 @@ static void write_sizes(FILE *out, const KernelCode *code)
     fprintf(out, "typedef struct { int words[%zu]; } ArgsBytes;\n", code->args_bytes / sizeof(int));
 }
 
-static void write_entry(FILE *out, const KernelCode *code, const int *flavour, const KernelSource *source, Entry entry)
+static void write_entry(FILE *out, const KernelCode *code, const int *flavour, const KernelSource *source,
+                        EntryPoint entry)
 {
     fprintf(out, "ENTRY void %s(const ArgsBytes bytes, const int teams, GLOBAL char *pool", source->entries[entry]);
     for (int i = 0; i < source->buffers && entry == ENTRY_GENERAL; i++)
@@ -170,7 +171,7 @@ bool opencl_source(const KernelCode *code, const void *flavour, Dialect dialect,
     count_members(source->text, code->args_type, &members);
     source->buffers = members.buffers;
     write_sizes(out, code);
-    for (Entry entry = ENTRY_GENERAL; entry < ENTRIES; entry++)
+    for (EntryPoint entry = ENTRY_GENERAL; entry < ENTRIES; entry++)
         write_entry(out, code, flavour, source, entry);
     if (fclose(out) != 0)
         error_abort("out of host memory");

@@ -26,7 +26,7 @@ typedef struct {
 } Dialect;
 
 // Even a buffer that is NULL slows a launch. So a second entry point takes none, for when all are in the pool.
-typedef enum { ENTRY_GENERAL, ENTRY_POOLED, ENTRIES } Entry;
+typedef enum { ENTRY_GENERAL, ENTRY_POOLED, ENTRIES } EntryPoint;
 
 typedef struct {
     char *text; // for the caller to free
