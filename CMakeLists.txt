@@ -24,10 +24,12 @@ add_library(halyard_settings INTERFACE)
 target_include_directories(halyard_settings INTERFACE src)
 target_compile_definitions(halyard_settings INTERFACE _GNU_SOURCE HALYARD_VERSION="${PROJECT_VERSION}")
 # A kernel finds its own source by __FILE__, which must therefore be relative to src/. ccache, if it has a base_dir,
-# hands the compiler paths from the build folder.
+# hands the compiler paths from the build folder, or for a test from one up to two levels below it.
 file(RELATIVE_PATH src_from_build ${PROJECT_BINARY_DIR} ${PROJECT_SOURCE_DIR}/src)
-target_compile_options(halyard_settings INTERFACE -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/src/=
-                       -fmacro-prefix-map=${src_from_build}/= -fno-math-errno -fno-trapping-math)
+foreach(src ${PROJECT_SOURCE_DIR}/src ${src_from_build} ../${src_from_build} ../../${src_from_build})
+  target_compile_options(halyard_settings INTERFACE -fmacro-prefix-map=${src}/=)
+endforeach()
+target_compile_options(halyard_settings INTERFACE -fno-math-errno -fno-trapping-math)
 target_link_libraries(halyard_settings INTERFACE MPI::MPI_C OpenMP::OpenMP_C PkgConfig::HWLOC PkgConfig::FFTW
                                                  PkgConfig::JANSSON m)
 if(HALYARD_SANITIZE)

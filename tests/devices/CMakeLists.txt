@@ -45,7 +45,7 @@ embed_probes()
 file(RELATIVE_PATH root_from_here ${CMAKE_CURRENT_BINARY_DIR} ${PROJECT_SOURCE_DIR}/tests)
 cmake_path(GET root_from_here PARENT_PATH root_from_here)
 add_compile_options(-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/tests/=../tests/
-                    -fmacro-prefix-map=${root_from_here}/tests/=../tests/ -fmacro-prefix-map=${root_from_here}/src/=)
+                    -fmacro-prefix-map=${root_from_here}/tests/=../tests/)
 
 add_executable(test_device test_device.c ${probe_sources})
 target_link_libraries(test_device PRIVATE test_support halyard_library)
