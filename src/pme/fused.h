@@ -1,4 +1,4 @@
-// The fused transforms and solve of pme/kernels/fused.h, for a whole grid whose planes fit in a block's local memory.
+// The fused transforms and solve of pme/kernels/fused.h and strips.h, for a whole grid.
 #pragma once
 
 #include "backends/device.h"

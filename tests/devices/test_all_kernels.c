@@ -21,6 +21,7 @@
 #include "node/kernels/pattern.h"
 #include "pme/kernels/gather.h"
 #include "pme/kernels/spread.h"
+#include "pme/kernels/strips.h"
 #include "support/cases.h"
 #include "support/runs.h"
 #include "update/kernels/checksum.h"
@@ -133,6 +134,15 @@ static void compile_reproducible(KernelCode code, const void *flavour)
     compile(&code, flavour);
 }
 
+// Those of a grid of 400 x 400 x 400 points.
+static void compile_strips(KernelCode code, size_t scratch_bytes)
+{
+    code.scratch_bytes = scratch_bytes;
+    code.block_teams = 13;
+    for (int backward = 0; backward < 2; backward++)
+        compile(&code, &(FusedFlavour){{20, 20}, {20, 20}, {20, 10}, .pairs = 8, .backward = backward});
+}
+
 // The choices that the simulations below do not make.
 static void compile_other_flavours(void)
 {
@@ -143,6 +153,8 @@ static void compile_other_flavours(void)
     compile(&spread_charges_code, &(MeshFlavour){.order = 4, .lanes = 1, .patch_step = 4});
     compile(&spread_charges_code, &(MeshFlavour){.order = HIGHEST_ORDER, .lanes = 4, .patch_step = 1});
     compile(&gather_forces_code, &(MeshFlavour){.order = HIGHEST_ORDER, .lanes = 2});
+    compile_strips(transform_strips_along_y_code, sizeof(Float2[400][20]));
+    compile_strips(transform_strips_along_z_code, sizeof(Float2[20][201]));
     const SoftFlavour soft = {{.energies = 1, .force_degree = 2, .energy_degree = 2, .lj_mesh = 1}, .split = 1};
     compile(&perturbed_forces_code, &soft);
     compile(&foreign_pairs_code, &soft);

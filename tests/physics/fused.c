@@ -105,10 +105,17 @@ static void every_radix(void **state)
     compare(LENGTH(sizes), sizes);
 }
 
+// The CPU allows a block 1 MiB, and these planes are larger than a GPU's too.
+static void planes_too_large_for_a_block(void **state)
+{
+    (void)state;
+    compare(2, (const int[][3]){{4, 400, 720}, {3, 361, 760}});
+}
+
 static void other_grids_are_left_to_the_library(void **state)
 {
     (void)state;
-    static const int sizes[][3] = {{8, 8, 9}, {23, 8, 8}, {8, 46, 8}, {8, 8, 1024}, {8, 400, 800}};
+    static const int sizes[][3] = {{8, 8, 9}, {23, 8, 8}, {8, 46, 8}, {8, 8, 1024}};
     Device *device = open_device();
     for (int n = 0; n < LENGTH(sizes); n++)
         assert_null(fused_create(device, sizes[n]));
@@ -118,6 +125,7 @@ static void other_grids_are_left_to_the_library(void **state)
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(a_small_grid), cmocka_unit_test(every_radix),
+                                       cmocka_unit_test(planes_too_large_for_a_block),
                                        cmocka_unit_test(other_grids_are_left_to_the_library)};
     const int status = runs_configure(argc, argv);
     return status ? status : cmocka_run_group_tests(tests, NULL, NULL);
