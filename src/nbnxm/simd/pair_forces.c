@@ -242,7 +242,9 @@ static void compute_rows(const PairArgs *args, PairFlavour flavour, int first, i
     const bool prunes = args->pruned_rows > 0, looks_up = looks_up_ahead(flavour);
     if (looks_up)
         flavour.lj_rule = LJ_GEOMETRIC;
-    Loop *const loop = loop_for(flavour);
+    PairFlavour in_loop = flavour; // the virial comes from the row's summed forces
+    in_loop.energies = flavour.energies && !flavour.only_virial;
+    Loop *const loop = loop_for(in_loop);
     const Tally tally = thread_tally(args->atoms.force, atoms_slots(&args->atoms));
     double sums[SUM_COUNT] = {0};
     for (PairRow *row = args->list.rows + first; row < args->list.rows + end; row++) {
@@ -258,7 +260,7 @@ static void compute_rows(const PairArgs *args, PairFlavour flavour, int first, i
         const PairRow *next = row + (row + 1 < args->list.rows + end);
         prefetch_entries(row_entries(prunes ? args->list.outer : args->list.inner, next),
                          prunes ? next->outer.end : next->inner.end);
-        loop(args, flavour, packed, &cluster);
+        loop(args, in_loop, packed, &cluster);
         if (flavour.energies)
             add_sums(packed, &cluster, sums);
         add_cluster_forces(&cluster, row->cluster, tally);
