@@ -13,6 +13,9 @@ static const double brief_seconds = 0.015;
 
 static const double least_gain = 0.02; // timings are no better than this
 
+// Other blocks need other kernels, and the library's FFTs need a plan. The warm-up must have time for making them.
+static const double building_seconds = 5;
+
 // In the order in which they are tried. A move that wins is made again, up to its limit.
 static const struct {
     GpuKnob knob;
@@ -111,9 +114,10 @@ static void challenge(Simulation *s, double room)
         const int direction = moves[tuner->move].direction, done = tuner->best.level[knob] * direction;
         tuner->challenger = tuner->best;
         tuner->challenger.level[knob] += direction;
+        const bool builds = knob == KNOB_BLOCKS || knob == KNOB_FFTS;
         Plan plan;
         if (done < 0 || done == moves[tuner->move].limit || !tuner->can_turn[knob] ||
-            !plan_for(s, tuner->challenger, &plan))
+            (builds && room * tuner->best_seconds < building_seconds) || !plan_for(s, tuner->challenger, &plan))
             continue;
         const bool same = (knob == KNOB_SEARCH || knob == KNOB_PRUNE) &&
                           plan.search_interval == tuner->search_interval &&

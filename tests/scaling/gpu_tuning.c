@@ -7,7 +7,7 @@
 #include "md/rank.h"
 #include "support/crowd.h"
 
-enum { OTHER_GPU, SPEEDS_UP, SHORT_WARM_UP, NOT_TUNED };
+enum { OTHER_GPU, BRIEF_RUN, SPEEDS_UP, SHORT_WARM_UP, NOT_TUNED };
 
 static const GpuSetting defaults = {{0}};
 static const GpuSetting others = {{[KNOB_QUEUES] = 1, [KNOB_SEARCH] = -1, [KNOB_PRUNE] = 1, [KNOB_BLOCKS] = 2}};
@@ -40,9 +40,10 @@ void wrapped_step_advance(Simulation *s, StepWork work)
         now += gpu->trials == 0 && s->gpu_tuner.phase == TIMING_BEST ? 150000 : 100000;
         return;
     }
-    now += 2000000;
+    const int64_t unit = scene == BRIEF_RUN ? 200000 : 2000000;
+    now += 10 * unit;
     for (int knob = 0; knob < GPU_KNOBS; knob++)
-        now += 200000 * abs(gpu->setting.level[knob] - others.level[knob]);
+        now += unit * abs(gpu->setting.level[knob] - others.level[knob]);
 }
 
 // Only once it is open, so that the plan has the short intervals of a CPU.
@@ -101,6 +102,15 @@ static void another_gpu_gets_its_own_settings(void **state)
     }
 }
 
+// Its warm-up has as many steps, but they take four seconds.
+static void a_brief_run_builds_no_other_kernels(void **state)
+{
+    GpuSetting wanted = others;
+    wanted.level[KNOB_BLOCKS] = 0;
+    run(BRIEF_RUN, 1);
+    assert_memory_equal(&last.history.gpu.setting, &wanted, sizeof wanted);
+}
+
 static void a_gpu_that_speeds_up_does_not_fool_it(void **state)
 {
     run(SPEEDS_UP, 1);
@@ -123,6 +133,7 @@ static int lead(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(another_gpu_gets_its_own_settings),
+        cmocka_unit_test(a_brief_run_builds_no_other_kernels),
         cmocka_unit_test(a_gpu_that_speeds_up_does_not_fool_it),
         cmocka_unit_test(it_keeps_within_the_warm_up_and_can_be_turned_off),
     };
