@@ -102,6 +102,8 @@ Verdict checks_judge(Simulation *s, const RunResult *result, const Box *earlier_
                              stream_read_new(s->streams.local, s->atoms.topology_index, slots, sizeof(int)),
                          .xq = stream_read_new(s->streams.local, s->atoms.xq, slots, sizeof(Float4)),
                          .force = stream_read_new(s->streams.local, s->atoms.force, slots, sizeof(Float4)),
+                         .at_search = survey_read_start(s->checks.survey),
+                         .list_radius = s->setup.plan.outer_radius,
                          .search_interval = settings_minimise(&s->system->settings) ? 0 : s->setup.plan.search_interval,
                          .steps_done = result->steps_done,
                          .first = &result->first,

@@ -2,6 +2,8 @@
 // kernels, so that a mistake in one does not hide in the other.
 #pragma once
 
+#include <math.h>
+
 #include "core/energies.h"
 #include "reference/region.h"
 
@@ -144,12 +146,21 @@ void region_add_mesh(const Region *region, Scales scales, Sample *probes, int co
 double region_mesh_slope(const Region *region, Scales scales, Lambda which, const Sample *probes, int count,
                          ErrorBounds *bounds);
 
-// Whether a correct list could miss a pair that is this far inside the cut-off. No sound list misses a collision, or a
+// Whether a correct list could miss the pair of p and q, where `separation` is from q to p. Among millions of waters,
+// two hydrogens come from beyond the list to well below the deepest layer. But no sound list misses a collision, or a
 // pair with several times kT, however far apart a gas's atoms are.
-static inline bool list_may_miss(Scales scales, double depth, double lj_slope, double energy)
+static inline bool list_may_miss(const Region *region, Scales scales, int p, int q, const double separation[3],
+                                 double lj_slope, double energy)
 {
     const double several_kt = 10;
-    return depth < scales.depth[RIM] || (depth < scales.depth[DEEP] && lj_slope >= 0 && energy <= several_kt);
+    double now = 0, then = 0;
+    for (int d = 0; d < 3; d++) {
+        now += pow(separation[d], 2);
+        then += pow(separation[d] - region->particles[p].moved[d] + region->particles[q].moved[d], 2);
+    }
+    const double depth = region->model.system->settings.cutoff - sqrt(now);
+    return depth < scales.depth[RIM] ||
+           ((depth < scales.depth[DEEP] || sqrt(then) > scales.listed) && lj_slope >= 0 && energy <= several_kt);
 }
 
 // A kernel's term is right to 1e-5 of its size, which leaves room for tables and fits, and is off by its stiffness

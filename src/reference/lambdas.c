@@ -44,8 +44,9 @@ static double add_pair_terms(const Elsewhere *other, double share, PairPotential
 }
 
 // A pair of two perturbed atoms is met from both sides.
-static void add_pair(const Elsewhere *other, int p, int q, double r, EnergyChange *change)
+static void add_pair(const Elsewhere *other, int p, int q, const double separation[3], EnergyChange *change)
 {
+    const double r = hypot(separation[0], hypot(separation[1], separation[2]));
     const Region *region = other->region;
     const Settings *settings = &other->system.settings;
     const TopologyAtom *a = region_topology(region, p), *b = region_topology(region, q);
@@ -60,7 +61,7 @@ static void add_pair(const Elsewhere *other, int p, int q, double r, EnergyChang
     const double size = add_pair_terms(other, b->perturbed ? 0.5 : 1, from, to, change);
     if (p != q && (r < closest || fabs(depth) < doubt || fabs(settings->lj_cutoff - r) < doubt))
         change->error_bounds.at_cutoff += size;
-    if (list_may_miss(other->scales, depth, from.lj.slope, size) && !excluded) {
+    if (list_may_miss(region, other->scales, p, q, separation, from.lj.slope, size) && !excluded) {
         change->missable += size;
         change->largest_missable = fmax(change->largest_missable, size);
     }
@@ -75,10 +76,10 @@ static void add_pairs(const Elsewhere *other, int p, EnergyChange *change)
     for (const int *q = candidates; q < candidates + count; q++) {
         double d[3];
         if (reference_image(region->model.box, region->particles[p].x, region->particles[*q].x, limit, d))
-            add_pair(other, p, *q, hypot(d[0], hypot(d[1], d[2])), change);
+            add_pair(other, p, *q, d, change);
     }
     free(candidates);
-    add_pair(other, p, p, 0, change);
+    add_pair(other, p, p, (double[3]){0}, change);
 }
 
 // ---- Listed terms ----

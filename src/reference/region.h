@@ -8,6 +8,7 @@
 typedef struct {
     double x[3]; // any periodic image, in the system's own frame
     int id, topology_index;
+    float moved[3]; // since the last search
 } Particle;
 
 typedef struct Region Region;
@@ -16,7 +17,8 @@ typedef struct Region Region;
 Region *region_create(const System *system, const Box *box, const Comm *comm, int threads, Particle *own, int count);
 void region_destroy(Region *region);
 
-// Layers just inside the cut-off, from which a correct list misses most pairs, nearly all, and all.
+// Layers just inside the cut-off, from which a correct list misses most pairs, nearly all, and all. The last also
+// has the rare pair that has come deeper than that from beyond the list.
 enum { SKIN, RIM, DEEP, LAYERS };
 
 // The sizes that limits depend on. All but the strain are in nm.
@@ -24,6 +26,7 @@ typedef struct {
     double rounding;      // of a position beside its neighbours
     double cell_rounding; // of a position in the whole cell
     double depth[LAYERS];
+    double listed; // the last search has listed all pairs that were nearer than this
     double strain; // that a barostat has applied since the constraints
 } Scales;
 

@@ -80,10 +80,10 @@ static void add_pair(const Region *region, Scales scales, int q, const double se
         probe->force[d] -= slope * separation[d] / r;
     bound_rounding(bounds, fabs(coulomb) + fabs(lj), (2 * fabs(coulomb) + 13 * fabs(lj)) / r, scales.rounding);
     const double energy = fabs(slope) * depth / 2;
-    if (!list_may_miss(scales, depth, lj, energy))
+    if (!list_may_miss(region, scales, probe->atom, q, separation, lj, energy))
         return;
     for (int layer = 0; layer < LAYERS; layer++)
-        if (depth < scales.depth[layer]) {
+        if (layer == DEEP || depth < scales.depth[layer]) {
             bounds->layer_squared[layer] += slope * slope;
             bounds->layer_energy[layer] += energy;
         }

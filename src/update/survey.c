@@ -78,6 +78,11 @@ void survey_begin(Survey *survey, const Atoms *atoms)
     stream_launch(survey->stream, survey->note_start, slots, args);
 }
 
+Float4 *survey_read_start(const Survey *survey)
+{
+    return stream_read_new(survey->stream, survey->args.start, atoms_home_slots(&survey->args.atoms), sizeof(Float4));
+}
+
 void survey_measure(Survey *survey)
 {
     stream_launch_teams(survey->stream, survey->measure, survey->args.teams, &survey->args);

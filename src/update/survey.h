@@ -16,6 +16,9 @@ void survey_destroy(Survey *survey);
 // After each search.
 void survey_begin(Survey *survey, const Atoms *atoms);
 
+// Where that search found the atoms of the home slots, in fractions of the cell. The caller frees it.
+Float4 *survey_read_start(const Survey *survey);
+
 // Queues the measurement. It follows the update of the list's last step, before a barostat stretches the constraints.
 void survey_measure(Survey *survey);
 

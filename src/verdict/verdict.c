@@ -69,20 +69,33 @@ typedef struct {
     double extent; // no coordinate, from the domain's centre, is larger
 } Home;
 
+static Particle particle_at(const Snapshot *s, int slot)
+{
+    const double x[3] = {s->xq[slot].x, s->xq[slot].y, s->xq[slot].z};
+    const Float4 then = s->at_search[slot];
+    Particle particle = {.id = s->id[slot], s->topology_index[slot]};
+    for (int d = 0; d < 3; d++) {
+        particle.x[d] = x[d] + s->origin[d];
+        particle.moved[d] =
+            (float)(x[d] - then.x * s->box.vector[0][d] - then.y * s->box.vector[1][d] - then.z * s->box.vector[2][d]);
+    }
+    return particle;
+}
+
 // An atom whose position is not finite counts as lost.
 static Home find_home(const Snapshot *s)
 {
     Home home = {.particles = NEW(Particle, s->slots), .forces = s->force};
     for (int slot = 0; slot < s->slots; slot++) {
-        const double x[3] = {s->xq[slot].x, s->xq[slot].y, s->xq[slot].z}, *origin = s->origin;
+        const double x[3] = {s->xq[slot].x, s->xq[slot].y, s->xq[slot].z};
         if (s->id[slot] < 0 || !isfinite(x[0] + x[1] + x[2]))
             continue;
         for (int d = 0; d < 3; d++)
             home.extent = fabs(x[d]) > home.extent ? fabs(x[d]) : home.extent;
         home.forces[home.count] = s->force[slot];
-        home.particles[home.count++] =
-            (Particle){{x[0] + origin[0], x[1] + origin[1], x[2] + origin[2]}, s->id[slot], s->topology_index[slot]};
+        home.particles[home.count++] = particle_at(s, slot);
     }
+    free(s->at_search);
     free(s->xq);
     free(s->topology_index);
     free(s->id);
@@ -120,9 +133,11 @@ static Scales scales_of(const Snapshot *s, const Home *home)
     const double speed = sqrt(2 * s->last->term[TERM_KINETIC] / (3 * system_totals(s->system).mass));
     const double flight = speed * (s->search_interval - 1) * settings->dt;
     const double spacing = cbrt(box_volume(&s->box) / system_atom_count(s->system)), rim = 0.1 * settings->cutoff;
+    const double buffer = 0.9 * (s->list_radius - settings->cutoff); // a barostat may have taken some of it
     return (Scales){.rounding = watch_rounding(settings, home->extent),
                     .cell_rounding = FLT_EPSILON * 2 * cell,
                     .depth = {[SKIN] = fmin(flight, rim), [RIM] = rim, [DEEP] = fmax(fmin(5 * flight, spacing), rim)},
+                    .listed = s->search_interval > 0 ? settings->cutoff + buffer : INFINITY,
                     .strain = fmax(strain.most, -strain.least)};
 }
 

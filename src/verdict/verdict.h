@@ -49,7 +49,9 @@ typedef struct {
     int slots;
     int *id, *topology_index; // the id is negative in an empty slot
     Float4 *xq, *force;
+    Float4 *at_search; // where the last search found them, in fractions of the cell
 
+    double list_radius;
     int search_interval; // 0 for lists that may miss no pair
     int64_t steps_done;
     const Energies *first, *last;
@@ -57,5 +59,5 @@ typedef struct {
     const Watch *watch;
 } Snapshot;
 
-// Collective over the domain ranks. It frees the four arrays as soon as it can, to make room for the reference.
+// Collective over the domain ranks. It frees the five arrays as soon as it can, to make room for the reference.
 Verdict verdict_reach(const Snapshot *snapshot);

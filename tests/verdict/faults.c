@@ -421,6 +421,36 @@ static void a_missed_collision_is_no_part_of_its_own_limit(void **state)
     assert_true(worst.figure > 500 && worst.limit < 1);
 }
 
+// Two ions without LJ fly towards each other, with a list that the input fixes. They end 0.55 nm apart, which is well
+// below the deepest layer, and were `apart` at the last search.
+static Check worst_force_of_a_fly_by(Fault which, double apart)
+{
+    System *system = gas();
+    Settings *settings = &system->settings;
+    const int steps = 400, life = 200;
+    settings->buffer_tolerance = -1;
+    settings->list_radius = 1.2;
+    settings->search_interval = life;
+    const double speed = (apart - 0.55) / (life * settings->dt);
+    memset(system->lj, 0, sizeof *system->lj * system->lj_types * system->lj_types);
+    system->topology[0].charge = 0.1;
+    set_temperature(system, 0);
+    const double start = 0.55 + speed * steps * settings->dt;
+    memcpy(system->x[1], (double[]){system->x[0][0] - start, system->x[0][1], system->x[0][2]}, sizeof *system->x);
+    system->x[3 * 64][1] += 1.2; // out of their way
+    system->v[1][0] = speed;
+    return verdict_with(which, system, steps, 0).checks[CHECK_WORST_FORCE];
+}
+
+static void a_deep_pair_may_be_missed_only_if_it_was_beyond_the_list(void **state)
+{
+    (void)state;
+    const Check beyond = worst_force_of_a_fly_by(NO_CORE, 1.3);
+    assert_true(beyond.figure > 2 && beyond.outcome == OUTCOME_PASSED);
+    const Check within = worst_force_of_a_fly_by(MISSED_COLLISION, 1.1);
+    assert_true(within.figure > 2 && within.outcome == OUTCOME_FAILED);
+}
+
 static void wrong_mesh_forces_fail(void **state)
 {
     (void)state;
@@ -517,6 +547,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_buffer_that_knows_no_core_fails_in_a_gas),
         cmocka_unit_test(a_fault_of_the_lists_that_has_passed_fails),
         cmocka_unit_test(a_missed_collision_is_no_part_of_its_own_limit),
+        cmocka_unit_test(a_deep_pair_may_be_missed_only_if_it_was_beyond_the_list),
         cmocka_unit_test(wrong_mesh_forces_fail),
         cmocka_unit_test(a_slightly_wrong_lambda_fails),
         cmocka_unit_test(a_wrong_dhdl_fails_though_the_forces_are_right),
