@@ -10,6 +10,11 @@ foreach(set ${simd_sets})
   endforeach()
 endforeach()
 
+add_executable(test_cubics cubics.c)
+target_link_libraries(test_cubics PRIVATE test_support halyard_library)
+target_simd_set(test_cubics portable)
+add_test(NAME cubics COMMAND test_cubics)
+
 # NEON under emulation. The program runs on one rank with Fourier sums of its own, so it never calls the libraries
 # that the linker cannot find for Arm, nor the portable forms.
 find_program(ARM_COMPILER aarch64-linux-gnu-gcc)

@@ -318,6 +318,16 @@ DEVICE SimdFloat simd_look_up(const float *table, SimdInt index)
     return simd_load(values);
 }
 
+// Takes only the lowest five bits of each index. SIMD_PICKS says whether the set has one instruction for that.
+#ifndef SIMD_PICKS
+#define SIMD_PICKS 0
+
+DEVICE SimdFloat simd_pick(const float table[32], SimdInt index)
+{
+    return simd_look_up(table, index & 31);
+}
+#endif
+
 DEVICE SimdFloat2 simd_gather2_by(const Float2 *array, const int index[SIMD_WIDTH], ptrdiff_t stride)
 {
     typedef double Bits __attribute__((may_alias)); // of a Float2

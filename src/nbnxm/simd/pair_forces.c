@@ -4,6 +4,7 @@
 #include "nbnxm/simd/packed_row.h"
 
 #include "nbnxm/form.h"
+#include "nbnxm/simd/cubics.h"
 
 typedef struct {
     Float4 xq; // the charge includes the Coulomb factor
@@ -15,6 +16,7 @@ typedef struct {
 typedef struct {
     IAtom atom[CLUSTER];
     int count, with_lj;    // those with LJ come first
+    const Cubics *cubics;  // for the loops that gain by them; may be NULL
     SimdFloat coulomb, lj; // energies
 } ICluster;
 
@@ -64,7 +66,8 @@ static void look_up_types(ICluster *cluster, const PairArgs *args, PackedRow *pa
 
 // An i-atom on its way along the packed row.
 typedef struct {
-    int i, v; // the atom, and the vector that it has reached
+    int i, v;             // the atom, and the vector that it has reached
+    const Cubics *cubics; // or NULL
     SimdVec3 x, force;
     SimdFloat charge, coulomb, lj;
     // Distances are found a round early, which shortens the chain of results that a round waits for.
@@ -94,9 +97,12 @@ DEVICE void run_section(const PairArgs *restrict args, PairFlavour flavour, Pack
         const SimdVec3 d = run->d;
         const Pair pair = pair_at(run->r_squared, masked ? ~has_bit(packed->masks[run->v], run->i) : simd_mask(0));
         measure(run, j + 1);
-        const PairTerm coulomb = coulomb_term(potential, &args->tables, flavour, pair, run->charge * j->charge);
+        const SimdFloat charges = run->charge * j->charge;
+        const PairTerm coulomb = coulomb_term(potential, &args->tables, flavour, pair, charges);
         PairTerm lj = {0};
         SimdFloat total = coulomb.force_over_r;
+        if (run->cubics)
+            total = charges * (pair.inverse_squared * pair.inverse + cubics_at(run->cubics, pair.r_squared));
         if (with_lj) {
             lj = lj_term(potential, &args->tables, flavour, pair, own_lj, j_lj[run->v]);
             total += lj.force_over_r;
@@ -115,11 +121,11 @@ DEVICE void run_section(const PairArgs *restrict args, PairFlavour flavour, Pack
 }
 
 DEVICE void run_cluster(const PairArgs *restrict args, PairFlavour flavour, PackedRow *restrict packed,
-                        ICluster *restrict cluster)
+                        ICluster *restrict cluster, const Cubics *restrict cubics)
 {
     for (int i = 0; i < cluster->count; i++) {
         IAtom *atom = &cluster->atom[i];
-        IAtomRun run = {.i = i, .x = simd_vec3(xyz(atom->xq)), .charge = simd_float(atom->xq.w)};
+        IAtomRun run = {.i = i, .x = simd_vec3(xyz(atom->xq)), .charge = simd_float(atom->xq.w), .cubics = cubics};
         measure(&run, packed->atoms);
         if (i < cluster->with_lj) {
             run_section(args, flavour, packed, packed->masked_end, true, true, atom, &run);
@@ -151,7 +157,10 @@ enum { FORCE_DEGREE = 11, ENERGY_DEGREE = 13 };
                                 .force_degree = (degree),                                             \
                                 .energy_degree = (degree) ? ENERGY_DEGREE : 1,                        \
                                 .lj_switch = (modifier)};                                             \
-        run_cluster(args, flavour, packed, cluster);                                                  \
+        if (SIMD_PICKS && (degree) == FORCE_DEGREE && !(with_energies) && cluster->cubics)            \
+            run_cluster(args, flavour, packed, cluster, cluster->cubics);                             \
+        else                                                                                          \
+            run_cluster(args, flavour, packed, cluster, NULL);                                        \
     }
 
 #define LOOPS(name, degree, modifier)                                                       \
@@ -180,7 +189,7 @@ SHORT_LOOPS(7)
 
 static void general_loop(const PairArgs *args, PairFlavour flavour, PackedRow *packed, ICluster *cluster)
 {
-    run_cluster(args, flavour, packed, cluster);
+    run_cluster(args, flavour, packed, cluster, NULL);
 }
 
 // Most of the general loop's delay comes from a polynomial of unknown degree.
@@ -188,7 +197,7 @@ static void usual_degree_loop(const PairArgs *args, PairFlavour flavour, PackedR
 {
     flavour.tabulated = flavour.energies = false;
     flavour.force_degree = FORCE_DEGREE;
-    run_cluster(args, flavour, packed, cluster);
+    run_cluster(args, flavour, packed, cluster, NULL);
 }
 
 static Loop *loop_for(PairFlavour flavour)
@@ -245,6 +254,8 @@ static void compute_rows(const PairArgs *args, PairFlavour flavour, int first, i
     PairFlavour in_loop = flavour; // the virial comes from the row's summed forces
     in_loop.energies = flavour.energies && !flavour.only_virial;
     Loop *const loop = loop_for(in_loop);
+    ICluster cluster;
+    cluster.cubics = SIMD_PICKS ? cubics_of(&args->potential.coulomb) : NULL;
     const Tally tally = thread_tally(args->atoms.force, atoms_slots(&args->atoms));
     double sums[SUM_COUNT] = {0};
     for (PairRow *row = args->list.rows + first; row < args->list.rows + end; row++) {
@@ -252,7 +263,6 @@ static void compute_rows(const PairArgs *args, PairFlavour flavour, int first, i
             prune_row(args, row);
         if (row->inner.end == 0)
             continue;
-        ICluster cluster;
         pack_row(packed, args, row);
         load_cluster(&cluster, args, row->cluster, packed);
         if (looks_up)

@@ -92,6 +92,13 @@ DEVICE Quad simd_quad(SimdFloat v, int k)
                     : _mm512_extractf32x4_ps(v, 3);
 }
 
+#define SIMD_PICKS 1
+
+DEVICE SimdFloat simd_pick(const float table[32], SimdInt index)
+{
+    return _mm512_permutex2var_ps(_mm512_loadu_ps(table), (__m512i)index, _mm512_loadu_ps(table + 16));
+}
+
 DEVICE void simd_compress(void *to, SimdInt v, unsigned bits)
 {
     // The form that compresses straight to memory is microcoded on AMD's processors.
