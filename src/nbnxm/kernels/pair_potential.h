@@ -122,14 +122,19 @@ DEVICE Real smooth_coulomb_force(const PairPotential *potential, const Potential
     return polynomial(potential->coulomb.force, flavour.force_degree, r_squared - potential->coulomb.middle);
 }
 
-// `charges` includes the Coulomb factor.
+// `charges` includes the Coulomb factor, here and below.
+DEVICE Real coulomb_force_over_r(Pair pair, Real charges, Real smooth_force)
+{
+    return charges * (pair.inverse_squared * pair.inverse + smooth_force);
+}
+
 DEVICE PairTerm coulomb_term(const PairPotential *potential, const PotentialTables *tables, PairFlavour flavour,
                              Pair pair, Real charges)
 {
     const SmoothPart *smooth = &potential->coulomb;
     const Real t = pair.r_squared - smooth->middle;
     const Real force = smooth_coulomb_force(potential, tables, flavour, pair.r_squared);
-    PairTerm term = {charges * (pair.inverse_squared * pair.inverse + force), real_of(0)};
+    PairTerm term = {coulomb_force_over_r(pair, charges, force), real_of(0)};
     if (flavour.energies)
         term.energy = charges * (real_drop(pair.excluded, pair.inverse - smooth->shift) +
                                  polynomial(smooth->energy, flavour.energy_degree, t));

@@ -102,7 +102,7 @@ DEVICE void run_section(const PairArgs *restrict args, PairFlavour flavour, Pack
         PairTerm lj = {0};
         SimdFloat total = coulomb.force_over_r;
         if (run->cubics)
-            total = charges * (pair.inverse_squared * pair.inverse + cubics_at(run->cubics, pair.r_squared));
+            total = coulomb_force_over_r(pair, charges, cubics_at(run->cubics, pair.r_squared));
         if (with_lj) {
             lj = lj_term(potential, &args->tables, flavour, pair, own_lj, j_lj[run->v]);
             total += lj.force_over_r;
